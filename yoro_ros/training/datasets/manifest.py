@@ -1,0 +1,135 @@
+"""The manifest format: JSON Lines of {"image", "text", "bbox": [x, y, width, height] or null}."""
+
+import json
+import math
+import os
+import sys
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from yoro_ros.errors import YoroError
+from yoro_ros.files import atomic_path
+from yoro_ros.training.datasets.sample import Box, Sample, Span
+
+TAGS = ("dataset", "split", "kind", "category", "labelled_by")
+
+
+def read_manifest(path: Path) -> list[Sample]:
+    """Read every row, in order. A bad one is reported with its file and line."""
+    path = Path(path)
+    folder = path.resolve().parent
+    # Rows of one image share one Path: building a million of them takes most of a minute.
+    locate = cache(lambda name: Path(os.path.normpath(folder / name.replace("\\", "/"))))
+    samples = []
+    try:
+        with path.open(encoding="utf-8-sig") as lines:
+            for number, line in enumerate(lines, 1):
+                if line.isspace():
+                    continue
+                try:
+                    samples.append(_sample(json.loads(line), locate))
+                except json.JSONDecodeError as error:
+                    raise YoroError(
+                        f"{path}:{number}: not JSON ({error.msg} at column {error.pos + 1}); "
+                        "a manifest has one JSON object a line"
+                    ) from None
+                except (ValueError, OverflowError, RecursionError) as error:
+                    raise YoroError(f"{path}:{number}: {error}") from None
+    except UnicodeDecodeError:
+        raise YoroError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise YoroError(f"cannot read {path}: {error.strerror}") from None
+    return samples
+
+
+def write_manifest(path: Path, samples: Iterable[Sample]) -> int:
+    """Write the samples atomically, with image paths relative to the file; return their number."""
+    path = Path(path)
+    folder = path.resolve().parent
+    relative = cache(lambda image: relative_name(image, folder))
+    count = 0
+    with atomic_path(path) as partial, partial.open("w", encoding="utf-8") as out:
+        for sample in samples:
+            out.write(manifest_line(sample, relative(sample.image)))
+            count += 1
+    return count
+
+
+def relative_name(image: Path, folder: Path) -> str:
+    """How a manifest in `folder` names `image`."""
+    return Path(os.path.relpath(image.parent.resolve() / image.name, folder.resolve())).as_posix()
+
+
+def manifest_line(sample: Sample, image_name: str) -> str:
+    """One row with its line end. Optional keys appear only where they say something."""
+    row: dict[str, Any] = {
+        "image": image_name,
+        "text": sample.text,
+        "bbox": None if sample.box is None else _xywh(sample.box),
+    }
+    if sample.spans:
+        row["tokens_positive"] = sample.spans
+    if sample.others:
+        row["also"] = [_xywh(box) for box in sample.others]
+    row.update((tag, value) for tag in TAGS if (value := getattr(sample, tag)))
+    return json.dumps(row, ensure_ascii=False) + "\n"
+
+
+def box_from_xywh(value: Any) -> Box:
+    """Corners from JSON's [x, y, width, height]; ValueError says what is wrong with it."""
+    if type(value) is not list or len(value) != 4 or not set(map(type, value)) <= {int, float}:
+        raise ValueError(f"a box must be four numbers [x, y, width, height], not {value!r:.80}")
+    x, y, width, height = map(float, value)
+    if not (width > 0 and height > 0 and math.isfinite(x + y + width + height)):
+        raise ValueError(f"a box needs finite numbers and a positive width and height: {value}")
+    return x, y, x + width, y + height
+
+
+def _xywh(box: Box) -> list[float]:
+    x0, y0, x1, y1 = box
+    return [round(float(value), 4) for value in (x0, y0, x1 - x0, y1 - y0)]
+
+
+def _sample(row: Any, locate: Callable[[str], Path]) -> Sample:
+    if type(row) is not dict:
+        raise ValueError('a row must be an object with "image", "text" and "bbox"')
+    for key in ("image", "text"):
+        if type(row.get(key)) is not str or not row[key].strip():
+            raise ValueError(f'"{key}" must be a string that is not empty')
+    if "bbox" not in row:
+        raise ValueError('"bbox" is missing; write "bbox": null where the thing is absent')
+    box = None if row["bbox"] is None else box_from_xywh(row["bbox"])
+    also = row.get("also") or []
+    if type(also) is not list or (also and box is None):
+        raise ValueError('"also" must be a list of boxes, beside a "bbox" that is not null')
+    dataset, split, kind, category, labelled_by = (
+        "" if (value := row.get(tag)) is None else sys.intern(str(value)) for tag in TAGS
+    )
+    return Sample(
+        image=locate(row["image"]),
+        text=row["text"],
+        box=box,
+        spans=_spans(row.get("tokens_positive") or [], len(row["text"])),
+        dataset=dataset,
+        split=split,
+        kind=kind,
+        others=tuple(map(box_from_xywh, also)),
+        category=category,
+        labelled_by=labelled_by,
+    )
+
+
+def _spans(value: Any, length: int) -> tuple[Span, ...]:
+    if type(value) is not list or not all(
+        type(span) is list
+        and list(map(type, span)) == [int, int]
+        and 0 <= span[0] < span[1] <= length
+        for span in value
+    ):
+        raise ValueError(
+            f'"tokens_positive" must list [start, end) spans within the text\'s {length} '
+            f"characters, not {value!r:.80}"
+        )
+    return tuple((start, end) for start, end in value)
