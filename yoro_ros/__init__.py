@@ -1,0 +1,20 @@
+"""Tell a robot what to look for in plain words, and get its box."""
+
+from typing import TYPE_CHECKING, Any
+
+from yoro_ros.errors import YoroError
+from yoro_ros.scene.answer import Answer
+
+if TYPE_CHECKING:
+    from yoro_ros.runtime.grounder import Grounder
+
+__all__ = ["Answer", "Grounder", "YoroError"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on demand, so that a planner's client does not load torch.
+    if name == "Grounder":
+        from yoro_ros.runtime.grounder import Grounder
+
+        return Grounder
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""The `yoro` command: one module a subcommand."""

@@ -1,0 +1,1 @@
+"""The network: config, stems, encoder, heads, loading and importing."""

@@ -1,0 +1,73 @@
+"""A model's config: which stem, how large an encoder, which head."""
+
+import importlib
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from yoro_ros.errors import YoroError
+
+FORMAT_VERSION = 1
+PRESETS = ("fast", "balanced", "accurate")
+
+# A part is imported only when a config names it: serving one model loads no other's libraries.
+STEMS = {
+    "owl": "yoro_ros.model.open.stem:OwlStem",
+    "patch": "yoro_ros.model.paper.patch_stem:PatchStem",
+    "pseudo-q": "yoro_ros.model.paper.pseudo_q_stem:PseudoQStem",
+}
+HEADS = {
+    "pointer": "yoro_ros.model.open.head:PointerHead",
+    "regression": "yoro_ros.model.paper.head:RegressionHead",
+}
+
+
+@dataclass(frozen=True)
+class EncoderConfig:
+    """The defaults are the paper's."""
+
+    width: int = 768
+    layers: int = 12
+    heads: int = 12
+    mlp_width: int = 3072
+    dropout: float = 0.1
+    norm_eps: float = 1e-6
+    activation: str = "gelu"
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    """`stem` and `head` each hold a `kind`, and the fields of that part's own `Config`."""
+
+    name: str
+    stem: dict[str, Any]
+    encoder: EncoderConfig
+    head: dict[str, Any]
+    threshold: float = 0.5
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format_version": FORMAT_VERSION, **asdict(self)}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "ModelConfig":
+        fields = dict(stored)
+        version = fields.pop("format_version", None)
+        if version != FORMAT_VERSION:
+            raise YoroError(
+                f"format_version is {version!r} and this release reads {FORMAT_VERSION}; "
+                "upgrade yoro_ros, or name a folder that `yoro train` or `yoro import` wrote"
+            )
+        config = cls(**{**fields, "encoder": EncoderConfig(**fields["encoder"])})
+        if not 0 <= config.threshold <= 1:
+            raise YoroError(f"threshold is {config.threshold}; set it between 0 and 1")
+        return config
+
+
+def build_part(kinds: dict[str, str], section: dict[str, Any], encoder: EncoderConfig) -> Any:
+    """Make the stem or head that `section` describes."""
+    options = dict(section)
+    kind = options.pop("kind", None)
+    if kind not in kinds:
+        raise YoroError(f"unknown kind {kind!r}; choose from {', '.join(kinds)}")
+    module, name = kinds[kind].split(":")
+    part = getattr(importlib.import_module(module), name)
+    return part(part.Config(**options), encoder)

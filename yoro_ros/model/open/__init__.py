@@ -1,0 +1,1 @@
+"""The stem and head of `yoro-open`, built on OWL-ViT's towers."""

@@ -1,0 +1,81 @@
+"""What every stem does: turn pixels and words into the encoder's input tokens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from torch import Tensor, nn
+
+Tensors = tuple[Tensor, ...]
+Size = tuple[int, int]
+"""(width, height) in pixels."""
+
+
+@dataclass
+class Tokens:
+    """The encoder's input: text tokens, then image tokens, then detection tokens."""
+
+    x: Tensor
+    """[B, S, D]"""
+    bias: Tensor
+    """Added to the attention logits, hiding the padding; broadcasts to [B, heads, S, S]."""
+    text_length: int
+    detection_count: int
+    extras: dict[str, Tensor] = field(default_factory=dict)
+    """Whatever else this stem hands to its head and its losses."""
+
+
+class Stem(nn.Module):
+    """Built as `Stem(Stem.Config(...), encoder_config)`, with no download and random weights.
+
+    Every stage takes and returns tuples of batch-first tensors, so that a back end can compile it.
+    """
+
+    Config: ClassVar[type]
+
+    resample: ClassVar[Literal["bicubic", "area"]] = "bicubic"
+    """How images are resized: Pillow's bicubic exactly, or any smoothing filter."""
+
+    borrowed: ClassVar[tuple[str, ...]] = ()
+    """Submodules whose weights `fetch` brings from the hub; a model folder leaves them out."""
+
+    text_buckets: ClassVar[tuple[int, ...]] = (8, 16, 40)
+    """Lengths to which axis 1 of the text features may be cut, if only padding is lost."""
+
+    def fetch(self, folder: Path | None = None) -> None:
+        """Load the vocabulary and the borrowed weights, from `folder` or the model hub."""
+
+    def save_extras(self, folder: Path) -> None:
+        """Write what `fetch` wants to find in a model folder, such as a vocabulary."""
+
+    def prepare_to_serve(self) -> None:
+        """Make changes that speed up inference and end training and saving."""
+
+    def input_size(self, size: Size, preset: str = "balanced") -> Size:
+        """The size to which an image of `size` is resized."""
+        raise NotImplementedError
+
+    def canvas(self, input_size: Size) -> Size:
+        """The static shape, one of a few, to which that input is padded right and below."""
+        return input_size
+
+    def layout(self, sizes: Sequence[Size], canvas: Size) -> Tensors:
+        """Position embeddings and masks for inputs of `sizes` at the top left of `canvas`."""
+        raise NotImplementedError
+
+    def tokenize(self, texts: Sequence[str]) -> Tensors:
+        """The inputs of `encode_text`, on the CPU."""
+        raise NotImplementedError
+
+    def encode_text(self, *tokens: Tensor) -> Tensors:
+        """Features [B, T, ...] with T the largest bucket. The first is the boolean mask [B, T]."""
+        raise NotImplementedError
+
+    def encode_image(self, pixels: Tensor, *layout: Tensor) -> Tensors:
+        """Features of `pixels` [B, 3, H, W]: RGB floats from 0 to 255, any value in the padding."""
+        raise NotImplementedError
+
+    def forward(self, text: Tensors, image: Tensors) -> Tokens:
+        """Join the features of B texts and B images."""
+        raise NotImplementedError

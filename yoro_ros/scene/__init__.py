@@ -1,0 +1,1 @@
+"""Pixels and boxes, without torch or ROS."""

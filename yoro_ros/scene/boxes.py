@@ -1,0 +1,44 @@
+"""Geometry of (x0, y0, x1, y1) boxes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from yoro_ros.scene.answer import Box
+
+
+def from_xywh(xywh: Sequence[float]) -> Box:
+    x, y, width, height = map(float, xywh)
+    return (x, y, x + width, y + height)
+
+
+def to_xywh(box: Sequence[float]) -> tuple[float, float, float, float]:
+    x0, y0, x1, y1 = map(float, box)
+    return (x0, y0, x1 - x0, y1 - y0)
+
+
+def clip(box: Sequence[float], width: float, height: float) -> Box:
+    limits = (width, height, width, height)
+    x0, y0, x1, y1 = (float(min(max(v, 0), limit)) for v, limit in zip(box, limits, strict=True))
+    return (x0, y0, x1, y1)
+
+
+def area(boxes: ArrayLike) -> NDArray[np.float64]:
+    """[..., 4] -> [...]; an inverted box has none."""
+    corners = np.asarray(boxes, dtype=np.float64)
+    sides = np.maximum(corners[..., 2:] - corners[..., :2], 0)
+    return np.asarray(sides[..., 0] * sides[..., 1])
+
+
+def intersection(a: ArrayLike, b: ArrayLike) -> NDArray[np.float64]:
+    """The area that boxes share. Shapes [..., 4] broadcast."""
+    a, b = np.asarray(a, dtype=np.float64), np.asarray(b, dtype=np.float64)
+    starts, ends = np.maximum(a[..., :2], b[..., :2]), np.minimum(a[..., 2:], b[..., 2:])
+    return area(np.concatenate([starts, ends], axis=-1))
+
+
+def iou(a: ArrayLike, b: ArrayLike) -> NDArray[np.float64]:
+    """Intersection over union, 0 for two empty boxes. Shapes [..., 4] broadcast."""
+    shared = intersection(a, b)
+    return np.asarray(shared / np.maximum(area(a) + area(b) - shared, 1e-12))

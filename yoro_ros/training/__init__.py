@@ -1,0 +1,1 @@
+"""Datasets, pseudo-queries, losses, the trainer and evaluation."""

@@ -1,0 +1,1 @@
+"""How `yoro-open` is trained."""
