@@ -1,0 +1,1 @@
+"""Pseudo-queries: training queries written from unlabelled images, after Pseudo-Q."""
