@@ -27,9 +27,9 @@ class Tokens:
 
 
 class Stem(nn.Module):
-    """Built as `Stem(Stem.Config(...), encoder_config)`, with no download and random weights.
+    """Built as `Stem(Stem.Config(...), encoder_config)`, with no download; `fetch` completes it.
 
-    Every stage takes and returns tuples of batch-first tensors, so that a back end can compile it.
+    A frame's stages take and return tuples of batch-first tensors, for a back end to compile.
     """
 
     Config: ClassVar[type]
@@ -45,6 +45,9 @@ class Stem(nn.Module):
 
     def fetch(self, folder: Path | None = None) -> None:
         """Load the vocabulary and the borrowed weights, from `folder` or the model hub."""
+
+    def seed_borrowed(self) -> None:
+        """Instead of `fetch`: random borrowed weights of the real shapes, to time with no hub."""
 
     def save_extras(self, folder: Path) -> None:
         """Write what `fetch` wants to find in a model folder, such as a vocabulary."""

@@ -1,0 +1,138 @@
+"""The stem of `yoro-open`: OWL-ViT finds things, and the tokens say how each fits the query."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from yoro_ros.errors import YoroError
+from yoro_ros.model.config import EncoderConfig
+from yoro_ros.model.encoder import key_bias
+from yoro_ros.model.open.adapter import Adapter
+from yoro_ros.model.open.candidates import Candidates
+from yoro_ros.model.open.colours import BoxColours
+from yoro_ros.model.open.pretrained import load_image_tower, load_text_tower
+from yoro_ros.model.open.reader import Reader
+from yoro_ros.model.open.towers import (
+    NATIVE_SIDE,
+    PATCH,
+    SOURCE,
+    ImageTower,
+    Patches,
+    PhraseTokenizer,
+    TextTower,
+)
+from yoro_ros.model.open.words import MAX_WORDS, PADDING, read_query, split_words
+from yoro_ros.model.stem import Size, Stem, Tensors, Tokens
+
+
+@dataclass(frozen=True)
+class OwlStemConfig:
+    source: str = SOURCE
+    """The hub repository of the towers, or a local copy of it."""
+    sides: dict[str, int] = field(
+        default_factory=lambda: {"fast": 256, "balanced": 352, "accurate": 512}
+    )
+    """The square to which an image is squashed, for each preset."""
+    adapter_rank: int = 24
+    candidates: int = 24
+    text_layers: int = 2
+    meaning_dropout: float = 0.2
+    look_dropout: float = 0.5
+    without: tuple[str, ...] = ()
+    """Candidate features to leave out, for ablations."""
+
+    def __post_init__(self) -> None:
+        for side in self.sides.values():
+            if side % PATCH or side > NATIVE_SIDE or (side // PATCH) ** 2 < self.candidates:
+                raise ValueError(
+                    f"a side of {side} must be a multiple of {PATCH}, at most {NATIVE_SIDE}, "
+                    f"and give {self.candidates} patches or more"
+                )
+
+
+class OwlStem(Stem):
+    Config = OwlStemConfig
+    resample = "area"
+    borrowed = ("image_tower", "text_tower")
+    text_buckets = (8, 16, MAX_WORDS + 1)
+
+    def __init__(self, config: OwlStemConfig, encoder: EncoderConfig) -> None:
+        super().__init__()
+        self.config = config
+        with torch.device("meta"):  # Filling 600 MB only to replace it would slow every start.
+            self.image_tower, self.text_tower = ImageTower(), TextTower()
+        self.tokenizer = PhraseTokenizer(None)
+        self.adapter = Adapter(self.image_tower, config.adapter_rank).requires_grad_(False)
+        self.colours = BoxColours()
+        self.reader = Reader(encoder, config.text_layers, config.meaning_dropout)
+        self.candidates = Candidates(
+            encoder, config.candidates, config.look_dropout, config.without
+        )
+        self.detection_token = nn.Parameter(0.02 * torch.randn(1, 1, encoder.width))
+
+    def fetch(self, folder: Path | None = None) -> None:
+        self.tokenizer = PhraseTokenizer(self.config.source)
+        self.text_tower = load_text_tower(self.config.source)
+        self.image_tower = load_image_tower(self.config.source)
+        self.adapter.merge_into(self.image_tower)
+
+    def seed_borrowed(self) -> None:
+        self.image_tower = ImageTower().requires_grad_(False)
+        self.text_tower = TextTower().requires_grad_(False)
+        nn.init.normal_(self.text_tower.tokens.weight, std=0.02)
+        nn.init.normal_(self.image_tower.positions, std=0.02)
+
+    def input_size(self, size: Size, preset: str = "balanced") -> Size:
+        if preset not in self.config.sides:
+            raise YoroError(f"no preset {preset!r}; choose from {', '.join(self.config.sides)}")
+        return (self.config.sides[preset], self.config.sides[preset])
+
+    def layout(self, sizes: Sequence[Size], canvas: Size) -> Tensors:
+        return self.image_tower.layout(canvas[0])
+
+    def index_phrases(self, texts: Sequence[str]) -> tuple[Tensor, Tensor, list[str]]:
+        """Lexicon ids [B, T], and for each word two indices [B, T, 2] into the distinct phrases.
+
+        Index 0 is no phrase, so index n is entry n - 1 of the list.
+        """
+        numbers = {"": 0}
+        all_ids, all_indices = [], []
+        for text in texts:
+            ids, phrases = read_query([word.text for word in split_words(text)])
+            indices = [numbers.setdefault(one, len(numbers)) for pair in phrases for one in pair]
+            missing = MAX_WORDS + 1 - len(ids)
+            all_ids.append(ids + [PADDING] * missing)
+            all_indices.append(indices + [0, 0] * missing)
+        return (
+            torch.tensor(all_ids),
+            torch.tensor(all_indices).unflatten(1, (-1, 2)),
+            [*numbers][1:],
+        )
+
+    def tokenize(self, texts: Sequence[str]) -> Tensors:
+        ids, indices, phrases = self.index_phrases(texts)
+        return ids, indices, self.tokenizer(phrases)
+
+    def encode_text(self, *tokens: Tensor) -> Tensors:
+        ids, indices, phrase_ids = tokens
+        table = functional.pad(self.text_tower(phrase_ids), (0, 0, 1, 0))
+        features: Tensors = self.reader(ids, table[indices])
+        return features
+
+    def encode_image(self, pixels: Tensor, *layout: Tensor) -> Tensors:
+        patches = self.image_tower(pixels, *layout)
+        return (*patches, self.colours(pixels, patches.boxes))
+
+    def forward(self, text: Tensors, image: Tensors) -> Tokens:
+        mask, words, phrases, roles = text
+        shortlist = self.candidates(words[:, 0], phrases, roles, Patches(*image[:3]), image[3])
+        length, count = mask.shape[1], self.config.candidates
+        x = torch.cat([words, shortlist.tokens, self.detection_token + words[:, :1]], dim=1)
+        hide_padding = functional.pad(key_bias(mask, x.dtype), (0, count + 1))
+        bias = functional.pad(shortlist.bias, (length, 1, length, 1)) + hide_padding
+        extras = {"text_mask": mask, **shortlist._asdict()}
+        return Tokens(x, bias, length, detection_count=1, extras=extras)
