@@ -7,6 +7,6 @@ _PACKAGE = Path(__file__).resolve().parent
 
 
 def shipped(kind: Literal["models", "config", "launch"]) -> Path:
-    """The folder of shipped files of one kind, in an installed package or in a checkout."""
-    installed = _PACKAGE / "share" / kind
-    return installed if installed.is_dir() else _PACKAGE.parent / kind
+    """The folder of shipped files of one kind, in a checkout or below an install's prefix."""
+    roots = [_PACKAGE.parent, *(prefix / "share" / "yoro_ros" for prefix in _PACKAGE.parents)]
+    return next((root for root in roots if (root / "package.xml").is_file()), roots[0]) / kind

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from yoro_ros.environment import explain_missing
 from yoro_ros.errors import FatalDeviceError, YoroError
 
 COMMANDS = {
@@ -20,7 +21,6 @@ COMMANDS = {
     "convert": "turn a dataset into a manifest",
     "import": "turn an authors' checkpoint into a model folder",
 }
-TRAINING_EXTRA = {"accelerate", "rosbags", "scipy", "tensorboard"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -43,13 +43,6 @@ def _run(argv: list[str]) -> int:
     parser.error("put the command first")
 
 
-def _missing_module(error: ModuleNotFoundError) -> str:
-    package = (error.name or "").split(".")[0]
-    if package in TRAINING_EXTRA:
-        return f"this command needs {package}; in the checkout, run: pip install '.[train]'"
-    return f"{package} is not installed for {sys.executable}; see docs/install.md"
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s", stream=sys.stderr)
     logging.getLogger("yoro_ros").setLevel(logging.INFO)
@@ -58,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except ModuleNotFoundError as error:
-        message = _missing_module(error)
+        message = explain_missing(error)
     except (YoroError, FatalDeviceError, OSError) as error:
         message = str(error)
     print("yoro:", " ".join(message.splitlines()), file=sys.stderr)
