@@ -8,7 +8,7 @@ to average over is 0. No function here waits for the device.
 import torch
 from torch import Tensor
 
-from yoro_ros.training.overlap import generalised_iou
+from yoro_ros.training.matcher import box_distances
 
 TEMPERATURE = 0.07
 NO_OBJECT_WEIGHT = 0.1
@@ -25,9 +25,8 @@ def box_losses(boxes: Tensor, targets: Tensor, assignment: Tensor) -> tuple[Tens
 
     boxes [B, Q, 4] and targets [B, T, 4] are (cx, cy, w, h) fractions.
     """
-    boxes, targets = boxes.float()[:, :, None], targets.float()[:, None]
-    distance = (boxes - targets).abs().sum(-1)
-    return _mean(distance, assignment), _mean(1 - generalised_iou(boxes, targets), assignment)
+    l1, giou = box_distances(boxes, targets)
+    return _mean(l1, assignment), _mean(giou, assignment)
 
 
 def per_slot(labels: Tensor, assignment: Tensor) -> Tensor:
@@ -73,9 +72,7 @@ def object_text_loss(logits: Tensor, positive: Tensor, text_mask: Tensor, boxes:
     return total / (2 * logits.shape[1] * boxes.clamp(min=1))
 
 
-def patch_text_contrastive(
-    logits: Tensor, positive: Tensor, real: Tensor
-) -> tuple[Tensor, Tensor]:
+def patch_text_contrastive(logits: Tensor, positive: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
     """Each positive pair against the negatives of its token, and against those of its patch.
 
     logits, positive and real (neither side is padding) are [B, L, P]. Returns token-to-patch and

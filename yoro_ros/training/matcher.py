@@ -6,11 +6,18 @@ B rows, Q slots, T targets a row (padded), C classes. Boxes are (cx, cy, w, h) f
 import torch
 from torch import Tensor
 
-from yoro_ros.training.overlap import generalised_iou
+from yoro_ros.model.geometry import generalised_iou, to_corners
 
 # The authors' code, which made the published numbers. Their paper prints the two swapped.
 L1_WEIGHT = 5.0
 GIOU_WEIGHT = 2.0
+
+
+def box_distances(boxes: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """boxes [B, Q, 4], targets [B, T, 4] -> L1 and 1 - GIoU of every pair, each [B, Q, T]."""
+    boxes, targets = boxes.float()[:, :, None], targets.float()[:, None]
+    overlap = generalised_iou(to_corners(boxes), to_corners(targets))
+    return (boxes - targets).abs().sum(-1), 1 - overlap
 
 
 @torch.no_grad()
@@ -18,9 +25,8 @@ def box_cost(
     boxes: Tensor, targets: Tensor, l1_weight: float = L1_WEIGHT, giou_weight: float = GIOU_WEIGHT
 ) -> Tensor:
     """boxes [B, Q, 4], targets [B, T, 4] -> cost [B, Q, T]."""
-    boxes, targets = boxes.float()[:, :, None], targets.float()[:, None]
-    distance = (boxes - targets).abs().sum(-1)
-    return l1_weight * distance - giou_weight * generalised_iou(boxes, targets)
+    l1, giou = box_distances(boxes, targets)
+    return l1_weight * l1 + giou_weight * giou
 
 
 @torch.no_grad()
@@ -43,7 +49,9 @@ def match(cost: Tensor, present: Tensor) -> Tensor:
     from scipy.optimize import linear_sum_assignment
 
     assignment = torch.zeros(cost.shape, dtype=torch.bool)
-    for row, (row_cost, row_present) in enumerate(zip(cost.cpu(), present.cpu(), strict=True)):
+    for row, (row_cost, row_present) in enumerate(
+        zip(cost.nan_to_num().cpu(), present.cpu(), strict=True)
+    ):
         real = row_present.nonzero()[:, 0]
         chosen, columns = linear_sum_assignment(row_cost[:, real].numpy())
         assignment[row, chosen, real[columns]] = True

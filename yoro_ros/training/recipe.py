@@ -16,6 +16,16 @@ from yoro_ros.training.settings import between, build, convert, is_nothing, plai
 MAX_RECIPE_BYTES = 1_000_000
 MAX_DEPTH = 8  # of `extends`, and of sections
 
+# Keys that suit a run to its machine, and do not change what it learns.
+MACHINE_KEYS = (
+    "device_batch_size",
+    "precision",
+    "workers",
+    "checkpoint_every",
+    "log_every",
+    "tensorboard",
+)
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -56,6 +66,9 @@ class Recipe:
         values = plain(self)
         values[self.course] = values.pop("settings")
         return values
+
+    def as_yaml(self) -> str:
+        return yaml.safe_dump(self.as_dict(), sort_keys=False, allow_unicode=True)
 
 
 def shipped_recipes() -> dict[str, Path]:

@@ -1,0 +1,187 @@
+"""The loop itself, on a course that fits a line."""
+
+import dataclasses
+import json
+from collections import Counter
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from yoro_ros.errors import YoroError
+from yoro_ros.training.batches import rows_of_step
+from yoro_ros.training.course import COURSES, Course, Validation
+from yoro_ros.training.optimiser import learning_rate
+from yoro_ros.training.recipe import Recipe, load_recipe
+from yoro_ros.training.trainer import train, train_stages
+
+
+class Line(Course):
+    """y = 3x - 1. Only every third row has a label, so parts of a batch count unequally."""
+
+    @dataclasses.dataclass(frozen=True)
+    class Settings:
+        rows: int = 50
+        dropout: float = 0.0
+        scale: float = 1.0
+
+    fails_at_batch = None
+    scores = None
+
+    def __init__(self, recipe, device):
+        super().__init__(recipe, device)
+        self.model = nn.Sequential(nn.Dropout(recipe.settings.dropout), nn.Linear(1, 1))
+        self.model.frozen = nn.Parameter(torch.ones(1), requires_grad=False)
+        if recipe.start:
+            self.model.load_state_dict(load_file(f"{recipe.start}/model.safetensors"))
+        self.model.to(device)
+        self.batches = 0
+
+    def __len__(self):
+        return self.recipe.settings.rows
+
+    def batch(self, rows, seed):
+        self.batches += 1
+        if self.batches == self.fails_at_batch:
+            raise YoroError("a bad row")
+        rows = torch.tensor(rows)
+        return {"x": rows[:, None] / 25 - 1, "labelled": rows % 3 == 0}
+
+    def counts(self, batch):
+        return {"error": batch["labelled"].sum()}
+
+    def losses(self, batch):
+        error = (self.model(batch["x"]) - (3 * batch["x"] - 1))[:, 0] ** 2 * batch["labelled"]
+        return {
+            "error": self.recipe.settings.scale * error.sum() / batch["labelled"].sum().clamp(1)
+        }
+
+    def validate(self):
+        slope = self.model[1].weight.item()
+        return Validation(self.scores.pop(0) if self.scores else -abs(slope - 3), {"slope": slope})
+
+    def finish(self):
+        return {"final_slope": self.model[1].weight.item()}
+
+    def save(self, folder, metrics):
+        save_file(self.model.state_dict(), folder / "model.safetensors")
+
+
+@pytest.fixture
+def line(tmp_path, monkeypatch):
+    monkeypatch.setitem(COURSES, "line", f"{__name__}:Line")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "line.yaml").write_text(
+        "course: line\nsteps: 20\nbatch_size: 12\nlearning_rate: 0.1\nvalidations: 4\n"
+        "tensorboard: false\nprecision: fp32\n"
+    )
+    return lambda *overrides: load_recipe("line.yaml", overrides)
+
+
+def weights(folder):
+    stored = load_file(f"{folder}/model.safetensors")
+    return [stored["1.weight"].item(), stored["1.bias"].item()]
+
+
+def test_fits_the_line_and_stores_only_what_it_trains(line, tmp_path):
+    metrics = train(line("steps=200", "clip_norm=1"))
+    assert weights("runs/line") == pytest.approx([3, -1], abs=0.02)
+    records = tmp_path / "runs/line/training"
+    assert json.loads((records / "metrics.json").read_text()) == metrics
+    stored = torch.load(records / "last.pt", weights_only=True)
+    assert set(stored["weights"]) == {"1.weight", "1.bias"}
+
+
+def test_accumulation_gives_the_weights_of_one_whole_batch(line):
+    train(line("out=whole"))
+    train(line("out=parts", "device_batch_size=5"))
+    assert weights("parts") == pytest.approx(weights("whole"), abs=1e-5)
+
+
+def test_resuming_restores_dropout_and_the_average(line, monkeypatch):
+    common = ("line.dropout=0.3", "average_decay=0.9", "checkpoint_every=3")
+    train(line("out=unbroken", *common))
+    with monkeypatch.context() as patch, pytest.raises(YoroError, match="a bad row"):
+        patch.setattr(Line, "fails_at_batch", 14)
+        train(line("out=broken", *common))
+    assert weights("broken") != weights("unbroken")
+    train(line("out=broken", "log_every=7", *common), resume=True)
+    assert weights("broken") == weights("unbroken")
+
+
+def test_the_average_lags_the_weights_and_does_not_change_their_path(line):
+    train(line("out=plain", "keep=last"))
+    train(line("out=average", "keep=last", "average_decay=0.9"))
+    assert weights("average")[0] < weights("plain")[0] - 0.01
+    live = torch.load("average/training/last.pt", weights_only=True)["weights"]
+    assert live["1.weight"].item() == weights("plain")[0]
+
+
+@pytest.mark.parametrize(("keep", "step"), [("best", 10), ("last", 20)])
+def test_the_model_is_the_one_that_was_kept(line, monkeypatch, keep, step):
+    monkeypatch.setattr(Line, "scores", [0.1, 0.9, 0.5, 0.2])
+    metrics = train(line(f"keep={keep}"))
+    assert metrics["step"] == step
+    assert metrics["slope"] == metrics["final_slope"] == weights("runs/line")[0]
+
+
+def test_an_earlier_run_and_other_files_are_never_overwritten(line, tmp_path):
+    train(line())
+    before = weights("runs/line")
+    with pytest.raises(YoroError, match="add --resume"):
+        train(line())
+    with pytest.raises(YoroError, match=r"begun with learning_rate=0\.1, not 0\.2"):
+        train(line("learning_rate=0.2"), resume=True)
+    train(line(), resume=True)
+    assert weights("runs/line") == before
+
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(YoroError, match="already has a README"):
+        train(line("out=."), resume=True)
+
+
+def test_a_damaged_checkpoint_is_named(line, tmp_path):
+    train(line())
+    last = tmp_path / "runs/line/training/last.pt"
+    last.write_bytes(last.read_bytes()[:500])
+    with pytest.raises(YoroError, match=r"last\.pt is damaged"):
+        train(line(), resume=True)
+
+
+def test_divergence_stops_the_run_before_a_model_is_written(line, tmp_path):
+    with pytest.raises(YoroError, match="diverged"):
+        train(line("line.scale=1e39"))
+    assert not (tmp_path / "runs/line/model.safetensors").exists()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_workers_change_nothing_and_their_errors_stay_one_line(line, monkeypatch):
+    train(line("out=alone"))
+    train(line("out=workers", "workers=1"))
+    assert weights("workers") == weights("alone")
+    monkeypatch.setattr(Line, "fails_at_batch", 2)
+    with pytest.raises(YoroError, match=r"^a bad row$"):
+        train(line("workers=1"))
+
+
+def test_a_first_stage_is_trained_once_and_the_second_starts_from_it(line, tmp_path):
+    second = line("after=line.yaml", "out=second", "learning_rate=0")
+    train_stages(second)
+    assert weights("second") == weights("runs/line")
+    written = (tmp_path / "runs/line/model.safetensors").stat().st_mtime_ns
+    train_stages(second, resume=True)
+    assert (tmp_path / "runs/line/model.safetensors").stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize(("count", "batch_size"), [(10, 4), (3, 8), (12, 12)])
+def test_each_epoch_has_every_row_once(count, batch_size):
+    rows = [row for step in range(count) for row in rows_of_step(count, batch_size, 1, step)]
+    for start in range(0, len(rows), count):
+        assert Counter(rows[start : start + count]) == Counter(range(count))
+    assert len({tuple(rows[start : start + count]) for start in range(0, len(rows), count)}) > 1
+
+
+def test_the_rate_warms_up_for_a_tenth_and_then_falls_linearly():
+    rates = [learning_rate(Recipe(), step, 100) for step in (0, 9, 10, 55, 99)]
+    assert rates == pytest.approx([1e-5, 1e-4, 1e-4, 5e-5, 1e-4 / 90])

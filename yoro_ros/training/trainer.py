@@ -1,0 +1,252 @@
+"""The training loop, on Accelerate. It knows a model only through its `Course`."""
+
+import dataclasses
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import closing, nullcontext
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from torch import Tensor, nn
+
+from yoro_ros.errors import YoroError
+from yoro_ros.training.batches import Part, derive_seed, step_batches
+from yoro_ros.training.course import Batch, Course, course_class
+from yoro_ros.training.optimiser import (
+    WeightAverage,
+    build_optimiser,
+    copy_weights,
+    learning_rate,
+    trainable,
+)
+from yoro_ros.training.progress import Progress
+from yoro_ros.training.recipe import MACHINE_KEYS, Recipe, load_recipe
+from yoro_ros.training.run_folder import RunFolder
+
+log = logging.getLogger(__name__)
+
+
+class _Objective(nn.Module):
+    """The course's losses as a forward pass, which is what autocast and DDP wrap."""
+
+    def __init__(self, course: Course) -> None:
+        super().__init__()
+        self.model, self.losses = course.model, course.losses
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        return self.losses(batch)
+
+
+class Trainer:
+    def __init__(self, course: Course, accelerator: Accelerator) -> None:
+        self.course, self.recipe, self.accelerator = course, course.recipe, accelerator
+        self.folder = RunFolder(self.recipe)
+        self.weights = trainable(course.model)
+        self.objective, self.optimiser = accelerator.prepare(
+            _Objective(course), build_optimiser(course)
+        )
+        self.average = WeightAverage(self.weights, self.recipe.average_decay)
+        rows = self.recipe.epochs * len(course)
+        self.steps = self.recipe.steps or math.ceil(rows / self.recipe.batch_size)
+        self.step = 0  # steps done
+        self.kept_score = -math.inf
+
+    def run(self) -> dict[str, float]:
+        recipe, accelerator = self.recipe, self.accelerator
+        steps = range(self.step, self.steps)
+        curves = self.folder.records if recipe.tensorboard else None
+        batches = step_batches(
+            self.course, steps, accelerator.process_index, accelerator.num_processes
+        )
+        recent: list[dict[str, Tensor]] = []
+        self.course.model.train()
+        with closing(Progress(steps, curves, accelerator.is_main_process)) as progress:
+            for parts in batches:
+                rate = learning_rate(recipe, self.step, self.steps)
+                recent.append(self._learn(parts, rate))
+                self.step += 1
+                progress.bar.update()
+
+                validating = self.step * recipe.validations % self.steps < recipe.validations
+                saving = validating or self.step % recipe.checkpoint_every == 0
+                if saving or self.step % recipe.log_every == 0:
+                    progress.losses(self.step, self._mean_losses(recent), rate)
+                    recent.clear()
+                    self._check_finite()
+                if validating:
+                    self._validate(progress)
+                if saving:
+                    self._save_last()
+        return self._finish()
+
+    def _learn(self, parts: Sequence[Part], rate: float) -> dict[str, Tensor]:
+        """One optimiser step. Returns this process's share of each loss, still on the device."""
+        accelerator, recipe = self.accelerator, self.recipe
+        # Dropout follows from the step, so a checkpoint needs no generator state.
+        torch.manual_seed(derive_seed(recipe.seed, self.step, accelerator.process_index, 1))
+        shares: dict[str, Tensor] = {}
+        for part, weights in zip(parts, self._loss_weights(parts), strict=True):
+            with nullcontext() if part is parts[-1] else accelerator.no_sync(self.objective):
+                losses = {
+                    name: loss * weights.get(name, part.rows / recipe.batch_size)
+                    for name, loss in self.objective(part.batch).items()
+                }
+                # DDP averages the processes' gradients, and these shares are to be added.
+                accelerator.backward(sum(losses.values()) * accelerator.num_processes)
+            for name, loss in losses.items():
+                shares[name] = loss.detach() + shares.get(name, 0)
+        if recipe.clip_norm:
+            accelerator.clip_grad_norm_(self.weights.values(), recipe.clip_norm)
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate * group["scale"]
+        self.optimiser.step()
+        self.optimiser.zero_grad()
+        self.average.update(self.step)
+        return shares
+
+    def _loss_weights(self, parts: Sequence[Part]) -> list[dict[str, Tensor]]:
+        """Each part's share of what each loss averages over in the whole batch."""
+        counts = [self.course.counts(part.batch) for part in parts]
+        if not counts[0]:
+            return counts
+        table = torch.stack([torch.stack(list(count.values())) for count in counts]).float()
+        table = table / self.accelerator.reduce(table.sum(0), "sum").clamp(min=1)
+        return [dict(zip(counts[0], row, strict=True)) for row in table]
+
+    def _mean_losses(self, recent: Sequence[Mapping[str, Tensor]]) -> dict[str, float]:
+        sums = [torch.stack([step[name] for step in recent]).mean() for name in recent[0]]
+        means = self.accelerator.reduce(torch.stack(sums), "sum")
+        return dict(zip(recent[0], means.tolist(), strict=True))
+
+    def _check_finite(self) -> None:
+        if not torch.stack([value.isfinite().all() for value in self.weights.values()]).all():
+            raise YoroError(
+                f"training diverged by step {self.step}, and no checkpoint was overwritten; "
+                "lower learning_rate or set clip_norm"
+            )
+
+    def _validate(self, progress: Progress) -> None:
+        self.course.model.eval()
+        with torch.no_grad(), self.average.applied():
+            validation = self.course.validate()
+            progress.validation(self.step, validation)
+            # A tie goes to the longer-trained weights.
+            if self.recipe.keep == "last" or not validation.score < self.kept_score:
+                self.kept_score = float(validation.score)
+                metrics = {name: float(value) for name, value in validation.metrics.items()}
+                metrics["step"] = self.step
+                if self.accelerator.is_main_process:
+                    kept = {"weights": self.weights, "metrics": metrics}
+                    self.folder.save(self.folder.best, kept)
+                    self.course.save(self.recipe.out, metrics)
+        self.course.model.train()
+
+    def _save_last(self) -> None:
+        if self.accelerator.is_main_process:
+            scaler = self.accelerator.scaler
+            state = {
+                "step": self.step,
+                "rows": len(self.course),
+                "kept_score": self.kept_score,
+                "weights": self.weights,
+                "average": self.average.average,
+                "optimiser": self.optimiser.state_dict(),
+                "scaler": scaler.state_dict() if scaler else None,
+            }
+            self.folder.save(self.folder.last, state)
+
+    def restore(self) -> None:
+        state = self.folder.load(self.folder.last)
+        if state["rows"] != len(self.course):
+            raise YoroError(
+                f"{self.recipe.out} was begun on {state['rows']:,} rows and the data now has "
+                f"{len(self.course):,}; restore the data, or give --out a new folder"
+            )
+        self.step, self.kept_score = state["step"], state["kept_score"]
+        copy_weights(self.weights, state["weights"])
+        copy_weights(self.average.average, state["average"])
+        self.optimiser.load_state_dict(state["optimiser"])
+        if self.accelerator.scaler and state["scaler"]:
+            self.accelerator.scaler.load_state_dict(state["scaler"])
+
+    def _finish(self) -> dict[str, float]:
+        self.accelerator.wait_for_everyone()
+        kept = self.folder.load(self.folder.best)
+        copy_weights(self.weights, kept["weights"])
+        self.course.model.eval()
+        with torch.no_grad():
+            final = {name: float(value) for name, value in self.course.finish().items()}
+        metrics = {**kept["metrics"], **final}
+        if self.accelerator.is_main_process:
+            self.course.save(self.recipe.out, metrics)
+            self.folder.end(metrics)
+        self.accelerator.wait_for_everyone()
+        return metrics
+
+
+def _accelerator(recipe: Recipe) -> Accelerator:
+    on_gpu = torch.cuda.is_available()
+    if recipe.precision == "fp16" and not on_gpu:
+        raise YoroError("precision fp16 needs a GPU, and torch sees none; use auto, fp32 or bf16")
+    names = {"auto": "fp16" if on_gpu else "no", "fp32": "no"}
+    accelerator = Accelerator(
+        cpu=not on_gpu,
+        mixed_precision=names.get(recipe.precision, recipe.precision),
+        kwargs_handlers=[
+            DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
+        ],
+    )
+    if recipe.batch_size < accelerator.num_processes:
+        raise YoroError(f"batch_size is the total: make it at least {accelerator.num_processes}")
+    if not accelerator.is_main_process:
+        logging.getLogger("yoro_ros").setLevel(logging.WARNING)
+    return accelerator
+
+
+def train(recipe: Recipe, resume: bool = False) -> dict[str, float]:
+    """Train the model in `recipe.out`, and return its figures."""
+    accelerator = _accelerator(recipe)
+    folder = RunFolder(recipe)
+    folder.check_free(resume)
+    torch.manual_seed(recipe.seed)
+    course = course_class(recipe.course)(recipe, accelerator.device)
+    if not len(course):
+        raise YoroError("there are no rows to train on; give a dataset with --data")
+    trainer = Trainer(course, accelerator)
+    if resume and folder.last.exists():
+        trainer.restore()
+    accelerator.wait_for_everyone()
+    if accelerator.is_main_process:
+        folder.begin()
+    log.info(
+        "Training %s weights on %s rows from step %d to %d, on %d x %s, into %s",
+        f"{sum(value.numel() for value in trainer.weights.values()):,}",
+        f"{len(course):,}",
+        trainer.step,
+        trainer.steps,
+        accelerator.num_processes,
+        accelerator.device.type,
+        recipe.out,
+    )
+    return trainer.run()
+
+
+def train_stages(
+    recipe: Recipe, overlays: Sequence[str] = (), resume: bool = False
+) -> dict[str, float]:
+    """Train `recipe`, and before it the recipe that it comes `after`, unless that is complete."""
+    if recipe.after and not recipe.start:
+        machine = {key: getattr(recipe, key) for key in MACHINE_KEYS}
+        first = dataclasses.replace(load_recipe(recipe.after, overlays=overlays), **machine)
+        if first.after and not first.start:
+            raise YoroError(f"{recipe.after} has an 'after' of its own; train it, and set start")
+        if not RunFolder(first).metrics_file.exists():
+            RunFolder(recipe).check_free(resume)
+            for path in recipe.data:  # rather than finding out after days of the first stage
+                if not path.exists():
+                    raise YoroError(f"no dataset at {path}; put it there, or give --data")
+            log.info("Training %s first; to use a model you have, --set start=DIR", recipe.after)
+            train(first, resume=True)
+        recipe = dataclasses.replace(recipe, start=str(first.out))
+    return train(recipe, resume)
