@@ -1,0 +1,37 @@
+"""`yoro import`: one of the YORO authors' checkpoints becomes a model folder."""
+
+import argparse
+from pathlib import Path
+
+from yoro_ros.errors import YoroError
+
+CARD = """# yoro-base
+
+Imported from `{name}`. The model is that of *YORO - Lightweight End to End Visual Grounding*
+(Ho et al., 2022), with {tokens} detection tokens. The authors publish their checkpoints without a
+licence: ask them before passing this folder on.
+
+It was trained only on queries whose object is in the image, so a high score does not show that the
+object is there.
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("checkpoint", type=Path, metavar="CHECKPOINT", help="a .ckpt file")
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the model folder to write")
+
+
+def run(args: argparse.Namespace) -> None:
+    from yoro_ros.model.folder import CARD_FILE, CONFIG_FILE, WEIGHTS_FILE, save_model
+    from yoro_ros.model.paper.checkpoint import from_authors, read_tensors
+
+    for name in (CONFIG_FILE, WEIGHTS_FILE, CARD_FILE):
+        if (args.folder / name).exists():
+            raise YoroError(f"{args.folder} already has a {name}; name a new folder")
+    if args.folder.is_file():
+        raise YoroError(f"{args.folder} is a file; name a new folder")
+    model = from_authors(read_tensors(args.checkpoint), args.checkpoint)
+    model.stem.fetch()
+    tokens = model.config.stem["detection_tokens"]
+    save_model(model, args.folder, CARD.format(name=args.checkpoint.name, tokens=tokens))
+    print(args.folder)

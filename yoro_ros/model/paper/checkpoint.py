@@ -1,0 +1,107 @@
+"""The YORO authors' checkpoints, and the names that their tensors have here."""
+
+import dataclasses
+import pickle
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor
+
+from yoro_ros.errors import YoroError
+from yoro_ros.model.paper.configs import YORO_BASE
+from yoro_ros.model.yoro import Yoro
+
+# The start of a name here -> its start in the authors' files. The first match counts.
+_AUTHORS_PREFIXES = {
+    "stem.text_embeddings.": "text_embeddings.",
+    "stem.token_type_embeddings.": "token_type_embeddings.",
+    "stem.patch_embed.": "transformer.patch_embed.proj.",
+    "stem.": "transformer.",
+    "encoder.": "transformer.",
+    "head.pooler.": "pooler.dense.",
+    "head.classifier.": "classifier.",
+    "head.regressor.0.": "bbox_regressor.layers.0.",
+    "head.regressor.2.": "bbox_regressor.layers.1.",
+    "head.regressor.4.": "bbox_regressor.layers.2.",
+    "head.object_alignment.": "contrastive_align_projection_",
+    "head.patch_alignment.": "patch_contrastive_align_projection_",
+}
+_UNUSED = ("image_pooler.", "text_pooler.", "criterion.", "answer_", "text_embeddings.position_ids")
+_LIGHTNING_CALLBACK = "pytorch_lightning.callbacks.model_checkpoint.ModelCheckpoint"
+# Their Cops-Ref model has six more tokens, for question answering, which give no boxes.
+_COPS_REF_TOKENS, _COPS_REF_BOX_TOKENS = 11, 5
+
+
+class _Callback:
+    """Stands in for the one class that a Lightning file names, so that no code of it is run."""
+
+
+def authors_name(name: str) -> str:
+    prefix = next(prefix for prefix in _AUTHORS_PREFIXES if name.startswith(prefix))
+    return _AUTHORS_PREFIXES[prefix] + name.removeprefix(prefix)
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    """The weights in a Lightning checkpoint, a bare state dict or a safetensors file."""
+    if not path.is_file():
+        raise YoroError(f"no file {path}; give the path of a checkpoint")
+    try:
+        if path.suffix.lower() == ".safetensors":
+            return load_file(path)
+        allowed = torch.serialization.safe_globals([(_Callback, _LIGHTNING_CALLBACK)])
+        with allowed, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about the pickle protocol of files that then fail
+            stored = torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise YoroError(
+            f"{path} is not a checkpoint of plain tensors, and nothing else is opened, as it "
+            "could run code; download it again, or save its state_dict alone"
+        ) from error
+    except (SafetensorError, RuntimeError, EOFError, LookupError, ValueError, OSError) as error:
+        raise YoroError(f"{path} is damaged or is no checkpoint; download it again") from error
+    weights = stored.get("state_dict", stored) if isinstance(stored, dict) else None
+    if not isinstance(weights, dict):
+        raise YoroError(f"{path} holds no state_dict; give one of the authors' .ckpt files")
+    return {str(name): value for name, value in weights.items() if isinstance(value, Tensor)}
+
+
+def take(weights: Mapping[str, Tensor], name: str, like: Tensor, source: str | Path) -> Tensor:
+    """The tensor `name`, which must exist, be finite and have the shape of `like`."""
+    if name not in weights:
+        raise YoroError(f"{source} lacks the tensor {name}; it is of another model, or incomplete")
+    if weights[name].shape != like.shape:
+        raise YoroError(
+            f"{source}: {name} has shape {list(weights[name].shape)}, not {list(like.shape)}; "
+            "it is of a model of another size"
+        )
+    if not weights[name].isfinite().all():
+        raise YoroError(f"{source}: {name} is not finite; use an earlier checkpoint")
+    return weights[name]
+
+
+def from_authors(weights: Mapping[str, Tensor], source: str | Path) -> Yoro:
+    """`yoro-base` with these weights, in whichever variant they are. It has no vocabulary yet."""
+    stem, head = dict(YORO_BASE.stem), dict(YORO_BASE.head)
+    det_token = weights.get(authors_name("stem.det_token"))
+    if det_token is not None and det_token.ndim == 3:
+        stem["detection_tokens"] = det_token.shape[1]
+        if det_token.shape[1] == _COPS_REF_TOKENS:
+            head["box_tokens"] = _COPS_REF_BOX_TOKENS
+    patch_alignment = authors_name("head.patch_alignment.")
+    head["patch_alignment"] = any(name.startswith(patch_alignment) for name in weights)
+
+    with torch.device("meta"):  # no time is spent on random weights
+        model = Yoro(dataclasses.replace(YORO_BASE, stem=stem, head=head))
+    own = {
+        name: take(weights, authors_name(name), like, source).float().contiguous()
+        for name, like in model.state_dict().items()
+    }
+    for name in sorted(weights.keys() - set(map(authors_name, own))):
+        if not name.startswith(_UNUSED):
+            raise YoroError(f"{source} has the tensor {name}, which YORO has not; check the file")
+    model.load_state_dict(own, assign=True)
+    return model.eval()
