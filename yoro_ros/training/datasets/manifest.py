@@ -1,7 +1,6 @@
 """The manifest format: JSON Lines of {"image", "text", "bbox": [x, y, width, height] or null}."""
 
 import json
-import math
 import os
 import sys
 from collections.abc import Callable, Iterable
@@ -11,17 +10,23 @@ from typing import Any
 
 from yoro_ros.errors import YoroError
 from yoro_ros.files import atomic_path
+from yoro_ros.scene.queries import check_query
+from yoro_ros.training.datasets.rows import from_xywh, has_area
 from yoro_ros.training.datasets.sample import Box, Sample, Span
+from yoro_ros.training.datasets.splits import standard_split
 
 TAGS = ("dataset", "split", "kind", "category", "labelled_by")
 
 
-def read_manifest(path: Path) -> list[Sample]:
-    """Read every row, in order. A bad one is reported with its file and line."""
+def read_manifest(path: Path, images: Path | None = None) -> list[Sample]:
+    """Read every row, in order. A bad one is reported with its file and line.
+
+    Image names are relative to the file, or to `images` if that is given.
+    """
     path = Path(path)
-    folder = path.resolve().parent
+    folder = images.resolve() if images else path.resolve().parent
     # Rows of one image share one Path: building a million of them takes most of a minute.
-    locate = cache(lambda name: Path(os.path.normpath(folder / name.replace("\\", "/"))))
+    locate = cache(lambda name: _locate(folder, name))
     samples = []
     try:
         with path.open(encoding="utf-8-sig") as lines:
@@ -41,13 +46,15 @@ def read_manifest(path: Path) -> list[Sample]:
         raise YoroError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise YoroError(f"cannot read {path}: {error.strerror}") from None
+    if _in_fractions(samples):
+        raise YoroError(f"{path}: the boxes look like fractions of the image; write them in pixels")
     return samples
 
 
 def write_manifest(path: Path, samples: Iterable[Sample]) -> int:
     """Write the samples atomically, with image paths relative to the file; return their number."""
     path = Path(path)
-    folder = path.resolve().parent
+    folder = path.parent.resolve()
     relative = cache(lambda image: relative_name(image, folder))
     count = 0
     with atomic_path(path) as partial, partial.open("w", encoding="utf-8") as out:
@@ -79,12 +86,20 @@ def manifest_line(sample: Sample, image_name: str) -> str:
 
 def box_from_xywh(value: Any) -> Box:
     """Corners from JSON's [x, y, width, height]; ValueError says what is wrong with it."""
-    if type(value) is not list or len(value) != 4 or not set(map(type, value)) <= {int, float}:
-        raise ValueError(f"a box must be four numbers [x, y, width, height], not {value!r:.80}")
-    x, y, width, height = map(float, value)
-    if not (width > 0 and height > 0 and math.isfinite(x + y + width + height)):
-        raise ValueError(f"a box needs finite numbers and a positive width and height: {value}")
-    return x, y, x + width, y + height
+    box = from_xywh(value)
+    if not has_area(box):
+        raise ValueError(f'the box {value} has no area; write "bbox": null for an absent thing')
+    return box
+
+
+def _in_fractions(samples: list[Sample]) -> bool:
+    """Whether the boxes are scaled to [0, 1], as YOLO's are. Then x + width stays below two."""
+    boxes = [sample.box for sample in samples if sample.box]
+    return all(max(box) < 2 for box in boxes) and any(x % 1 for box in boxes for x in box)
+
+
+def _locate(folder: Path, name: str) -> Path:
+    return Path(os.path.normpath(os.path.join(folder, name.replace("\\", "/"))))
 
 
 def _xywh(box: Box) -> list[float]:
@@ -98,6 +113,7 @@ def _sample(row: Any, locate: Callable[[str], Path]) -> Sample:
     for key in ("image", "text"):
         if type(row.get(key)) is not str or not row[key].strip():
             raise ValueError(f'"{key}" must be a string that is not empty')
+    check_query(row["text"])
     if "bbox" not in row:
         raise ValueError('"bbox" is missing; write "bbox": null where the thing is absent')
     box = None if row["bbox"] is None else box_from_xywh(row["bbox"])
@@ -113,7 +129,7 @@ def _sample(row: Any, locate: Callable[[str], Path]) -> Sample:
         box=box,
         spans=_spans(row.get("tokens_positive") or [], len(row["text"])),
         dataset=dataset,
-        split=split,
+        split=standard_split(split),
         kind=kind,
         others=tuple(map(box_from_xywh, also)),
         category=category,

@@ -1,0 +1,31 @@
+"""`yoro convert`: any supported dataset to a manifest."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from yoro_ros.errors import YoroError
+from yoro_ros.training.datasets import load_samples, missing_images
+from yoro_ros.training.datasets.load import FORMATS
+from yoro_ros.training.datasets.manifest import write_manifest
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, metavar="DATA", help=FORMATS)
+    parser.add_argument("out", type=Path, metavar="OUT.jsonl", help="the manifest to write")
+    parser.add_argument("--split", help="only this split, such as train, val, test or testA")
+    parser.add_argument("--images", type=Path, metavar="DIR", help="where the photographs are")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.out.suffix.lower() != ".jsonl":
+        raise YoroError(f"the output is a manifest, so its name must end in .jsonl: {args.out}")
+    if args.out.exists() and args.data.exists() and args.out.samefile(args.data):
+        raise YoroError(f"{args.out} is the input; choose another name for the output")
+    samples = load_samples(args.data, split=args.split, images=args.images)
+    print(f"{write_manifest(args.out, samples):,} rows written to {args.out}")
+    if missing := missing_images(samples):
+        message = "images not found: %d, such as %s; --images names their folder"
+        log.warning(message, len(missing), missing[0])
