@@ -1,0 +1,46 @@
+"""The options of every command that runs a model."""
+
+import argparse
+import re
+from typing import TYPE_CHECKING
+
+from yoro_ros.model.config import PRESETS
+from yoro_ros.runtime.backends import BACKENDS
+
+if TYPE_CHECKING:
+    from yoro_ros.runtime.grounder import Grounder
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", default="yoro-open", help="a shipped name or a model folder (%(default)s)"
+    )
+    parser.add_argument(
+        "--backend",
+        default="auto",
+        type=str.lower,
+        choices=["auto", *BACKENDS],
+        help="auto, the default, takes the fastest that works",
+    )
+    parser.add_argument(
+        "--preset",
+        default="balanced",
+        type=str.lower,
+        choices=PRESETS,
+        help="speed against accuracy (%(default)s)",
+    )
+
+
+def load_grounder(args: argparse.Namespace) -> "Grounder":
+    """The model that `add_model_options` describes, with `--threshold` if the command has it."""
+    from yoro_ros.runtime.grounder import Grounder  # Not before: --help needs no torch.
+
+    threshold = getattr(args, "threshold", None)
+    return Grounder.load(args.model, args.backend, preset=args.preset, threshold=threshold)
+
+
+def image_size(text: str) -> tuple[int, int]:
+    """An argparse type: "640x480" -> (640, 480)."""
+    if match := re.fullmatch(r"\s*0*([1-9]\d*)\s*[xX×]\s*0*([1-9]\d*)\s*", text):
+        return (int(match[1]), int(match[2]))
+    raise argparse.ArgumentTypeError(f"{text!r} is not WIDTHxHEIGHT, such as 640x480")

@@ -1,0 +1,112 @@
+"""What every back end does: turn a job into a faster callable that gives the same outputs."""
+
+import logging
+import platform
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+from yoro_ros.errors import YoroError
+from yoro_ros.model.stem import Tensors
+from yoro_ros.runtime.cache import EngineCache
+from yoro_ros.runtime.job import Job
+
+log = logging.getLogger(__name__)
+
+Engine = Callable[..., Tensors]
+"""Tensors to tensors on the back end's device. The next call may overwrite the outputs."""
+
+
+class BackendError(YoroError):
+    """A back end is missing from this machine, or its engine is wrong."""
+
+
+def first_line(error: BaseException) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)[:300]
+
+
+class Backend:
+    name: str
+    precision: str
+    """Of the large matrix multiplies; see `precision.py`."""
+    tolerance: float
+    """The largest `Job.error` that rounding to that precision explains."""
+    device = torch.device("cpu")
+    static = True
+    """Whether an engine takes only the shapes of its examples."""
+
+    def compile(self, job: Job) -> Engine:
+        raise NotImplementedError
+
+    def record(self, work: Callable[[], Tensors]) -> Callable[[], Tensors]:
+        """A cheaper way to repeat `work`, which runs engines on tensors that stay in place."""
+        return work
+
+    def checked(self, engine: Engine, job: Job) -> Engine:
+        """`engine`, if it agrees with the fp32 module."""
+        outputs = engine(*(example.to(self.device) for example in job.examples))
+        error = job.error(tuple(output.cpu() for output in outputs), job.expected)
+        if not error <= self.tolerance:  # NaN fails too.
+            raise BackendError(
+                f"its {job.name} engine differs from the fp32 model by {error:.2g}, "
+                f"where {self.precision} explains {self.tolerance:g}"
+            )
+        return engine
+
+
+class CachingBackend(Backend):
+    """A back end whose engines take long to build, and can be stored as bytes."""
+
+    def __init__(self) -> None:
+        self.cache = EngineCache()
+        self.files: dict[Path, bool] = {}
+        """The cache files of the engines in use, and whether each is safely stored."""
+
+    def environment(self) -> dict[str, object]:
+        """The hardware, libraries and settings without which an engine is void."""
+        raise NotImplementedError
+
+    def build(self, job: Job) -> bytes:
+        raise NotImplementedError
+
+    def load(self, serialised: bytes) -> Engine:
+        raise NotImplementedError
+
+    def cache_path(self, job: Job) -> Path:
+        key = {
+            "module": job.fingerprint,
+            "precision": self.precision,
+            "system": [platform.system(), platform.machine(), *platform.libc_ver()],
+            "torch": torch.__version__,
+            **self.environment(),
+        }
+        return self.cache.path(f"{self.name}-{job.name}", key)
+
+    def compile(self, job: Job) -> Engine:
+        path = self.cache_path(job)
+        if (serialised := self.cache.read(path)) is not None:
+            try:
+                engine = self.checked(self.load(serialised), job)
+                self.files[path] = True
+                return engine
+            except (BackendError, RuntimeError) as error:
+                log.warning("%s is stale and will be rebuilt: %s", path, first_line(error))
+
+        log.info("Building the %s engine %s; this happens once", self.name, job.name)
+        started = time.monotonic()
+        serialised = self.build(job)
+        engine = self.checked(self.load(serialised), job)
+        log.info("Built it in %.0f s", time.monotonic() - started)
+        try:
+            self.cache.write(path, serialised)
+            self.files[path] = True
+        except OSError as error:
+            self.files[path] = False
+            log.warning(
+                "Cannot keep engines in %s (%s), so each start builds them; set YORO_CACHE",
+                self.cache.folder,
+                error.strerror,
+            )
+        return engine

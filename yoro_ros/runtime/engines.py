@@ -1,0 +1,97 @@
+"""A model's engines on one back end: a few static shapes, each compiled once."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import cycle, islice
+
+import torch
+
+from yoro_ros.model.stem import Size, Tensors
+from yoro_ros.model.yoro import Yoro
+from yoro_ros.runtime import examples
+from yoro_ros.runtime.backends.base import Backend, Engine
+from yoro_ros.runtime.backends.precision import wide_blocks
+from yoro_ros.runtime.job import Job
+from yoro_ros.runtime.stages import FuseStage, ImageStage, feature_error, guess_error
+from yoro_ros.runtime.text import TextBatch, TextEncoder, needed_length, stack
+
+_BATCH = 8
+
+
+class Engines:
+    def __init__(self, model: Yoro, backend: Backend) -> None:
+        self.model, self.backend = model, backend
+        self._text = TextEncoder(model)
+        self._image_jobs: dict[Size, Job] = {}
+        self._image: dict[Size, Engine] = {}
+        self._fuse: dict[tuple[Size, tuple[int, int]], Engine] = {}
+        self.layout = lru_cache(maxsize=32)(self._layout)
+        self.batches = lru_cache(maxsize=8)(self._batches)
+
+        # Each shape is an engine to build and a copy of the encoder's weights to hold. A wide
+        # encoder fills the processor with one query, and a GPU barely notices padded text.
+        wide = any(wide_blocks(model.encoder))
+        self._batch = 1 if wide else _BATCH
+        self._lengths = model.stem.text_buckets
+        if backend.static and backend.device.type == "cuda":
+            self._lengths = self._lengths[-1:]
+        elif backend.static:
+            self._lengths = (self._lengths[0], self._lengths[-1])
+
+    def _layout(self, size: Size) -> Tensors:
+        """Position embeddings and masks for an input of `size`, on the back end's device."""
+        parts = self.model.stem.layout([size], self.model.stem.canvas(size))
+        return tuple(part.to(self.backend.device).contiguous() for part in parts)
+
+    def _batches(self, texts: tuple[str, ...]) -> list[TextBatch]:
+        """The texts in order, in batches of the shapes that have engines."""
+        rows, batches = self._text.encode(texts), []
+        # On a CPU, padding two or three queries to a batch costs more than running them in turn.
+        fewest = 2 if self.backend.device.type == "cuda" else 4
+        while rows:
+            queries = self._batch if len(rows) >= fewest or not self.backend.static else 1
+            some, rows = rows[:queries], rows[queries:]
+            needed = needed_length(some)
+            length = next(length for length in self._lengths if length >= needed)
+            queries = queries if self.backend.static else len(some)
+            batches.append(stack(some, queries, length, self.backend.device))
+        return batches
+
+    def text_shapes(self) -> list[tuple[int, int]]:
+        """Every (queries, length) that `batches` can give a static back end."""
+        return [(count, length) for count in sorted({1, self._batch}) for length in self._lengths]
+
+    def example_batch(self, shape: tuple[int, int], device: torch.device) -> TextBatch:
+        texts: Sequence[str] = list(islice(cycle(examples.QUERIES), shape[0]))
+        return stack(self._text.encode(texts), *shape, device)
+
+    def image_job(self, canvas: Size) -> Job:
+        if canvas not in self._image_jobs:
+            pixels = torch.from_numpy(examples.scene(canvas))[None]
+            # A GPU resizes in floats; a CPU engine reads the 8-bit pixels as they are.
+            pixels = pixels.float() if self.backend.device.type == "cuda" else pixels
+            layout = (part.contiguous() for part in self.model.stem.layout([canvas], canvas))
+            name, stage = f"image-{canvas[0]}x{canvas[1]}", ImageStage(self.model)
+            self._image_jobs[canvas] = Job(name, stage, (pixels, *layout), feature_error)
+        return self._image_jobs[canvas]
+
+    def fuse_job(self, canvas: Size, shape: tuple[int, int]) -> Job:
+        text = self.example_batch(shape, torch.device("cpu")).features
+        name = f"fuse-{canvas[0]}x{canvas[1]}-{shape[0]}x{shape[1]}"
+        inputs = (*text, *(part.contiguous() for part in self.image_job(canvas).expected))
+        return Job(name, FuseStage(self.model, len(text)), inputs, guess_error)
+
+    def image(self, canvas: Size) -> Engine:
+        if not self.backend.static:
+            return ImageStage(self.model)
+        if canvas not in self._image:
+            self._image[canvas] = self.backend.compile(self.image_job(canvas))
+        return self._image[canvas]
+
+    def fuse(self, canvas: Size, batch: TextBatch) -> Engine:
+        if not self.backend.static:
+            return FuseStage(self.model, len(batch.features))
+        key = (canvas, batch.shape)
+        if key not in self._fuse:
+            self._fuse[key] = self.backend.compile(self.fuse_job(*key))
+        return self._fuse[key]

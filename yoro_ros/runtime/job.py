@@ -1,0 +1,88 @@
+"""What a back end is given to compile: a module, example inputs, and a test of the result."""
+
+import copy
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
+
+from yoro_ros.model.stem import Tensors
+
+
+def _weights(module: nn.Module) -> list[Tensor]:
+    return list(chain(module.parameters(), module.buffers()))
+
+
+class _Trace(TorchFunctionMode):
+    """Hashes the operators that a module runs, and the weights that they read."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.digest = hashlib.sha256()
+        self.unread = {id(weight) for weight in _weights(module)}
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        self.digest.update(func.__name__.encode())
+        for value in tree_leaves((args, kwargs)):
+            if isinstance(value, Tensor):
+                self.digest.update(f"{value.dtype}{tuple(value.shape)}".encode())
+                if id(value) in self.unread:
+                    self.unread.remove(id(value))
+                    self.digest.update(value.detach().cpu().contiguous().numpy().data)
+            elif isinstance(value, int | float | str | slice):
+                self.digest.update(repr(value).encode())
+        return func(*args, **(kwargs or {}))
+
+
+@dataclass
+class Job:
+    name: str
+    module: nn.Module
+    """In fp32 on the CPU, from tensors to a tuple of tensors. It is never changed."""
+    examples: Tensors
+    """Inputs of the one shape that the engine will take."""
+    error: Callable[[Tensors, Tensors], float]
+    """How far an engine's outputs are from the module's: 0 if equal, about 1 if unrelated."""
+
+    @cached_property
+    def _traced(self) -> tuple[Tensors, _Trace]:
+        with torch.no_grad(), _Trace(self.module) as trace:
+            return self.module(*self.examples), trace
+
+    @property
+    def expected(self) -> Tensors:
+        """The module's own outputs for the examples."""
+        return self._traced[0]
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the shapes, the operators and the weights in use, and with nothing else.
+
+        So a fine-tuned model, whose image tower is its parent's, shares that tower's engine.
+        """
+        return self._traced[1].digest.hexdigest()
+
+    def weights_in_use(self) -> list[Tensor]:
+        return [one for one in _weights(self.module) if id(one) not in self._traced[1].unread]
+
+    def working_copy(self, device: torch.device | str = "cpu") -> nn.Module:
+        """The parts of the module that run, for a back end to rearrange. It shares their memory."""
+        in_use = {id(weight): weight for weight in self.weights_in_use()}
+        copies: dict[int, Any] = dict.fromkeys(map(id, _weights(self.module)))
+        for part in self.module.modules():
+            weights = _weights(part)
+            if weights and not any(id(weight) in in_use for weight in weights):
+                copies[id(part)] = None
+        copies.pop(id(self.module), None)
+        for key, weight in in_use.items():
+            moved = weight.detach().to(device)
+            is_parameter = isinstance(weight, nn.Parameter)
+            copies[key] = nn.Parameter(moved, requires_grad=False) if is_parameter else moved
+        return copy.deepcopy(self.module, copies)
