@@ -79,17 +79,20 @@ def step_batches(course: Course, steps: range, rank: int, processes: int) -> Ite
     )
     loaded = iter(loader)
     for _ in steps:
-        yield [_on_device(part, course.device) for part in islice(loaded, passes)]
+        yield [_arrived(part, course.device) for part in islice(loaded, passes)]
 
 
-def _on_device(part: Part | YoroError, device: torch.device) -> Part:
+def _arrived(part: Part | YoroError, device: torch.device) -> Part:
     if isinstance(part, YoroError):
         raise part
+    return Part(part.rows, on_device(part.batch, device))
 
+
+def on_device(batch: Batch, device: torch.device) -> Batch:
     def move(value: Any) -> Any:
         if not isinstance(value, torch.Tensor) or value.device.type == device.type:
             return value
         # From pageable memory the copy would wait for all the work that the GPU has queued.
-        return value.pin_memory().to(device, non_blocking=True)
+        return value.contiguous().pin_memory().to(device, non_blocking=True)
 
-    return Part(part.rows, {name: move(value) for name, value in part.batch.items()})
+    return {name: move(value) for name, value in batch.items()}
