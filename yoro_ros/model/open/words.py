@@ -34,7 +34,7 @@ _SPELLINGS = {
     **{"coloured": "colored", "lefthand": "left", "righthand": "right", "rt": "right"},
 }
 _ARTICLES = frozenset(["a", "an", "the"])
-_COURTESY = r"(?:(?:please|now|hey|ok|okay|robot|go and|(?:can|could|would|will) you)\W+)*"
+_COURTESY = r"(?:(?:please|now|hey|ok|okay|robot(?=,)|go and|(?:can|could|would|will) you)\W+)*"
 _VERB = (
     r"(?:pick up|pick|grab|grasp|get|take|fetch|bring|hand|give|pass|show|find|locate|detect|track|"
     r"follow|select|touch|lift|push|open|close|approach|inspect|look (?:at|for)|search for|"
@@ -44,7 +44,7 @@ _VERB = (
 _COMMAND = re.compile(
     rf"\W*{_COURTESY}(?:{_VERB}\s+(?:(?:me|us)\s+)?(?:the|an?|my|that|this|some)\s+)?", re.I
 )
-_THANKS = re.compile(r"(?:\W(?:please|for me|thanks|thank you)\W*)+$", re.I)
+_THANKS = re.compile(r"\b(?:(?:please|for me|thanks|thank you)\W*)+$", re.I)
 _WORD = re.compile(r"[^\W_]+")
 
 

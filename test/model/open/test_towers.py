@@ -1,0 +1,65 @@
+import pytest
+import skimage.data
+import torch
+from torch.nn import functional
+
+from yoro_ros.model.open.adapter import Adapter
+from yoro_ros.model.open.colours import BoxColours
+from yoro_ros.model.open.pretrained import load_image_tower, load_text_tower
+from yoro_ros.model.open.towers import SOURCE, PhraseTokenizer
+
+PHRASES = ["a cup", "The Zebra's 2nd head, no. 42", "café crème", "spoon"]
+
+
+def test_the_towers_give_what_transformers_gives():
+    from transformers import AutoTokenizer, OwlViTForObjectDetection
+
+    pixels = torch.from_numpy(skimage.data.coffee()).permute(2, 0, 1)[None].float()
+    pixels = functional.interpolate(pixels, (768, 768), mode="bilinear")
+    words = AutoTokenizer.from_pretrained(SOURCE)(PHRASES, padding=True, return_tensors="pt")
+    ids = PhraseTokenizer()(PHRASES)
+    assert ids.tolist() == words.input_ids.tolist()
+
+    mean = torch.tensor([0.48145466, 0.4578275, 0.40821073])[:, None, None]
+    std = torch.tensor([0.26862954, 0.26130258, 0.27577711])[:, None, None]
+    with torch.no_grad():
+        stock = OwlViTForObjectDetection.from_pretrained(SOURCE)
+        expected = stock(pixel_values=(pixels / 255 - mean) / std, **words)
+        tower = load_image_tower()
+        patches = tower(pixels, *tower.layout(768))
+        logits = patches.logits(load_text_tower()(ids))
+    torch.testing.assert_close(patches.boxes, expected.pred_boxes, atol=1e-3, rtol=0)
+    torch.testing.assert_close(logits, expected.logits, atol=2e-2, rtol=0)
+
+
+def test_a_long_phrase_is_cut_and_keeps_its_end_mark():
+    ids = PhraseTokenizer()(["cup " * 40])
+    assert ids.shape == (1, 16)
+    assert ids[0, -1] == 49407
+
+
+def test_a_merged_adapter_equals_the_one_that_was_trained():
+    torch.manual_seed(0)
+    layer, x = torch.nn.Linear(6, 5), torch.randn(3, 6)
+    adapter, before = Adapter(layer, rank=2), layer(x)
+    assert torch.equal(torch.func.functional_call(layer, dict(adapter.adapted(layer)), x), before)
+
+    for up in adapter.up.values():
+        torch.nn.init.normal_(up)
+    trained = torch.func.functional_call(layer, dict(adapter.adapted(layer)), x)
+    adapter.merge_into(layer)
+    torch.testing.assert_close(layer(x), trained)
+    assert not torch.allclose(trained, before)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_colours_are_read_band_by_band(dtype):
+    pixels = torch.full((1, 3, 256, 256), 245.0)
+    pixels[0, :, 32:128, 32:96] = torch.tensor([200.0, 30, 35])[:, None, None]
+    pixels[0, :, 128:224, 32:96] = torch.tensor([40.0, 85, 195])[:, None, None]
+    boxes = torch.tensor([[[0.25, 0.5, 0.25, 0.75], [0.8, 0.5, 0.0, 0.0]]])
+    features = BoxColours().to(dtype)(pixels.to(dtype), boxes.to(dtype))
+    figure, speck = features.reshape(2, 4, -1).argmax(-1).tolist()
+    white, red, blue = 5, 6, 14
+    assert (figure[1], figure[3]) == (red, blue)
+    assert speck == [white] * 4

@@ -1,0 +1,36 @@
+"""Making the score a probability, and choosing the threshold that a planner can trust."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
+
+Values = NDArray[np.float64]
+
+
+def fit_calibration(
+    odds: Values, correct: NDArray[np.bool_], weights: Values
+) -> tuple[float, float]:
+    """Platt scaling: sigmoid(slope x odds + intercept) becomes the chance of being correct."""
+
+    def loss(line: Values) -> float:
+        logits = line[0] * odds + line[1]
+        surprise = np.logaddexp(0, np.where(correct, -logits, logits))
+        # A slight pull towards no change keeps the fit finite when every row is right.
+        return float(np.average(surprise, weights=weights) + 1e-3 * np.sum((line - [1, 0]) ** 2))
+
+    slope, intercept = minimize(loss, [1.0, 0.0], bounds=[(0.05, 20), (-20, 20)]).x
+    return round(float(slope), 4), round(float(intercept), 4)
+
+
+def calibrated(odds: Values, line: tuple[float, float]) -> Values:
+    return np.asarray(expit(line[0] * odds + line[1]))
+
+
+def choose_threshold(correct_scores: Values, absent_scores: Values) -> float:
+    """Where the share of correct boxes kept meets the share of absent things refused."""
+    thresholds = np.arange(1, 100) / 100
+    kept = (correct_scores[:, None] >= thresholds).mean(0)
+    refused = (absent_scores[:, None] < thresholds).mean(0)
+    merit = np.minimum(kept, refused)
+    return round(float(np.median(thresholds[merit == merit.max()])), 3)

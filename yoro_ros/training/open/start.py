@@ -1,0 +1,56 @@
+"""The model and the data that a `yoro-open` run starts from."""
+
+from dataclasses import asdict
+
+from yoro_ros.errors import YoroError
+from yoro_ros.model.config import EncoderConfig, ModelConfig
+from yoro_ros.model.folder import load_model
+from yoro_ros.model.open.head import PointerHeadConfig
+from yoro_ros.model.open.stem import OwlStem, OwlStemConfig
+from yoro_ros.model.yoro import Yoro
+from yoro_ros.training.datasets import load_samples, require_images
+from yoro_ros.training.datasets.sample import Sample
+from yoro_ros.training.recipe import Recipe
+
+SMALL_ENCODER = EncoderConfig(width=128, layers=3, heads=4, mlp_width=384)
+
+
+def open_stem(model: Yoro) -> OwlStem:
+    if not isinstance(model.stem, OwlStem):
+        raise YoroError(f"this recipe trains yoro-open, and {model.config.name} is another kind")
+    return model.stem
+
+
+def new_model(
+    stem: OwlStemConfig,
+    encoder: EncoderConfig = SMALL_ENCODER,
+    refine: bool = True,
+    adapter_from: str | None = None,
+) -> Yoro:
+    """An untrained encoder on the published towers, or on another model's adapted ones."""
+    head = {"kind": "pointer", **asdict(PointerHeadConfig(refine))}
+    model = Yoro(ModelConfig("yoro-open", {"kind": "owl", **asdict(stem)}, encoder, head))
+    if adapter_from is not None:
+        donor = open_stem(load_model(adapter_from))
+        if donor.config.adapter_rank != stem.adapter_rank:
+            rank = donor.config.adapter_rank
+            raise YoroError(f"{adapter_from} has an adapter of rank {rank}; set adapter_rank to it")
+        open_stem(model).adapter.load_state_dict(donor.adapter.state_dict())
+    model.stem.fetch()
+    return model
+
+
+def read_data(recipe: Recipe) -> list[Sample]:
+    """The rows of the recipe's datasets, less those of a published validation or test split."""
+    if not recipe.data:
+        raise YoroError("this recipe needs data; give --data a manifest, as `yoro label` writes")
+    samples = [
+        sample
+        for path in recipe.data
+        for sample in load_samples(path)
+        if not sample.split or sample.split.lower().startswith("train")
+    ]
+    if not samples:
+        raise YoroError("the data has no training rows, only validation or test ones; give others")
+    require_images(samples)
+    return samples
