@@ -7,7 +7,7 @@ from typing import NamedTuple
 MAX_WORDS = 31
 
 # Stored weights index these lists: a changed list needs a new format version.
-GRAMMAR = """
+_GRAMMAR_WORDS = """
 left right middle center top bottom front back behind above below under over between next to of on
 in at by from with without and or but not no is are that who which whose it its his her their s
 this these those there here one ones two three four first second third fourth fifth sixth last 1 2 3
@@ -19,14 +19,14 @@ than partial partially partly half full whole part visible hidden cut barely big
 large larger largest small smaller smallest little tiny tall taller tallest short shorter shortest
 long picture image photo pic frame area thing object color colored wearing holding underneath
 beneath rear
-""".split()
-COLOURS = """
+"""
+_COLOUR_WORDS = """
 black white gray red orange yellow green blue purple pink brown tan beige silver gold dark light
 darker lighter bright striped plaid
-""".split()
-LEXICON = {word: index for index, word in enumerate([*GRAMMAR, *COLOURS], start=3)}
+"""
+LEXICON = {word: n for n, word in enumerate((_GRAMMAR_WORDS + _COLOUR_WORDS).split(), start=3)}
 PADDING, WHOLE_QUERY, OPEN_WORD = 0, 1, 2
-_GRAMMAR = frozenset(GRAMMAR)
+_GRAMMAR = frozenset(_GRAMMAR_WORDS.split())
 
 _SPELLINGS = {
     **{"centre": "center", "mid": "middle", "grey": "gray", "colour": "color", "w": "with"},

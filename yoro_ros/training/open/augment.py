@@ -1,8 +1,10 @@
-"""Random views for distillation, where the teacher labels whatever the pixels show."""
+"""Random changes in training: to pixels for distillation, and to cached features afterwards."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from yoro_ros.model.stem import Tensors
 
 
 def augment(images: Tensor, side: int, seed: int) -> Tensor:
@@ -27,3 +29,16 @@ def augment(images: Tensor, side: int, seed: int) -> Tensor:
     views = torch.where(grey[:, None, None, None] < 0.06, views.mean(1, keepdim=True), views)
     light = (0.75 + 0.45 * gain)[:, None] * (0.96 + 0.08 * tint.T)
     return (views * light[..., None, None]).clamp(0, 255)
+
+
+def jitter(image: Tensors, amount: float) -> Tensors:
+    """Disturb `encode_image`'s features by about `amount` of their size, as int8 does."""
+    embeddings, response, boxes, colours = image
+    spread = amount * embeddings.shape[-1] ** -0.5
+    sides = boxes[..., 2:].repeat(1, 1, 2)
+    return (
+        torch.randn_like(embeddings).mul_(spread).add_(embeddings),
+        response,
+        boxes + 0.1 * amount * sides * torch.randn_like(boxes),
+        colours * (1 + amount * torch.randn_like(colours)),
+    )

@@ -16,6 +16,7 @@ from yoro_ros.model.open.stem import OwlStemConfig
 from yoro_ros.model.yoro import Yoro
 from yoro_ros.training.course import Batch, Course, Validation
 from yoro_ros.training.datasets.sample import Sample
+from yoro_ros.training.open.augment import jitter
 from yoro_ros.training.open.calibration import calibrated, choose_threshold, fit_calibration
 from yoro_ros.training.open.card import card
 from yoro_ros.training.open.features import FeatureStore, views_of
@@ -46,6 +47,7 @@ class OpenSettings:
     views: tuple[str, ...] = field(default=("balanced", "balanced"))
     without_kinds: tuple[str, ...] = ()
     written_share: float = between(0, 0.95, default=0.15)
+    feature_noise: float = between(0, 1, default=0.1)
     hold_out_one_in: int = between(2, 1000, default=5)
     cache: Path | None = None
 
@@ -127,8 +129,9 @@ class OpenCourse(Course):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         inputs = self.rows.gather(batch["rows"], batch["view"], batch["length"])
         text = self.stem.reader(inputs.ids, inputs.phrases)
-        prediction, _, tokens = self.model(text, inputs.image)
-        return open_losses(prediction, tokens, inputs.image[2], text[3], inputs.targets)
+        image = jitter(inputs.image, self.settings.feature_noise)
+        prediction, _, tokens = self.model(text, image)
+        return open_losses(prediction, tokens, image[2], text[3], inputs.targets)
 
     def _answers(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For the checked rows in the uncropped views: group, log-odds, and whether correct."""

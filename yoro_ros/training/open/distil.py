@@ -43,7 +43,7 @@ class DistilSettings:
 
 
 class _Layout(torch.nn.Module):
-    """Calls `layout` inside `forward`, so that the adapted position embeddings are the ones used."""
+    """Calls `layout` inside `forward`, so that it reads the adapted position embeddings."""
 
     def __init__(self, tower: ImageTower) -> None:
         super().__init__()

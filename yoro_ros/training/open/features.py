@@ -44,7 +44,7 @@ class FeatureStore:
         self._tower = (stem.config.source, hashlib.sha256(adapter).hexdigest())
 
     def images(self, paths: Sequence[Path], view: View) -> Arrays:
-        """`IMAGE_FEATURES`, each [N, P, ...], and each `window` [N, 4] that was shown, in pixels."""
+        """`IMAGE_FEATURES`, each [N, P, ...], and the `window` [N, 4] of pixels shown."""
         files = [(str(path), path.stat().st_size, path.stat().st_mtime) for path in paths]
         return self._cached((self._tower, view, files), lambda: self._encode_images(paths, view))
 
