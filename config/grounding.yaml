@@ -1,0 +1,24 @@
+# Every parameter at its default. Copy this file, change it, and pass it as params_file:=...
+/**:
+  ros__parameters:
+    # These three are read when the node is configured.
+    model: yoro-open                # a shipped name, or a model folder
+    backend: auto                   # auto, tensorrt, cuda_graph, openvino, eager
+    preset: balanced                # fast, balanced, accurate
+
+    query: ""                       # one a line: "the left cup\nthe spoon"
+    threshold: -1.0                 # negative: the model's own
+    tracking: true
+
+    image_transport: raw            # raw, compressed
+    image_reliability: auto         # auto, reliable, best_effort
+    max_rate: 0.0                   # frames a second; 0: no limit
+    min_rate: 15.0                  # the diagnostics warn below it
+
+    depth_tolerance: 0.05           # seconds between a depth stamp and its colour frame's
+    assume_registered_depth: false  # accept depth whose frame_id is not the image's
+    rectified: false                # true for an image_rect topic
+
+    ask_timeout: 5.0                # seconds
+    watchdog_timeout: 60.0          # seconds for one frame, after which the node exits
+    autostart: true

@@ -1,0 +1,1 @@
+"""The node, and the client that a planner asks it with."""

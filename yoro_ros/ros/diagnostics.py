@@ -1,0 +1,118 @@
+"""The node's status on /diagnostics, after REP 107: figures, and each problem with its cause."""
+
+import time
+from dataclasses import dataclass
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from yoro_ros.ros.camera import Camera
+from yoro_ros.ros.health import Health, Problem
+from yoro_ros.ros.inbox import Inbox
+from yoro_ros.ros.parameters import Settings
+from yoro_ros.ros.worker import Worker
+
+_SETTLE_SECONDS = 2.0  # Silence or slowness counts as a problem only after this long.
+_RATE_MARGIN = 0.95  # A 15 FPS camera is not slow at 14.9.
+
+
+@dataclass(frozen=True)
+class Activity:
+    """What the node is meant to be doing."""
+
+    state: str
+    settings: Settings
+    camera: Camera | None
+    working_since: float
+    """When it last became ready, or last stopped being idle."""
+
+
+class Diagnostics:
+    def __init__(self, node: Node, health: Health, inbox: Inbox, worker: Worker) -> None:
+        self._node, self._health, self._inbox, self._worker = node, health, inbox, worker
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._known: set[str] = set()
+
+    def publish(self, activity: Activity) -> None:
+        now = time.monotonic()
+        conditions = self._conditions(activity, now)
+        for kind in conditions.keys() - self._known:
+            self._health.log(kind, conditions[kind])
+        self._known = set(conditions)
+
+        problems = [*self._health.recent(now).values(), *conditions.values()]
+        problems.sort(key=lambda problem: not problem.is_error)
+        status = DiagnosticStatus(
+            name=f"{self._node.get_fully_qualified_name()}: grounding".lstrip("/"),
+            hardware_id=self._worker.model.backend if self._worker.model else "none",
+            level=DiagnosticStatus.OK,
+            message=" | ".join(problem.text for problem in problems) or activity.state,
+            values=[KeyValue(key=k, value=v) for k, v in self._values(activity, now).items()],
+        )
+        if problems:
+            status.level = DiagnosticStatus.ERROR if problems[0].is_error else DiagnosticStatus.WARN
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(message)
+
+    def _values(self, activity: Activity, now: float) -> dict[str, str]:
+        health, model = self._health, self._worker.model
+        return {
+            "state": activity.state,
+            "model": activity.settings.model,
+            "backend": model.backend if model else "",
+            "preset": activity.settings.preset,
+            "input_fps": f"{health.frames_in.rate(now):.1f}",
+            "output_fps": f"{health.frames_out.rate(now, activity.working_since):.1f}",
+            "latency_median_ms": f"{health.frames_out.milliseconds(50):.2f}",
+            "latency_p99_ms": f"{health.frames_out.milliseconds(99):.2f}",
+            "grounder_median_ms": f"{health.model_runs.milliseconds(50):.2f}",
+            "frames_received": str(health.frames_in.count),
+            "frames_processed": str(health.frames_out.count),
+            "frames_dropped": str(self._inbox.dropped),
+            "frames_undecodable": str(health.undecodable.count),
+            "model_failures": str(health.failures.count),
+            "standing_queries": str(len(self._inbox.standing)),
+            "pending_asks": str(self._inbox.pending_asks),
+            "depth": health.depth,
+        }
+
+    def _conditions(self, activity: Activity, now: float) -> dict[str, Problem]:
+        """The problems that last until their cause is mended."""
+        found = {}
+        model, camera = self._worker.model, activity.camera
+        if self._worker.loading:
+            found["loading"] = "loading the model; a first download or engine build takes minutes"
+        if model and model.cpu_despite_gpu:
+            reasons = "; ".join(f"{name}: {why}" for name, why in model.passed_over.items())
+            found["cpu"] = f"running on the CPU although this machine has a GPU ({reasons})"
+        if camera is None:
+            return {kind: Problem(text) for kind, text in found.items()}
+
+        if mismatches := camera.mismatches():
+            found["mismatch"] = " | ".join(mismatches)
+        if now - max(self._health.frames_in.last, camera.opened) > _SETTLE_SECONDS:
+            found["images"] = camera.why_no_images()
+        elif model and self._inbox.standing and (slow := self._why_slow(activity, now)):
+            found["slow"] = slow
+        if not self._inbox.standing:
+            topic = self._node.resolve_topic_name("query")
+            found["query"] = f"no query: publish one on {topic}; asks are answered without"
+        return {kind: Problem(text) for kind, text in found.items()}
+
+    def _why_slow(self, activity: Activity, now: float) -> str:
+        health, settings = self._health, activity.settings
+        rate = health.frames_out.rate(now, activity.working_since)
+        wanted = _RATE_MARGIN * settings.min_rate
+        if now - activity.working_since < _SETTLE_SECONDS or rate >= wanted:
+            return ""
+        arriving, milliseconds = health.frames_in.rate(now), health.model_runs.milliseconds(50)
+        if 0 < settings.max_rate < min(wanted, rate / 0.8 + 0.5):
+            cause = f"max_rate is {settings.max_rate:g}"
+        elif arriving < wanted and not milliseconds * arriving > 1000:
+            cause = f"only {arriving:.1f} images a second arrive from the camera"
+        elif health.recent(now).keys() & {"frame", "model"}:
+            cause = "frames are failing"
+        else:
+            cause = f"the model takes {milliseconds:.0f} ms a frame; try preset:=fast or a GPU"
+        return f"running at {rate:.1f} FPS, below {settings.min_rate:g}: {cause}"

@@ -1,0 +1,132 @@
+"""The node's parameters: their defaults, descriptions and valid values, in one table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor
+from rclpy.exceptions import ParameterException
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from yoro_ros.errors import YoroError
+from yoro_ros.model.config import PRESETS
+from yoro_ros.ros.protocol import MAX_QUERIES, parse_queries
+from yoro_ros.scene.queries import MAX_QUERY_CHARACTERS
+
+READ_AT_CONFIGURE = ("model", "backend", "preset")
+
+
+def _parameter(default: Any, description: str, **rules: Any) -> Any:
+    return field(default=default, metadata={"description": description, **rules})
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str = _parameter(
+        "yoro-open", "The model to load.", form="a shipped model's name, or a model folder"
+    )
+    backend: str = _parameter(
+        "auto",
+        "What runs the model. auto takes the fastest that works.",
+        choices=("auto", "tensorrt", "cuda_graph", "openvino", "eager"),
+    )
+    preset: str = _parameter("balanced", "Trades accuracy for speed.", choices=PRESETS)
+    threshold: float = _parameter(
+        -1.0, "The lowest score that counts as found. Negative: the model's own.", limits=(-1, 1)
+    )
+    query: str = _parameter(
+        "",
+        "The standing queries. A message on the query topic replaces them.",
+        form=f"up to {MAX_QUERIES} lines of up to {MAX_QUERY_CHARACTERS} characters",
+    )
+    tracking: bool = _parameter(True, "Keep each standing query on one object, with a steady id.")
+    image_transport: str = _parameter(
+        "raw", "compressed reads <image topic>/compressed.", choices=("raw", "compressed")
+    )
+    image_reliability: str = _parameter(
+        "auto",
+        "The QoS of the image and depth subscriptions. auto follows the publisher.",
+        choices=("auto", "reliable", "best_effort"),
+    )
+    max_rate: float = _parameter(
+        0.0, "Frames a second for the standing queries, at most. 0: no limit.", limits=(0, 1000)
+    )
+    min_rate: float = _parameter(
+        15.0, "The diagnostics warn below this many frames a second.", limits=(0, 1000)
+    )
+    ask_timeout: float = _parameter(
+        5.0, "Seconds within which every ask gets its reply.", limits=(0.1, 600)
+    )
+    depth_tolerance: float = _parameter(
+        0.05, "Seconds by which a depth stamp may differ from its colour frame's.", limits=(0, 10)
+    )
+    assume_registered_depth: bool = _parameter(
+        False, "Use depth and camera_info even if their frame_id is not the colour image's."
+    )
+    rectified: bool = _parameter(False, "The image is rectified: use camera_info's P, not K and D.")
+    watchdog_timeout: float = _parameter(
+        60.0, "Seconds for one frame after which the model counts as hung.", limits=(1, 3600)
+    )
+    autostart: bool = _parameter(True, "Configure and activate at start-up.", read_only=True)
+
+    def changed(self, parameters: Sequence[Parameter]) -> "Settings":
+        """A copy with these values, or `YoroError`. Other parameters than ours are passed over."""
+        ours = (parameter for parameter in parameters if parameter.name in _TABLE)
+        return replace(self, **{p.name: _checked(p.name, p.value) for p in ours})
+
+
+_TABLE = {entry.name: entry for entry in fields(Settings)}
+
+
+def declare(node: Node) -> Settings:
+    """Declare every parameter, and return the values that the node starts with."""
+    parameters = []
+    for name, entry in _TABLE.items():
+        try:
+            parameters.append(node.declare_parameter(name, entry.default, _descriptor(name)))
+        except ParameterException as error:
+            raise YoroError(f"the parameter {name} must be {_constraint(name)}") from error
+    return Settings().changed(parameters)
+
+
+def _descriptor(name: str) -> ParameterDescriptor:
+    rules = _TABLE[name].metadata
+    descriptor = ParameterDescriptor(
+        description=rules["description"],
+        additional_constraints=_constraint(name),
+        read_only=rules.get("read_only", False),
+    )
+    if name in READ_AT_CONFIGURE:
+        descriptor.additional_constraints += "; it can be set only while unconfigured"
+    if "limits" in rules:
+        low, high = map(float, rules["limits"])
+        descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+        descriptor.dynamic_typing = True  # So that max_rate:=10 means 10.0.
+    return descriptor
+
+
+def _constraint(name: str) -> str:
+    rules = _TABLE[name].metadata
+    if "limits" in rules:
+        return "a number from {} to {}".format(*rules["limits"])
+    if "choices" in rules:
+        return f"one of {', '.join(rules['choices'])}"
+    return f"text: {rules['form']}" if "form" in rules else "true or false"
+
+
+def _checked(name: str, value: Any) -> Any:
+    entry = _TABLE[name]
+    value = float(value) if type(value) is int else value
+    valid = type(value) is type(entry.default)
+    if valid and "choices" in entry.metadata:
+        value = value.strip().lower()
+        valid = value in entry.metadata["choices"]
+    if valid and "limits" in entry.metadata:
+        low, high = entry.metadata["limits"]
+        valid = low <= value <= high
+    if not valid:
+        raise YoroError(f"the parameter {name} must be {_constraint(name)}, not {value!r:.60}")
+    if name == "query":
+        parse_queries(value)
+    return value

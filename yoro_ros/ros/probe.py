@@ -1,0 +1,113 @@
+"""The benchmark's end of DDS: it publishes boxes as the node does, and plays frames to a node."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from sensor_msgs.msg import Image
+from std_msgs.msg import Bool, Header
+from vision_msgs.msg import Detection2DArray
+
+from yoro_ros.errors import YoroError
+from yoro_ros.ros.messages import array_2d, entry_2d, image_message
+from yoro_ros.ros.protocol import LATCHED
+from yoro_ros.scene.answer import Answer
+
+_START_SECONDS = 600.0
+_FRAME_SECONDS = 60.0
+
+
+class Probe:
+    """Its topics lie in a namespace of their own, so a robot's are untouched."""
+
+    def __init__(self) -> None:
+        os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+        self._namespace = f"/yoro_bench_{os.getpid()}"
+        self._context = rclpy.Context()
+        rclpy.init(args=[], context=self._context)
+        self._node = rclpy.create_node("probe", namespace=self._namespace, context=self._context)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self._node)
+        self._boxes = self._node.create_publisher(Detection2DArray, "boxes", 1)
+        self._images = self._node.create_publisher(Image, "image", 1)
+        self._child: subprocess.Popen[bytes] | None = None
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed on exit.
+        self._ready, self._answered = False, Header()
+        self._figures: dict[str, str] = {}
+
+    def __enter__(self) -> "Probe":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._child:
+            self._child.terminate()
+            self._child.wait()
+        self._log.close()
+        self._executor.shutdown()
+        self._node.destroy_node()
+        self._context.try_shutdown()
+
+    def _header(self) -> Header:
+        return Header(stamp=self._node.get_clock().now().to_msg(), frame_id="camera")
+
+    def publish(self, answers: Sequence[Answer]) -> None:
+        self._boxes.publish(array_2d(self._header(), [entry_2d(one, "0") for one in answers]))
+
+    def start_node(self, model: str, backend: str, preset: str, texts: Sequence[str]) -> None:
+        """Start a real `grounding_node`, and wait until it listens."""
+        settings = {"model": model, "backend": backend, "preset": preset, "query": "\n".join(texts)}
+        command = [sys.executable, "-m", "yoro_ros.ros.main", "--ros-args"]
+        command += ["-r", f"__ns:={self._namespace}", "-r", "/diagnostics:=diagnostics"]
+        for name, value in settings.items():
+            command += ["-p", f"{name}:={json.dumps(value)}"]
+        self._child = subprocess.Popen(command, stdout=self._log, stderr=self._log)
+
+        subscribe = self._node.create_subscription
+        subscribe(Bool, "ready", self._on_ready, LATCHED)
+        subscribe(Detection2DArray, "detections", self._on_detections, 10)
+        subscribe(DiagnosticArray, "diagnostics", self._on_diagnostics, 1)
+        self._wait(
+            lambda: self._ready and self._images.get_subscription_count() > 0, _START_SECONDS
+        )
+        self._wait(lambda: self._figures.get("state") == "active", _FRAME_SECONDS)
+
+    def round_trip(self, rgb: np.ndarray) -> float:
+        """Seconds from publishing `rgb` until its detections are back."""
+        message = image_message(rgb, self._header())
+        started = time.perf_counter()
+        self._images.publish(message)
+        self._wait(lambda: self._answered == message.header, _FRAME_SECONDS)
+        return time.perf_counter() - started
+
+    def latency(self) -> tuple[float, float]:
+        """The node's own median and 99th percentile, in milliseconds, from arrival to publishing."""
+        for _ in range(2):  # The first may have been queued before the last frame.
+            self._figures = {}
+            self._wait(lambda: bool(self._figures), _FRAME_SECONDS)
+        return float(self._figures["latency_median_ms"]), float(self._figures["latency_p99_ms"])
+
+    def _on_ready(self, message: Bool) -> None:
+        self._ready = message.data
+
+    def _on_detections(self, message: Detection2DArray) -> None:
+        self._answered = message.header
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        self._figures = {pair.key: pair.value for pair in message.status[0].values}
+
+    def _wait(self, done: Callable[[], bool], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not done():
+            if time.monotonic() > deadline or (self._child and self._child.poll() is not None):
+                self._log.seek(0)
+                last = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+                raise YoroError(f"the node does not answer; its last words: {last}")
+            self._executor.spin_once(timeout_sec=0.1)

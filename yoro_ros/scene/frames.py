@@ -1,0 +1,177 @@
+"""A camera's bytes to pixels. The messages are read by their fields, so no ROS is needed."""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import cv2
+import numpy as np
+import PIL.Image
+
+from yoro_ros.errors import InputError
+
+MAX_SIDE = 8192
+
+Shrink = Callable[[np.ndarray], np.ndarray]
+"""Resizes 8-bit pixels, each channel on its own."""
+
+
+class RawImage(Protocol):
+    """The fields of `sensor_msgs/Image`."""
+
+    width: int
+    height: int
+    encoding: str
+    is_bigendian: int
+    step: int
+    data: Any
+
+
+class CompressedImage(Protocol):
+    """The fields of `sensor_msgs/CompressedImage`."""
+
+    format: str
+    data: Any
+
+
+@dataclass(frozen=True)
+class Picture:
+    rgb: np.ndarray
+    """H x W x 3, uint8. It may be a view of the message, and smaller than `size`."""
+    size: tuple[int, int]
+    """The width and height that the camera sent."""
+
+
+@dataclass(frozen=True)
+class _Layout:
+    channels: int
+    to_rgb: int | None
+    dtype: str = "u1"
+    block: tuple[int, int] = (1, 1)
+    """How many pixels across and down share their colour."""
+
+
+def _layouts() -> dict[str, _Layout]:
+    layouts = {}
+    for bits, dtype in ((8, "u1"), (16, "u2")):
+        layouts[f"rgb{bits}"] = _Layout(3, None, dtype)
+        layouts[f"bgr{bits}"] = _Layout(3, cv2.COLOR_BGR2RGB, dtype)
+        layouts[f"rgba{bits}"] = _Layout(4, cv2.COLOR_RGBA2RGB, dtype)
+        layouts[f"bgra{bits}"] = _Layout(4, cv2.COLOR_BGRA2RGB, dtype)
+        layouts[f"mono{bits}"] = _Layout(1, cv2.COLOR_GRAY2RGB, dtype)
+        # ROS names a mosaic by its first pixel, OpenCV by the second of the second row.
+        for ros, opencv in (("rggb", "BG"), ("bggr", "RG"), ("gbrg", "GR"), ("grbg", "GB")):
+            code = getattr(cv2, f"COLOR_Bayer{opencv}2RGB")
+            layouts[f"bayer_{ros}{bits}"] = _Layout(1, code, dtype, (2, 2))
+    layouts["yuv422"] = layouts["uyvy"] = _Layout(2, cv2.COLOR_YUV2RGB_UYVY, block=(2, 1))
+    layouts["yuv422_yuy2"] = layouts["yuyv"] = _Layout(2, cv2.COLOR_YUV2RGB_YUY2, block=(2, 1))
+    layouts["nv21"] = _Layout(1, cv2.COLOR_YUV2RGB_NV21, block=(2, 2))
+    layouts["nv12"] = _Layout(1, cv2.COLOR_YUV2RGB_NV12, block=(2, 2))
+    # These name no colour order. They come from OpenCV matrices, which are BGR.
+    layouts["8uc1"], layouts["8uc3"] = layouts["mono8"], layouts["bgr8"]
+    layouts["8uc4"] = layouts["bgra8"]
+    return layouts
+
+
+_LAYOUTS = _layouts()
+_DEPTH_UNITS = {"16uc1": ("u2", 0.001), "mono16": ("u2", 0.001), "32fc1": ("f4", 1.0)}
+
+
+def decode(image: RawImage | CompressedImage, shrink: Shrink | None = None) -> Picture:
+    """Decode a colour frame, or raise `InputError`.
+
+    `shrink` runs before the colour conversion where the order cannot change a single value, which
+    spares converting pixels that the model never sees. Elsewhere it is not used.
+    """
+    message: Any = image
+    pixels, layout, size = _unpack(message) if hasattr(image, "format") else _unwrap(message)
+    if shrink and layout.to_rgb is not None and layout.dtype == "u1" and layout.block == (1, 1):
+        pixels = shrink(pixels)
+    if layout.to_rgb is not None:
+        pixels = cv2.cvtColor(pixels, layout.to_rgb)
+    return Picture(pixels if pixels.dtype == np.uint8 else _to_eight_bits(pixels), size)
+
+
+def decode_depth(image: RawImage) -> tuple[np.ndarray, float]:
+    """A depth image as an H x W view, and the metres in one of its units (REP 118)."""
+    if image.encoding.lower() not in _DEPTH_UNITS:
+        raise InputError(
+            f"the depth encoding is {image.encoding[:40]!r}; "
+            "publish 16UC1 millimetres or 32FC1 metres"
+        )
+    dtype, metres = _DEPTH_UNITS[image.encoding.lower()]
+    return _view(image, image.height, 1, dtype), metres
+
+
+def _unwrap(image: RawImage) -> tuple[np.ndarray, _Layout, tuple[int, int]]:
+    encoding = image.encoding.lower()
+    if encoding in ("16uc1", "32fc1"):
+        raise InputError(f"{image.encoding} is a depth encoding; use the colour camera's topic")
+    if encoding not in _LAYOUTS:
+        raise InputError(
+            f"the encoding {image.encoding[:40]!r} is not supported; "
+            "publish RGB, BGR, mono, YUV 4:2:2, NV21 or Bayer"
+        )
+    layout = _LAYOUTS[encoding]
+    rows = image.height * 3 // 2 if encoding.startswith("nv") else image.height
+    pixels = _view(image, rows, layout.channels, layout.dtype)
+    across, down = layout.block
+    if not encoding.startswith("bayer") and (image.width % across or image.height % down):
+        raise InputError(f"{encoding} cannot be {image.width}x{image.height}; use an even size")
+    return pixels, layout, (image.width, image.height)
+
+
+def _view(image: RawImage, rows: int, channels: int, dtype: str) -> np.ndarray:
+    """The message's own bytes as an array, copied only to swap their order."""
+    _check_size(image.width, image.height)
+    item = np.dtype(("<", ">")[bool(image.is_bigendian)] + dtype)
+    row_bytes = image.width * channels * item.itemsize
+    step = image.step or row_bytes  # Hand-written publishers often leave it unset.
+    data = np.frombuffer(image.data, np.uint8)
+    if step < row_bytes or data.size < step * (rows - 1) + row_bytes:
+        raise InputError(
+            f"{data.size} bytes with step {image.step} do not hold {image.width}x{image.height} "
+            f"{image.encoding}; check the publisher's size, step and encoding"
+        )
+    strides = (step, channels * item.itemsize, item.itemsize)
+    pixels: np.ndarray = np.ndarray((rows, image.width, channels), item, data, strides=strides)
+    if not item.isnative or step % item.itemsize:
+        pixels = pixels.astype(dtype)
+    return pixels[..., 0] if channels == 1 else pixels
+
+
+def _unpack(image: CompressedImage) -> tuple[np.ndarray, _Layout, tuple[int, int]]:
+    damaged = f"the data is not a whole JPEG or PNG (format {image.format[:60]!r})"
+    if "compressedDepth" in image.format:
+        raise InputError("compressedDepth is a depth image; use the colour camera's topic")
+    try:
+        # Only the header is read, so an oversized picture is refused before it takes any memory.
+        with PIL.Image.open(io.BytesIO(image.data), formats=("JPEG", "PNG")) as header:
+            size = header.size
+    except (OSError, ValueError, PIL.Image.DecompressionBombError) as error:
+        raise InputError(f"{damaged} of at most {MAX_SIDE} pixels a side") from error
+    _check_size(*size)
+    pixels = cv2.imdecode(np.frombuffer(image.data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise InputError(damaged)
+    # image_transport writes "<original encoding>; <codec> compressed <order given to the codec>".
+    original, _, packing = image.format.lower().partition(";")
+    bits = 8 * pixels.itemsize
+    if pixels.ndim == 2:
+        mosaic = original.startswith("bayer") and original in _LAYOUTS
+        return pixels, _LAYOUTS[original if mosaic else f"mono{bits}"], size
+    order = "rgb" if "compressed rgb" in packing else "bgr"
+    return pixels, _LAYOUTS[f"{order}{'a' if pixels.shape[2] == 4 else ''}{bits}"], size
+
+
+def _check_size(width: int, height: int) -> None:
+    if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
+        raise InputError(f"the image is {width}x{height}; each side must be 1 to {MAX_SIDE} pixels")
+
+
+def _to_eight_bits(pixels: np.ndarray) -> np.ndarray:
+    # Many sensors fill only the low 10 or 12 bits, which would come out black.
+    peak = int(pixels.max())
+    white = next(limit for limit in (1023, 4095, 65535) if peak <= limit)
+    return cv2.convertScaleAbs(pixels, alpha=255 / white)
