@@ -15,7 +15,7 @@ unexport ROS_DISCOVERY_SERVER ROS_DISTRO ROS_STATIC_PEERS _ROS_WHEELS_BOOTSTRAP_
 .PHONY: demo setup lint test test-gpu test-tensorrt
 
 demo: setup
-	$(BIN)/python tools/demo.py
+	$(BIN)/python tools/demo.py $(ARGS)
 
 setup: $(VENV)/.vision_msgs
 
