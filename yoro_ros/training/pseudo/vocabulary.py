@@ -82,9 +82,7 @@ class Vocabulary:
     def sought(self) -> list[bool]:
         """For each noun, whether to detect it: people are described by what they wear."""
         people = self["person"] in self.wanted
-        return [
-            noun in self.wanted or (people and "person" in noun.part_of) for noun in self.nouns
-        ]
+        return [noun in self.wanted or (people and "person" in noun.part_of) for noun in self.nouns]
 
     def allows(self, text: str) -> bool:
         return not (self.held_out and self._banned.search(text))

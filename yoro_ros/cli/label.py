@@ -1,0 +1,168 @@
+"""`yoro label`: pseudo-queries for a folder of images, a video or a ROS 2 bag."""
+
+import argparse
+import json
+import logging
+import math
+from collections.abc import Callable
+from pathlib import Path
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+from yoro_ros.errors import YoroError
+
+if TYPE_CHECKING:
+    from yoro_ros.training.datasets import Sample
+    from yoro_ros.training.pseudo.coco import Annotated
+    from yoro_ros.training.pseudo.sources import Source
+
+log = logging.getLogger(__name__)
+_SHEET_TILES = 48
+
+
+def _between(kind: type, low: float, high: float) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        if not low <= (value := kind(text)) <= high:
+            raise argparse.ArgumentTypeError(f"{text} is not between {low} and {high}")
+        return value
+
+    return number
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", type=Path, help="a folder of images, a video or a bag; with --stats, a dataset")
+    add("out", type=Path, nargs="?", metavar="OUT.jsonl", help="the manifest to write")
+    add("--overwrite", action="store_true", help="replace OUT.jsonl if it exists")
+    add("--stats", action="store_true", help="report the spatial words and kinds of the queries")
+    add("--json", action="store_true", help="print that report as JSON")
+
+    add = parser.add_argument_group("what to label").add_argument
+    nouns: dict[str, Any] = {"action": "append", "default": [], "metavar": "A,B|FILE.txt"}
+    add("--nouns", **nouns, help="your own nouns, in place of the built-in list")
+    add("--without-nouns", **nouns, help="never write these nouns or their synonyms")
+    add("--boxes", type=Path, metavar="COCO.json", help="your boxes; only their images are used")
+    add("--per-image", type=_between(int, 1, 1000), default=6, metavar="N",
+        help="queries an image, at most (%(default)s)")  # fmt: skip
+    add("--absent", type=_between(float, 0, 1), default=0.12, metavar="SHARE",
+        help="the share of queries for things that are not there (%(default)s)")  # fmt: skip
+    add("--confidence", type=_between(float, 0.01, 1), default=0.25, metavar="SCORE",
+        help="the detector's score from which a thing is labelled (%(default)s)")  # fmt: skip
+    add("--seed", type=int, default=0, help="another seed gives other queries (%(default)s)")
+
+    add = parser.add_argument_group("which frames").add_argument
+    seconds: dict[str, Any] = {"type": _between(float, 0, 10**7), "metavar": "SECONDS"}
+    add("--topic", help="a bag's camera topic, if it has several")
+    add("--every", **seconds, default=0.5, help="a recording's time between frames (%(default)s)")
+    add("--start", **seconds, default=0.0, help="where in a recording to begin")
+    add("--end", **seconds, default=math.inf, help="where in a recording to stop")
+    add("--max-frames", type=_between(int, 1, 10**9), metavar="N", help="stop after N frames")
+    add("--min-change", type=_between(float, 0, 1), metavar="SHARE",
+        help="skip frames that changed less; 0 keeps all (0.01, or 0 with --boxes)")  # fmt: skip
+    add("--exclude", type=Path, metavar="IDS.json", help="a list of COCO image ids to leave out")
+
+
+def run(args: argparse.Namespace) -> None:
+    from yoro_ros.training.datasets import load_samples
+    from yoro_ros.training.pseudo.statistics import describe, format_description
+
+    if args.out is None and not args.stats:
+        raise YoroError("name the manifest to write: yoro label SOURCE OUT.jsonl")
+    samples = _label(args) if args.out else load_samples(args.source)
+    if args.stats or args.json:
+        report = describe(samples)
+        print(json.dumps(report, indent=2) if args.json else format_description(report))
+
+
+def _label(args: argparse.Namespace) -> "list[Sample]":
+    from yoro_ros.training.datasets.manifest import read_manifest
+    from yoro_ros.training.pseudo.coco import read_boxes
+    from yoro_ros.training.pseudo.detector import Detector
+    from yoro_ros.training.pseudo.journal import Journal
+    from yoro_ros.training.pseudo.labelling import Labelling
+    from yoro_ros.training.pseudo.queries import Options
+    from yoro_ros.training.pseudo.rows import RowWriter
+    from yoro_ros.training.pseudo.vocabulary import Vocabulary, read_nouns
+
+    if args.out.suffix.lower() != ".jsonl" or args.out.is_dir():
+        raise YoroError(f"the manifest must be a file ending in .jsonl, not {args.out}")
+    categories, annotations = read_boxes(args.boxes) if args.boxes else ([], {})
+    own, without = read_nouns(args.nouns), read_nouns(args.without_nouns)
+    vocabulary = Vocabulary(own, categories, without)
+    source = _open_source(args, annotations)
+
+    settings = vars(args) | {"source": args.source.resolve(), "nouns": [own, without]}
+    for name in ("out", "overwrite", "stats", "json"):
+        del settings[name]
+    labelling = Labelling(
+        source,
+        args.out,
+        RowWriter(vocabulary, Options(args.per_image, args.absent, args.confidence), args.seed),
+        Journal(args.out, settings, args.overwrite),
+        min_change=(0 if args.boxes else 0.01) if args.min_change is None else args.min_change,
+        max_frames=args.max_frames,
+        annotations=annotations,
+    )
+    labelling.run(Detector(vocabulary))
+
+    samples = read_manifest(args.out)
+    if labelling.unreadable:
+        log.warning("Skipped %d unreadable: %s", len(labelling.unreadable), labelling.unreadable[0])
+    found = {sample.category for sample in samples if sample.box}
+    if missed := sorted({noun.name for noun in vocabulary.own} - found):
+        log.warning("No query for: %s; try other words, or a lower --confidence", ", ".join(missed))
+    log.info(
+        "Wrote %d queries on %d frames (%d near-duplicates skipped) to %s; check them in %s",
+        *(len(samples), len(labelling.journal.done), labelling.duplicates, args.out),
+        _write_sheet(args.out, samples),
+    )
+    return samples
+
+
+def _open_source(args: argparse.Namespace, annotations: "dict[str, Annotated]") -> "Source":
+    from yoro_ros.training.pseudo import sources
+    from yoro_ros.training.pseudo.coco import coco_id, read_ids
+
+    path = args.source
+    if not path.exists():
+        raise YoroError(f"{path} does not exist; give a folder of images, a video or a ROS 2 bag")
+    bag = sources.is_bag(path)
+    if args.topic and not bag:
+        raise YoroError(f"--topic is for bags, and {path} is none")
+    if bag or not (path.is_dir() or path.suffix.lower() in sources.IMAGE_SUFFIXES):
+        if args.boxes or args.exclude:
+            raise YoroError("--boxes and --exclude are for a folder of images, not a recording")
+        window = sources.Window(args.every, args.start, args.end)
+        if not bag:
+            return sources.open_video(path, window)
+        from yoro_ros.training.pseudo.bags import open_bag
+
+        return open_bag(path, args.topic, window)
+
+    folder, images = (path, sources.list_images(path)) if path.is_dir() else (path.parent, [path])
+    if args.boxes:
+        images = [image for image in images if image.relative_to(folder).as_posix() in annotations]
+        if not images:
+            raise YoroError(f"no file_name in {args.boxes} is in {path}; give the images' folder")
+        if len(images) < len(annotations):
+            log.warning(
+                "%d images of %s are not in %s", len(annotations) - len(images), args.boxes, path
+            )
+    if args.exclude:
+        excluded = read_ids(args.exclude)
+        images = [image for image in images if coco_id(image) not in excluded]
+    return sources.open_images(folder, images)
+
+
+def _write_sheet(manifest: Path, samples: "list[Sample]") -> Path:
+    from yoro_ros.training.sheet import ALSO_RIGHT, RIGHT, SHEET_SUFFIX, Tile, write_sheet
+
+    chosen = Random(0).sample(range(len(samples)), min(_SHEET_TILES, len(samples)))
+    tiles = []
+    for sample in (samples[index] for index in sorted(chosen)):
+        boxes = [(box, ALSO_RIGHT) for box in sample.others]
+        boxes += [(sample.box, RIGHT)] if sample.box else []
+        tiles.append(Tile(sample.image, f"{sample.text} [{sample.kind}]", boxes))
+    path = manifest.with_suffix(SHEET_SUFFIX)
+    write_sheet(path, tiles)
+    return path

@@ -1,0 +1,69 @@
+"""OWL-ViT at its full resolution, asked for the whole vocabulary at once."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from yoro_ros.model.geometry import to_corners
+from yoro_ros.model.open.pretrained import load_image_tower, load_text_tower
+from yoro_ros.model.open.towers import NATIVE_SIDE, Patches, PhraseTokenizer
+from yoro_ros.training.pseudo.things import PROBES, Sighting
+from yoro_ros.training.pseudo.vocabulary import Vocabulary
+
+# Among hundreds of nouns some rare one always fits by chance, so likely nouns get a head start.
+_LIKELY_LOGIT = 0.6
+
+
+class Detector:
+    def __init__(self, vocabulary: Vocabulary, device: str | None = None) -> None:
+        self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        self.on_gpu = self.device.type == "cuda"
+        self.batch_size = 32 if self.on_gpu else 1
+        self._tower = load_image_tower().to(self.device)
+        self._layout = self._tower.layout(NATIVE_SIDE)
+        nouns = vocabulary.nouns
+        prompts = [f"a {noun.name}" for noun in nouns]
+        for probe, phrases in PROBES.items():
+            prompts += [text if probe in ("colour", "hair") else f"a {text}" for text in phrases]
+        self._phrases = self._embed(prompts)
+        self._sizes = [len(nouns), *map(len, PROBES.values())]
+        self._person = nouns.index(vocabulary["person"])
+        likely = [noun.everyday or noun in vocabulary.own for noun in nouns]
+        self._prior = _LIKELY_LOGIT * torch.tensor(likely, device=self.device)
+        self._sought = torch.tensor(vocabulary.sought(), device=self.device)
+
+    @staticmethod
+    def prepare(rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """The square that the tower reads. Safe to call from other threads."""
+        shrinking = min(rgb.shape[:2]) > NATIVE_SIDE
+        method = cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC
+        return np.asarray(cv2.resize(rgb, (NATIVE_SIDE, NATIVE_SIDE), interpolation=method))
+
+    @torch.inference_mode()
+    def __call__(self, squares: Sequence[NDArray[np.uint8]]) -> list[Sighting]:
+        pixels = torch.stack([torch.from_numpy(square).to(self.device) for square in squares])
+        with torch.autocast("cuda", torch.float16, enabled=self.on_gpu):
+            patches = self._tower(pixels.permute(0, 3, 1, 2).float(), *self._layout)
+        return self.read(Patches(*(part.float() for part in patches)))
+
+    def read(self, patches: Patches) -> list[Sighting]:
+        nouns, *probes = patches.logits(self._phrases).split(self._sizes, dim=-1)
+        # The detector answers to "man" or "girl" more readily than to "person".
+        nouns[..., self._person] = nouns[..., self._person].maximum(probes[0].amax(-1))
+        best = nouns.amax(1).sigmoid()
+        scores, indices = ((nouns + self._prior).sigmoid() * self._sought).topk(3)
+        boxes = to_corners(patches.boxes).clamp(0, 1)
+        arrays = [part.cpu().numpy() for part in (boxes, indices, scores, best, *probes)]
+        return [
+            Sighting(box, noun, score, dict(zip(PROBES, probed, strict=True)), highest)
+            for box, noun, score, highest, *probed in zip(*arrays, strict=True)
+        ]
+
+    @torch.no_grad()
+    def _embed(self, prompts: Sequence[str]) -> torch.Tensor:
+        tower, tokenize = load_text_tower().to(self.device), PhraseTokenizer()
+        chunks = (prompts[start : start + 32] for start in range(0, len(prompts), 32))
+        return torch.cat([tower(tokenize(chunk).to(self.device)) for chunk in chunks])

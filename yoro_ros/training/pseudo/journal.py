@@ -1,0 +1,64 @@
+"""The rows written so far, kept beside the manifest so that an interrupted run can resume."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from yoro_ros.errors import YoroError
+from yoro_ros.files import atomic_path
+
+VERSION = 1
+
+
+class Journal:
+    """JSON Lines: the run's settings, then [frame name, its manifest lines] for each frame."""
+
+    def __init__(self, manifest: Path, settings: dict[str, Any], overwrite: bool) -> None:
+        self._manifest = manifest
+        self._path = manifest.with_name(manifest.name + ".journal")
+        self._header = json.dumps({"version": VERSION, **settings}, default=str) + "\n"
+        self.done: set[str] = set()
+        resumable = self._path.exists() and self._stored_header() == self._header
+        if not resumable and not overwrite:
+            if self._path.exists():
+                raise YoroError(
+                    f"{self._path} is from an unfinished run with other settings; "
+                    "repeat that command to resume it, or add --overwrite"
+                )
+            if manifest.exists():
+                raise YoroError(f"{manifest} exists; choose another name, or add --overwrite")
+        self._started = resumable
+        if resumable:
+            # Written anew, without the half line that a killed run may have left.
+            with atomic_path(self._path) as partial, partial.open("w", encoding="utf-8") as out:
+                out.write(self._header)
+                for entry in self._entries():
+                    self.done.add(entry[0])
+                    out.write(json.dumps(entry) + "\n")
+
+    def add(self, frame: str, lines: str) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with self._path.open("a" if self._started else "w", encoding="utf-8") as out:
+            out.write(("" if self._started else self._header) + json.dumps([frame, lines]) + "\n")
+        self._started = True
+        self.done.add(frame)
+
+    def finish(self) -> None:
+        """Turn the journal into the manifest."""
+        with atomic_path(self._manifest) as partial, partial.open("w", encoding="utf-8") as out:
+            out.writelines(lines for _, lines in self._entries())
+        self._path.unlink()
+
+    def _stored_header(self) -> str:
+        with self._path.open(encoding="utf-8", errors="replace") as lines:
+            return lines.readline()
+
+    def _entries(self) -> Iterator[list[str]]:
+        with self._path.open(encoding="utf-8", errors="replace") as lines:
+            next(lines)
+            for line in lines:
+                try:
+                    yield json.loads(line)
+                except ValueError:
+                    return
