@@ -1,0 +1,2 @@
+# Table 8: fine-tuning straight from ViLT.
+after: null

@@ -1,0 +1,1 @@
+"""Training `yoro-base` and `pseudo-q` as the paper does."""
