@@ -33,7 +33,7 @@ class Engines:
         wide = any(wide_blocks(model.encoder))
         self._batch = 1 if wide else _BATCH
         self._lengths = model.stem.text_buckets
-        if backend.static and backend.device.type == "cuda":
+        if backend.graphed:
             self._lengths = self._lengths[-1:]
         elif backend.static:
             self._lengths = (self._lengths[0], self._lengths[-1])
@@ -47,7 +47,7 @@ class Engines:
         """The texts in order, in batches of the shapes that have engines."""
         rows, batches = self._text.encode(texts), []
         # On a CPU, padding two or three queries to a batch costs more than running them in turn.
-        fewest = 2 if self.backend.device.type == "cuda" else 4
+        fewest = 2 if self.backend.graphed else 4
         while rows:
             queries = self._batch if len(rows) >= fewest or not self.backend.static else 1
             some, rows = rows[:queries], rows[queries:]
@@ -69,7 +69,7 @@ class Engines:
         if canvas not in self._image_jobs:
             pixels = torch.from_numpy(examples.scene(canvas))[None]
             # A GPU resizes in floats; a CPU engine reads the 8-bit pixels as they are.
-            pixels = pixels.float() if self.backend.device.type == "cuda" else pixels
+            pixels = pixels.float() if self.backend.graphed else pixels
             layout = (part.contiguous() for part in self.model.stem.layout([canvas], canvas))
             name, stage = f"image-{canvas[0]}x{canvas[1]}", ImageStage(self.model)
             self._image_jobs[canvas] = Job(name, stage, (pixels, *layout), feature_error)

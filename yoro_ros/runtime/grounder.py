@@ -49,6 +49,7 @@ class Grounder:
         """Why `auto` did not take each faster back end."""
         self._lock = threading.Lock()
         self._runner: Runner | None = None
+        self._warm: set[Size] = set()
 
         for name in BACKENDS if backend == "auto" else [backend]:
             try:
@@ -87,8 +88,7 @@ class Grounder:
         if not backend.static:
             backend.device = next(self.model.encoder.parameters()).device
         self.device, self.precision = backend.device, backend.precision
-        graphed = backend.static and backend.device.type == "cuda"
-        self._runner = (GraphRunner if graphed else Runner)(Engines(self.model, backend))
+        self._runner = (GraphRunner if backend.graphed else Runner)(Engines(self.model, backend))
         if backend.static:
             try:
                 self.ground(examples.scene(USUAL_SIZE), examples.QUERIES[:1])
@@ -141,14 +141,17 @@ class Grounder:
         """Build and run every engine for such images, so that no later query waits for one."""
         check_size(image_size)
         size = self.input_size(*image_size)
-        rgb = examples.scene(size)
+        canvas = self.model.stem.canvas(size)
         with self._running() as runner:
-            engines = runner.engines
+            if canvas in self._warm:
+                return
+            rgb, engines = examples.scene(size), runner.engines
             shapes = engines.text_shapes()
             for shape in shapes if engines.backend.static else shapes[:1]:
                 # Twice: on a GPU, a frame's first batch and its later ones are different graphs.
                 batch = engines.example_batch(shape, self.device)
-                runner.run(rgb, size, [batch] * (2 if isinstance(runner, GraphRunner) else 1))
+                runner.run(rgb, size, [batch] * (2 if engines.backend.graphed else 1))
+            self._warm.add(canvas)
 
     def ground(
         self,
@@ -156,11 +159,13 @@ class Grounder:
         texts: Sequence[str],
         image_size: Size | None = None,
         *,
+        clip: bool = True,
         lap: Lap | None = None,
     ) -> list[Answer]:
         """One answer for each text, in order, about the H x W x 3 uint8 image `rgb`.
 
         `image_size`, (width, height), says that `rgb` is a shrunken copy of an image of that size.
+        Without `clip`, a box may reach beyond the image, as the paper's metric wants it.
         `lap` is for benchmarks: it is called with the name of each step as that ends.
         """
         check_image(rgb)
@@ -172,7 +177,7 @@ class Grounder:
         with self._running() as runner:
             batches = runner.engines.batches(queries)
             guesses = runner.run(rgb, self.input_size(*image_size), batches, lap)
-        return self._answers(queries, guesses, image_size)
+        return self._answers(queries, guesses, image_size, clip)
 
     def close(self) -> None:
         """Free the engines."""
@@ -190,11 +195,14 @@ class Grounder:
                 raise_if_fatal(self.device, error)
                 raise
 
-    def _answers(self, queries: Sequence[str], guesses: Guesses, size: Size) -> list[Answer]:
+    def _answers(
+        self, queries: Sequence[str], guesses: Guesses, size: Size, clip: bool
+    ) -> list[Answer]:
         if not np.isfinite(guesses).all():
             raise YoroError(f"{self.backend} gave numbers that are not finite; check the weights")
         centres, halves = guesses[..., :2], guesses[..., 2:4] / 2
-        corners = np.concatenate([centres - halves, centres + halves], axis=-1).clip(0, 1)
+        corners = np.concatenate([centres - halves, centres + halves], axis=-1)
+        corners = corners.clip(0, 1) if clip else corners
         all_boxes, all_scores = corners * (*size, *size), guesses[..., 4].clip(0, 1)
         answers = []
         for query, boxes, scores in zip(queries, all_boxes, all_scores, strict=True):

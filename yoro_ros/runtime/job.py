@@ -73,16 +73,10 @@ class Job:
         return [one for one in _weights(self.module) if id(one) not in self._traced[1].unread]
 
     def working_copy(self, device: torch.device | str = "cpu") -> nn.Module:
-        """The parts of the module that run, for a back end to rearrange. It shares their memory."""
-        in_use = {id(weight): weight for weight in self.weights_in_use()}
+        """A copy for a back end to rearrange. It shares the weights in use, and has no others."""
         copies: dict[int, Any] = dict.fromkeys(map(id, _weights(self.module)))
-        for part in self.module.modules():
-            weights = _weights(part)
-            if weights and not any(id(weight) in in_use for weight in weights):
-                copies[id(part)] = None
-        copies.pop(id(self.module), None)
-        for key, weight in in_use.items():
+        for weight in self.weights_in_use():
             moved = weight.detach().to(device)
             is_parameter = isinstance(weight, nn.Parameter)
-            copies[key] = nn.Parameter(moved, requires_grad=False) if is_parameter else moved
+            copies[id(weight)] = nn.Parameter(moved, False) if is_parameter else moved
         return copy.deepcopy(self.module, copies)

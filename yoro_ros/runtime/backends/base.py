@@ -36,6 +36,8 @@ class Backend:
     device = torch.device("cpu")
     static = True
     """Whether an engine takes only the shapes of its examples."""
+    graphed = False
+    """Whether it resizes frames on its device, and has a `record` that is worth using."""
 
     def compile(self, job: Job) -> Engine:
         raise NotImplementedError

@@ -42,6 +42,7 @@ def raise_if_fatal(device: torch.device, cause: Exception) -> None:
 
 class GpuBackend(Backend):
     precision, tolerance = "fp16", 0.05
+    graphed = True
 
     def __init__(self) -> None:
         super().__init__()

@@ -108,8 +108,9 @@ class TensorRt(GpuBackend, CachingBackend):
         known = inspect.signature(convert).parameters
         options = {name: value for name, value in _OPTIONS.items() if name in known}
         specs = [self._torch_tensorrt.Input(x.shape, dtype=x.dtype) for x in examples]
+        gpu = self._torch_tensorrt.Device(gpu_id=self.device.index or 0)
         try:
-            return bytes(convert(program, arg_inputs=specs, device=self.device, **options))
+            return bytes(convert(program, arg_inputs=specs, device=gpu, **options))
         except UnboundLocalError as error:  # 2.8 logs a failed build, then trips over its absence.
             raise BackendError(f"TensorRT could not build {job.name}; see its log above") from error
 

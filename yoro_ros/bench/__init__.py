@@ -1,0 +1,1 @@
+"""Timing the models stage by stage, beside their peers, in one run."""

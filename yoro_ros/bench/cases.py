@@ -1,0 +1,74 @@
+"""What is timed: a model on a back end, with a frame size and a number of queries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import torch
+
+from yoro_ros.bench import stock
+from yoro_ros.bench.models import is_seeded, model_to_time
+from yoro_ros.model.stem import Size
+from yoro_ros.runtime.examples import QUERIES
+from yoro_ros.runtime.grounder import Grounder
+
+Subject = Grounder | stock.StockOwlVit
+
+
+@dataclass(frozen=True)
+class Setup:
+    model: str
+    backend: str
+    preset: str = "balanced"
+    seeded: bool = False
+
+    def load(self) -> Subject:
+        """Plain PyTorch gets the GPU if there is one, so that no baseline is slow for want of it."""
+        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        if self.model == stock.NAME:
+            return stock.StockOwlVit(device, self.seeded)
+        if self.backend == "eager":
+            return Grounder(model_to_time(self.model, self.seeded).to(device), preset=self.preset)
+        if self.seeded:
+            return Grounder(model_to_time(self.model, True), self.backend, preset=self.preset)
+        return Grounder.load(self.model, self.backend, preset=self.preset)
+
+
+@dataclass(frozen=True)
+class Case:
+    setup: Setup
+    size: Size
+    queries: int
+
+    @property
+    def texts(self) -> list[str]:
+        """All different, as the node would merge repeats."""
+        laps = (divmod(index, len(QUERIES)) for index in range(self.queries))
+        return [f"{QUERIES[index]} {lap or ''}".strip() for lap, index in laps]
+
+
+def plan(
+    models: Sequence[str],
+    backends: Sequence[str],
+    presets: Sequence[str],
+    sizes: Sequence[Size],
+    queries: Sequence[int],
+    *,
+    peers: bool,
+    seeded: bool,
+) -> list[Case]:
+    """Every model on every back end, and then the first of those with one setting changed."""
+
+    def usual(model: str, backend: str) -> Case:
+        setup = Setup(model, backend, presets[0], is_seeded(model, seeded))
+        return Case(setup, sizes[0], queries[0])
+
+    cases = [usual(model, backend) for model, backend in product(models, backends)]
+    first = cases[0]
+    cases += [replace(first, setup=replace(first.setup, preset=preset)) for preset in presets]
+    cases += [replace(first, size=size) for size in sizes]
+    cases += [replace(first, queries=count) for count in queries]
+    if peers:
+        cases += [usual("yoro-base", "eager"), usual("pseudo-q", "eager")]
+        cases += [usual(stock.NAME, "transformers")]
+    return list(dict.fromkeys(cases))

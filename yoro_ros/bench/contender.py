@@ -1,0 +1,79 @@
+"""One case's way from an image message to a published box, with a stopwatch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.flop_counter import FlopCounterMode
+
+from yoro_ros.bench.cases import Case, Subject
+from yoro_ros.bench.frames import Camera
+from yoro_ros.bench.timing import WHOLE, Seconds, Stopwatch
+from yoro_ros.runtime.grounder import Grounder
+from yoro_ros.runtime.preprocess import Pixels
+from yoro_ros.scene.answer import Answer
+from yoro_ros.scene.frames import decode
+
+Publish = Callable[[Sequence[Answer]], None]
+
+
+@dataclass
+class _Message:
+    """A `sensor_msgs/Image` without ROS. Unlike rgb8, bgr8 has to be converted."""
+
+    width: int
+    height: int
+    step: int
+    data: bytes
+    encoding: str = "bgr8"
+    is_bigendian: int = 0
+
+
+class Contender:
+    def __init__(self, case: Case, subject: Subject, camera: Camera, publish: Publish | None):
+        self._size, self._texts = case.size, case.texts
+        self._subject, self._camera, self._publish = subject, camera, publish
+
+    def __call__(self) -> Seconds:
+        seconds = self._frame(staged=True)
+        if self._subject.device.type == "cuda":
+            # Telling a GPU's stages apart takes waits that a real frame does not have.
+            seconds[WHOLE] = self._frame(staged=False)[WHOLE]
+        return seconds
+
+    def _frame(self, staged: bool) -> Seconds:
+        subject, rgb = self._subject, self._camera.next_frame()
+        if not isinstance(subject, Grounder):  # The peer is spared decoding and publishing.
+            watch = Stopwatch()
+            subject.ground(rgb, self._texts, lap=watch.lap if staged else None)
+            return watch.stop()
+
+        def shrink(pixels: Pixels) -> Pixels:
+            watch.lap("decode")
+            pixels = subject.shrink(pixels)
+            watch.lap("resize")
+            return pixels
+
+        message = _Message(*self._size, 3 * self._size[0], rgb[..., ::-1].tobytes())
+        watch = Stopwatch()
+        picture = decode(message, shrink)
+        watch.lap("decode")
+        lap = watch.lap if staged else None
+        answers = subject.ground(picture.rgb, self._texts, picture.size, lap=lap)
+        watch.lap("read-back")
+        if self._publish:
+            self._publish(answers)
+            watch.lap("publish")
+        return watch.stop()
+
+    def operations(self) -> int:
+        """The multiplies and adds in one frame's matrix products, convolutions and attention."""
+        subject = self._subject
+        if isinstance(subject, Grounder):
+            subject = Grounder(subject.model, preset=subject.preset)
+            subject.prepare(self._texts)
+        # The counter cannot see into the CPU's fused attention.
+        with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as count:
+            subject.ground(self._camera.next_frame(), self._texts)
+        return count.get_total_flops()

@@ -1,0 +1,145 @@
+"""A benchmark's results, and their tables."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from yoro_ros.bench import stock
+from yoro_ros.bench.startup import Startup
+from yoro_ros.bench.timing import STAGES, WHOLE, Spread
+from yoro_ros.model.stem import Size
+
+
+@dataclass(frozen=True)
+class Row:
+    model: str
+    backend: str
+    precision: str
+    preset: str
+    seeded: bool
+    size: Size
+    input_size: Size
+    queries: int
+    frames: int
+    times: dict[str, Spread]
+    parameters: int
+    operations: int
+    share_of_multiply_rate: float
+    startup: Startup | None
+    """Given once for each model, back end and preset, like `accuracy`."""
+    accuracy: float | None
+
+    @property
+    def milliseconds(self) -> float:
+        return self.times[WHOLE].median_ms
+
+
+@dataclass(frozen=True)
+class NodeTimes:
+    """The real node, set up as the first row is."""
+
+    frames: int
+    in_node: Spread
+    """From the frame's arrival to its published boxes, by the node's own diagnostics."""
+    round_trip: Spread
+    """From publishing the frame to receiving its boxes, both over DDS."""
+
+
+@dataclass(frozen=True)
+class Report:
+    machine: dict[str, str]
+    multiply_rates: dict[str, float]
+    """Operations a second, by device and precision."""
+    rows: list[Row]
+    node: NodeTimes | None
+    format_version: int = 1
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Markdown that reads well in a terminal too."""
+    lines = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def _spread(spread: Spread | None) -> str:
+    if spread is None:
+        return "-"
+    digits = 2 if spread.median_ms < 10 else 1 if spread.median_ms < 100 else 0
+    return f"{spread.median_ms:.{digits}f} / {spread.p99_ms:.{digits}f}"
+
+
+def label(row: Row, first: Row) -> str:
+    """The model and back end, and whatever else sets the row apart from the first."""
+    parts = [row.model + "*" * row.seeded, row.backend]
+    if row.preset != first.preset:
+        parts.append(row.preset)
+    if row.size != first.size:
+        parts.append("{}x{}".format(*row.size))
+    if row.queries != first.queries:
+        parts.append(f"{row.queries} {'query' if row.queries == 1 else 'queries'}")
+    return ", ".join(parts)
+
+
+def _speed(rows: Sequence[Row]) -> str:
+    peer = next((row for row in rows if row.model == stock.NAME), None)
+    header = ["", "input", "frames", "ms", "FPS", "time / first", "x stock", "GOP", "of peak"]
+    lines = [
+        [
+            label(row, rows[0]),
+            "{}x{}".format(*row.input_size),
+            str(row.frames),
+            _spread(row.times[WHOLE]),
+            f"{1000 / row.milliseconds:.1f}",
+            f"{row.milliseconds / rows[0].milliseconds:.2f}",
+            f"{peer.milliseconds / row.milliseconds:.1f}" if peer else "-",
+            f"{row.operations / 1e9:.1f}",
+            f"{row.share_of_multiply_rate:.0%} {row.precision}",
+        ]
+        for row in rows
+    ]
+    return _table(header, lines)
+
+
+def _stages(rows: Sequence[Row]) -> str:
+    lines = (
+        [label(row, rows[0]), *(_spread(row.times.get(stage)) for stage in STAGES)] for row in rows
+    )
+    return _table(["ms", *STAGES], lines)
+
+
+def _costs(rows: Sequence[Row]) -> str:
+    header = ["", "parameters", "first box", "resident", "peak", "GPU memory", "accuracy"]
+    lines = [
+        [
+            label(row, rows[0]),
+            f"{row.parameters / 1e6:.0f} M",
+            f"{row.startup.first_box_s:.1f} s",
+            f"{row.startup.resident_mb:.0f} MB",
+            f"{row.startup.peak_mb:.0f} MB",
+            "-" if row.startup.gpu_mb is None else f"{row.startup.gpu_mb:.0f} MB",
+            "-" if row.accuracy is None else f"{row.accuracy:.1%}",
+        ]
+        for row in rows
+        if row.startup
+    ]
+    return _table(header, lines)
+
+
+def as_text(report: Report) -> str:
+    first = report.rows[0]
+    rates = (f"{name} {rate / 1e9:,.0f}" for name, rate in report.multiply_rates.items())
+    notes = [
+        "; ".join(f"{name}: {value}" for name, value in report.machine.items()),
+        f"Peak matrix-multiply rate, GOP/s: {', '.join(rates)}",
+        f"Unless a row says otherwise: preset {first.preset}, {first.size[0]}x{first.size[1]}, "
+        f"queries: {first.queries}. Times are median / 99th percentile. * Seeded random weights.",
+    ]
+    sections = ["\n".join(notes), _speed(report.rows), _stages(report.rows), _costs(report.rows)]
+    if node := report.node:
+        sections.append(
+            f"The node over DDS, {node.frames} frames: {_spread(node.in_node)} ms from arrival to "
+            f"publishing, {node.in_node.median_ms / first.milliseconds:.2f} times the first row; "
+            f"{_spread(node.round_trip)} ms with the transport both ways."
+        )
+    return "\n\n".join(sections)

@@ -1,0 +1,113 @@
+"""A whole benchmark: load every case, time them side by side, then measure their other costs."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from yoro_ros.bench import machine, startup
+from yoro_ros.bench.cases import Case, Setup, Subject
+from yoro_ros.bench.contender import Contender
+from yoro_ros.bench.frames import Camera
+from yoro_ros.bench.report import NodeTimes, Report, Row
+from yoro_ros.bench.timing import WHOLE, Seconds, Spread, interleave, summarise
+from yoro_ros.errors import YoroError
+from yoro_ros.runtime.grounder import Grounder
+from yoro_ros.runtime.preprocess import Pixels
+
+if TYPE_CHECKING:
+    from yoro_ros.ros.probe import Probe
+
+log = logging.getLogger(__name__)
+
+
+def _open_probe(stack: ExitStack, needed: bool) -> "Probe | None":
+    try:
+        from yoro_ros.ros.probe import Probe
+    except ImportError as error:
+        if needed:
+            raise YoroError(f"--node needs ROS 2 ({error}); source its setup.bash") from error
+        log.info("Without ROS 2, publishing is not timed")
+        return None
+    return stack.enter_context(Probe())
+
+
+def _load(cases: Sequence[Case]) -> tuple[list[Case], dict[Setup, Subject]]:
+    """The cases with `auto` spelled out and repeats dropped, and their warm models."""
+    subjects: dict[Setup, Subject] = {}
+    resolved: dict[Setup, Setup] = {}
+    for case in cases:
+        if case.setup not in resolved:
+            log.info("Loading %s, %s, %s", case.setup.model, case.setup.backend, case.setup.preset)
+            subject = case.setup.load()
+            resolved[case.setup] = replace(case.setup, backend=subject.backend)
+            subjects.setdefault(resolved[case.setup], subject)
+        if isinstance(subject := subjects[resolved[case.setup]], Grounder):
+            subject.warm_up(case.size)
+    return list(dict.fromkeys(replace(one, setup=resolved[one.setup]) for one in cases)), subjects
+
+
+def run_benchmark(
+    cases: Sequence[Case],
+    pictures: Sequence[Pixels],
+    rounds: int,
+    *,
+    node: bool = False,
+    score: Callable[[Subject], float] | None = None,
+) -> Report:
+    """`node` adds the real node, set up as the first case; `score` gives a model's accuracy."""
+    if node and cases[0].setup.seeded:
+        raise YoroError("--node needs real weights: yoro-open or a model folder, without --seeded")
+    cameras = {size: Camera(pictures, size) for size in {case.size for case in cases}}
+    with ExitStack() as stack:
+        probe = _open_probe(stack, needed=node)
+        cases, subjects = _load(cases)
+        contenders = [
+            Contender(case, subjects[case.setup], cameras[case.size], probe and probe.publish)
+            for case in cases
+        ]
+        if probe and node:
+            first = cases[0]
+            probe.start_node(
+                first.setup.model, first.setup.backend, first.setup.preset, first.texts
+            )
+
+            def through_node() -> Seconds:
+                return {WHOLE: probe.round_trip(cameras[first.size].next_frame())}
+
+            trips, *timed = interleave([through_node, *contenders], rounds)
+            node_times = NodeTimes(len(trips), Spread(*probe.latency()), summarise(trips)[WHOLE])
+        else:
+            timed, node_times = interleave(contenders, rounds), None
+
+    log.info("Measuring start-up and memory")
+    rates: dict[str, float] = {}
+    rows, costed = [], set()
+    for case, contender, frames in zip(cases, contenders, timed, strict=True):
+        setup, subject = case.setup, subjects[case.setup]
+        kind = f"{subject.device.type} {subject.precision}"
+        if kind not in rates:
+            rates[kind] = machine.multiply_rate(subject.device, subject.precision)
+        times, operations, is_new = summarise(frames), contender.operations(), setup not in costed
+        costed.add(setup)
+        rows.append(
+            Row(
+                model=setup.model,
+                backend=setup.backend,
+                precision=subject.precision,
+                preset=setup.preset,
+                seeded=setup.seeded,
+                size=case.size,
+                input_size=subject.input_size(*case.size),
+                queries=case.queries,
+                frames=len(frames),
+                times=times,
+                parameters=sum(weight.numel() for weight in subject.model.parameters()),
+                operations=operations,
+                share_of_multiply_rate=1000 * operations / times[WHOLE].median_ms / rates[kind],
+                startup=startup.measure(setup) if is_new else None,
+                accuracy=score(subject) if score and is_new and not setup.seeded else None,
+            )
+        )
+    return Report(machine.describe(), rates, rows, node_times)

@@ -1,0 +1,59 @@
+"""Start-up time and memory, which only a process of its own can show. This is that process too."""
+
+import json
+import re
+import subprocess
+import sys
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+
+from yoro_ros.bench.cases import Setup
+from yoro_ros.errors import YoroError
+from yoro_ros.runtime import examples
+from yoro_ros.runtime.grounder import USUAL_SIZE, Grounder
+
+
+@dataclass(frozen=True)
+class Startup:
+    first_box_s: float
+    """From starting Python to the first answer, with the engines in the cache."""
+    resident_mb: float
+    """With every engine loaded, as the node holds them."""
+    peak_mb: float
+    gpu_mb: float | None
+
+
+def measure(setup: Setup) -> Startup:
+    arguments = [json.dumps(asdict(setup)), str(time.time())]
+    child = subprocess.run(
+        [sys.executable, "-m", __name__, *arguments], capture_output=True, text=True
+    )
+    if child.returncode:
+        cause = child.stderr.strip().rpartition("\n")[2] or f"exit status {child.returncode}"
+        raise YoroError(f"{setup.model} failed in a process of its own: {cause}")
+    return Startup(**json.loads(child.stdout.splitlines()[-1]))
+
+
+def _megabytes(field: str) -> float:
+    # Not `getrusage`, whose peak is inherited from the parent process.
+    status = Path("/proc/self/status").read_text()
+    return int(re.findall(rf"{field}:\s*(\d+) kB", status)[0]) * 1024 / 1e6
+
+
+def _start(setup: Setup, started: float) -> Startup:
+    subject = setup.load()
+    subject.ground(examples.scene(USUAL_SIZE), examples.QUERIES[:1])
+    first_box = time.time() - started
+    if isinstance(subject, Grounder):
+        subject.warm_up()
+    # TensorRT allocates outside torch, so torch's own count would mislead there.
+    counted = subject.device.type == "cuda" and subject.backend != "tensorrt"
+    gpu = torch.cuda.max_memory_reserved() / 1e6 if counted else None
+    return Startup(first_box, _megabytes("VmRSS"), _megabytes("VmHWM"), gpu)
+
+
+if __name__ == "__main__":
+    print(json.dumps(asdict(_start(Setup(**json.loads(sys.argv[1])), float(sys.argv[2])))))

@@ -1,0 +1,79 @@
+"""The peer: OWL-ViT as the transformers documentation runs it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from yoro_ros.errors import YoroError
+from yoro_ros.model.open.towers import NATIVE_SIDE, SOURCE, PhraseTokenizer
+from yoro_ros.runtime.backends.base import first_line
+from yoro_ros.runtime.preprocess import Pixels
+from yoro_ros.runtime.runners import Lap
+from yoro_ros.scene.answer import Answer
+from yoro_ros.scene.boxes import clip
+
+NAME = "stock OWL-ViT"
+
+
+class StockOwlVit:
+    """Its processor, its model in fp32 at 768x768, and each query's best box."""
+
+    backend, precision = "transformers", "fp32"
+
+    def __init__(self, device: torch.device, seeded: bool) -> None:
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        self.device, self._seeded = device, seeded
+        if seeded:  # The classes' defaults are the published B/32.
+            model = transformers.OwlViTForObjectDetection(transformers.OwlViTConfig())
+            self._processor = transformers.OwlViTImageProcessor()
+            self._spell = PhraseTokenizer(None)
+        else:
+            try:
+                model = transformers.OwlViTForObjectDetection.from_pretrained(SOURCE)
+                self._processor = transformers.OwlViTProcessor.from_pretrained(SOURCE)
+            except OSError as error:
+                raise YoroError(
+                    f"cannot load {SOURCE} ({first_line(error)}); try --seeded"
+                ) from error
+        self.model = model.eval().requires_grad_(False).to(device)
+
+    def input_size(self, width: int, height: int) -> tuple[int, int]:
+        return (NATIVE_SIDE, NATIVE_SIDE)
+
+    def _inputs(self, rgb: Pixels, texts: list[str]) -> dict[str, Any]:
+        if not self._seeded:
+            options = {"return_tensors": "pt", "truncation": True, "max_length": 16}
+            return dict(self._processor(text=[texts], images=rgb, **options))
+        ids = self._spell(texts)
+        pixels = self._processor(images=rgb, return_tensors="pt")
+        return {**pixels, "input_ids": ids, "attention_mask": torch.ones_like(ids)}
+
+    @torch.no_grad()
+    def ground(self, rgb: Pixels, texts: Sequence[str], *, lap: Lap | None = None) -> list[Answer]:
+        def end(step: str) -> None:
+            if lap:
+                if self.device.type == "cuda":
+                    torch.cuda.synchronize()
+                lap(step)
+
+        inputs = self._inputs(rgb, list(texts))
+        end("resize")
+        inputs = {name: tensor.to(self.device) for name, tensor in inputs.items()}
+        end("upload")
+        outputs = self.model(**inputs)
+        end("stem")
+        logits, best = outputs.logits[0].max(0)
+        centres, sides = outputs.pred_boxes[0, best].cpu().split(2, dim=1)
+        height, width = rgb.shape[:2]
+        corners = torch.cat([centres - sides / 2, centres + sides / 2], 1)
+        boxes = (corners * torch.tensor([width, height] * 2)).tolist()
+        scores = logits.sigmoid().tolist()
+        end("read-back")
+        return [
+            Answer(text, clip(box, width, height), score, score >= 0.1)
+            for text, box, score in zip(texts, boxes, scores, strict=True)
+        ]

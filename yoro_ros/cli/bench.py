@@ -1,0 +1,75 @@
+"""`yoro bench`: time the models stage by stage, beside their peers."""
+
+import argparse
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from yoro_ros.cli.options import image_size
+from yoro_ros.errors import YoroError
+from yoro_ros.files import atomic_path
+from yoro_ros.model.config import PRESETS
+from yoro_ros.runtime.backends import BACKENDS
+
+
+def _count(most: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        if not 1 <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"{text} is not between 1 and {most}")
+        return int(text)
+
+    return count
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "Every model runs on every back end. The first of those then runs with each further "
+        "preset, size and number of queries."
+    )
+
+    def several(flag: str, default: str, about: str, kind: Any = str.lower, **more: Any) -> None:
+        values = [kind(word) for word in default.split()]
+        about = f"{about} ({default})"
+        parser.add_argument(flag, nargs="+", type=kind, default=values, help=about, **more)
+
+    several("--model", "yoro-open yoro-base", "folders, or names", str)
+    several("--backend", "auto eager", "back ends", choices=["auto", *BACKENDS])
+    several("--preset", "balanced fast accurate", "presets", choices=PRESETS)
+    several("--size", "640x480 1920x1080", "frame sizes", image_size, metavar="WxH")
+    several("--queries", "1 8", "numbers of queries", _count(256), metavar="N")
+    add = parser.add_argument
+    add("--images", nargs="+", type=Path, default=[], help="photographs, or folders of them")
+    add("--rounds", type=_count(1000), default=20, help="turns for each contender (%(default)s)")
+    add("--no-peers", action="store_true", help="leave out OWL-ViT, yoro-base and pseudo-q")
+    add("--seeded", action="store_true", help="random weights of the real shapes: no download")
+    add("--node", action="store_true", help="time the real node over DDS too")
+    add("--data", type=Path, help="score each model with real weights on this dataset")
+    add("--plot", type=Path, metavar="OUT.svg", help="draw accuracy against speed; needs --data")
+    add("--json", action="store_true", help="print JSON, not tables")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.plot and (not args.data or args.plot.suffix.lower() != ".svg"):
+        raise YoroError("--plot takes an .svg file, and needs --data for the accuracies")
+
+    from yoro_ros.bench.cases import plan
+    from yoro_ros.bench.frames import load_pictures
+    from yoro_ros.bench.plot import as_svg
+    from yoro_ros.bench.report import as_text
+    from yoro_ros.bench.run import run_benchmark
+
+    choices = (args.model, args.backend, args.preset, args.size, args.queries)
+    cases = plan(*choices, peers=not args.no_peers, seeded=args.seeded)
+    score = None
+    if args.data:
+        from yoro_ros.bench.accuracy import scorer
+
+        score = scorer(args.data)
+    pictures = load_pictures(args.images)
+    report = run_benchmark(cases, pictures, args.rounds, node=args.node, score=score)
+    print(json.dumps(asdict(report), indent=2) if args.json else as_text(report), flush=True)
+    if args.plot:
+        with atomic_path(args.plot) as path:
+            path.write_text(as_svg(report), encoding="utf-8")
