@@ -207,7 +207,7 @@ def _read_accessory(item: Thing, people: Sequence[Thing], sighting: Sighting) ->
 
 
 def _read_lacking(person: Thing, people: Sequence[Thing]) -> None:
-    """ "Without a hat" is worth saying only where someone else has one."""
+    """Lacking a hat is worth saying only where someone else has one."""
     for slot in ("hat", "glasses", "tie"):
         if any(fact.key == (slot, "") for fact in person.facts):
             continue

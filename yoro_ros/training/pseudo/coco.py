@@ -22,7 +22,8 @@ def read_boxes(path: Path) -> tuple[list[str], dict[str, Annotated]]:
     data, place = _read_json(path), "the top level"
     try:
         names = {category["id"]: str(category["name"]) for category in data["categories"]}
-        images, files = {}, {}
+        images: dict[Any, Annotated] = {}
+        files: dict[str, Annotated] = {}
         for index, image in enumerate(data["images"]):
             place = f"images[{index}]"
             sized = image.get("width") and image.get("height")

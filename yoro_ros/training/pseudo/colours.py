@@ -47,7 +47,8 @@ def colour_shares(
     height, width = rgb.shape[:2]
     pixels = rgb[(ys * height).astype(int)[:, None], (xs * width).astype(int)].reshape(-1, 3)
     names = _names()[tuple((pixels >> 3).T)]
-    return np.bincount(names, weights, len(COLOURS)), float(weights @ pixels.mean(axis=1)) / 255
+    shares = np.bincount(names, weights, len(COLOURS)).astype(np.float64)
+    return shares, float(weights @ pixels.mean(axis=1)) / 255
 
 
 @cache

@@ -1,6 +1,7 @@
 """OWL-ViT at its full resolution, asked for the whole vocabulary at once."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -9,9 +10,10 @@ from numpy.typing import NDArray
 
 from yoro_ros.model.geometry import to_corners
 from yoro_ros.model.open.pretrained import load_image_tower, load_text_tower
-from yoro_ros.model.open.towers import NATIVE_SIDE, Patches, PhraseTokenizer
+from yoro_ros.model.open.towers import EMBEDDING, NATIVE_SIDE, SOURCE, Patches, PhraseTokenizer
+from yoro_ros.runtime.cache import EngineCache
 from yoro_ros.training.pseudo.things import PROBES, Sighting
-from yoro_ros.training.pseudo.vocabulary import Vocabulary
+from yoro_ros.training.pseudo.vocabulary import Vocabulary, built_in_nouns
 
 # Among hundreds of nouns some rare one always fits by chance, so likely nouns get a head start.
 _LIKELY_LOGIT = 0.6
@@ -25,10 +27,14 @@ class Detector:
         self._tower = load_image_tower().to(self.device)
         self._layout = self._tower.layout(NATIVE_SIDE)
         nouns = vocabulary.nouns
-        prompts = [f"a {noun.name}" for noun in nouns]
-        for probe, phrases in PROBES.items():
-            prompts += [text if probe in ("colour", "hair") else f"a {text}" for text in phrases]
-        self._phrases = self._embed(prompts)
+        names, built_in = [f"a {noun.name}" for noun in nouns], len(built_in_nouns())
+        probes = [
+            text if probe in ("colour", "hair") else f"a {text}"
+            for probe, phrases in PROBES.items()
+            for text in phrases
+        ]
+        parts = (names[:built_in], names[built_in:], probes)
+        self._phrases = torch.cat([self._embed(prompts) for prompts in parts])
         self._sizes = [len(nouns), *map(len, PROBES.values())]
         self._person = nouns.index(vocabulary["person"])
         likely = [noun.everyday or noun in vocabulary.own for noun in nouns]
@@ -63,7 +69,18 @@ class Detector:
         ]
 
     @torch.no_grad()
-    def _embed(self, prompts: Sequence[str]) -> torch.Tensor:
+    def _embed(self, prompts: list[str]) -> torch.Tensor:
+        """[N, 512]. Kept on disk: embedding the whole vocabulary is slow on a CPU."""
+        if not prompts:
+            return torch.empty(0, EMBEDDING, device=self.device)
+        cache = EngineCache()
+        path = cache.path("phrases", {"source": SOURCE, "prompts": prompts})
+        if stored := cache.read(path):
+            flat = torch.frombuffer(bytearray(stored), dtype=torch.float32)
+            return flat.view(-1, EMBEDDING).to(self.device)
         tower, tokenize = load_text_tower().to(self.device), PhraseTokenizer()
         chunks = (prompts[start : start + 32] for start in range(0, len(prompts), 32))
-        return torch.cat([tower(tokenize(chunk).to(self.device)) for chunk in chunks])
+        embeddings = torch.cat([tower(tokenize(chunk).to(self.device)) for chunk in chunks])
+        with suppress(OSError):
+            cache.write(path, embeddings.cpu().numpy().tobytes())
+        return embeddings

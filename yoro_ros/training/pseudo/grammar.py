@@ -73,7 +73,7 @@ class Writer:
         return text.replace(_OPEN, "").replace(_CLOSE, ""), ((start, end),) if start >= 0 else ()
 
     def _headless(self, meaning: Meaning) -> str | None:
-        """ "far right", or "red shirt" for its wearer."""
+        """A query with no noun: "far right", or "red shirt" for its wearer."""
         head, facts, clauses, selector, _ = meaning
         chance = {ANY: 0.65, "person": 0.6}.get(head, 0)
         if clauses or len(facts) > 1 or self._random.random() >= chance:
@@ -153,7 +153,7 @@ class Writer:
         landmarks = [self._landmark(clause, meaning, terse) for clause in meaning.clauses]
         if {clause.relation for clause in meaning.clauses} == {"left_of", "right_of"}:
             return [self._fill(relations["between"], it=landmarks[0], other=landmarks[1])]
-        said = []
+        said: list[str] = []
         for (relation, landmark), it in zip(meaning.clauses, landmarks, strict=True):
             template = relations[relation]
             if relation in ("holding", "riding") and self._random.random() < 0.35:

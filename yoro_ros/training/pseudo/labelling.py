@@ -25,7 +25,8 @@ from yoro_ros.training.pseudo.rows import RowWriter, Seen, start_worker, write_i
 from yoro_ros.training.pseudo.sources import Duplicates, Frame, Pixels, Source
 
 log = logging.getLogger(__name__)
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _COLOUR_SIDE = 256
 _MAX_WORKERS = 14
@@ -56,7 +57,7 @@ class Labelling:
             log.info("Resuming after %d frames", len(self.journal.done))
         batches = self._detect(islice(self._distinct_frames(), self.max_frames), detector)
         # Only a GPU detects faster than one core writes queries.
-        workers = min(_cores() - 2, _MAX_WORKERS, (self.source.count or 0) // _FRAMES_PER_WORKER)
+        workers = min(_cores() - 2, _MAX_WORKERS, (self.source.total or 0) // _FRAMES_PER_WORKER)
         for name, lines in self.write_rows(batches, workers if detector.on_gpu else 0):
             self.journal.add(name, lines)
         if not self.journal.done:
@@ -78,7 +79,7 @@ class Labelling:
         duplicates, threads = Duplicates(self.min_change), min(_cores(), 8)
         with ThreadPoolExecutor(threads) as pool:
             frames = _ahead(pool, _load, self.source.frames, 4 * threads)
-            for loaded in tqdm(frames, total=self.source.count, unit="frame", mininterval=1):
+            for loaded in tqdm(frames, total=self.source.total, unit="frame", mininterval=1):
                 if isinstance(loaded, str):
                     self.unreadable.append(loaded)
                 elif duplicates.is_new(loaded.small):

@@ -13,6 +13,10 @@ SAME_NOUN_IOU = 0.4  # Pseudo-Q's
 SAME_OBJECT_IOU = 0.7
 MAX_DETECTIONS = 60
 MIN_SIDE = 0.012
+ON_THE_HEAD = frozenset(
+    {"hat", "cap", "beanie", "cowboy hat", "helmet", "hard hat", "hair", "head", "face"}
+    | {"glasses", "sunglasses", "goggles"}
+)
 
 
 def find_things(
@@ -61,10 +65,11 @@ def _absorbs(thing: Thing, weaker: Thing) -> bool:
         return False
     shared = inside * weaker.area
     overlap = shared / (thing.area + weaker.area - shared)
-    if weaker.noun is thing.noun or (thing.given and thing.noun.name in weaker.possible_words):
+    akin = thing.noun.name in weaker.noun.words or weaker.noun.name in thing.noun.words
+    if akin or (thing.given and thing.noun.name in weaker.possible_words):
         piece_or_heap = max(inside, shared / thing.area) > 0.85
         if overlap > SAME_NOUN_IOU or (piece_or_heap and weaker.score < 0.7 * thing.score):
-            if weaker.sure and overlap > SAME_OBJECT_IOU:
+            if weaker.sure and overlap > SAME_NOUN_IOU:
                 thing.name_as(weaker.noun, 0.5)
             return True
     if overlap > SAME_OBJECT_IOU and (weaker.role in ATTACHED) == (thing.role in ATTACHED):
@@ -91,9 +96,3 @@ def _owner(part: Thing, things: Sequence[Thing]) -> Thing | None:
     if len(owners) > 1 and part.noun.name in ON_THE_HEAD:
         owners = [thing for thing in owners if part.box[1] < thing.box[1] + 0.15 * thing.height]
     return owners[0] if len(owners) == 1 else None
-
-
-ON_THE_HEAD = frozenset(
-    {"hat", "cap", "beanie", "cowboy hat", "helmet", "hard hat", "hair", "head", "face"}
-    | {"glasses", "sunglasses", "goggles"}
-)

@@ -31,7 +31,7 @@ class Frame(NamedTuple):
 
 class Source(NamedTuple):
     frames: Iterable[Frame]
-    count: int | None  # roughly, for the progress bar
+    total: int | None  # roughly, for the progress bar
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,60 @@
+"""`yoro eval`: a model's accuracy, absence and calibration on a dataset."""
+
+import argparse
+import json
+import logging
+from contextlib import closing
+from pathlib import Path
+
+from yoro_ros.cli.options import add_model_options, load_grounder
+from yoro_ros.errors import YoroError
+from yoro_ros.training.datasets import load_samples, require_images
+from yoro_ros.training.datasets.load import FORMATS
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", type=Path, metavar="DATA", help=FORMATS)
+    add("--split", help="score only this split, such as val or testA")
+    add("--images", type=Path, metavar="FOLDER", help="the images, if not beside the annotations")
+    add_model_options(parser)
+    add("--threshold", type=float, help="the least score that counts as found (the model's own)")
+    add("--reference-iou", action="store_true", help="the inexact IoU of the paper's tables")
+    add("--sheet", type=Path, metavar="OUT.png", help="draw the worst misses")
+    add("--json", action="store_true", help="print the report as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    from yoro_ros.training.evaluation.metrics import summarise
+    from yoro_ros.training.evaluation.outcomes import answer_all
+    from yoro_ros.training.evaluation.report import format_report, worst_misses, write_misses
+
+    samples = load_samples(args.data, split=args.split, images=args.images)
+    require_images(samples)
+    if args.sheet:
+        _check_sheet(args.sheet, {sample.image for sample in samples})
+    if len(splits := {sample.split for sample in samples}) > 1 and "train" in splits:
+        log.warning("%s holds training rows too; choose others with --split", args.data)
+
+    with closing(load_grounder(args)) as grounder:
+        outcomes = answer_all(grounder, samples, args.reference_iou)
+    report = summarise(outcomes, grounder.threshold) | {
+        "model": args.model,
+        "backend": grounder.backend,
+        "preset": args.preset,
+        "reference_iou": args.reference_iou,
+    }
+    print(json.dumps(report, indent=2) if args.json else format_report(report))
+    if args.sheet:
+        misses = worst_misses(outcomes, grounder.threshold)
+        write_misses(args.sheet, misses)
+        log.info("Drew %d misses in %s", len(misses), args.sheet)
+
+
+def _check_sheet(sheet: Path, images: set[Path]) -> None:
+    if sheet.suffix.lower() not in (".png", ".jpg", ".jpeg") or sheet.is_dir():
+        raise YoroError(f"the sheet must be a file ending in .png or .jpg, not {sheet}")
+    if sheet.exists() and any(map(sheet.samefile, images)):
+        raise YoroError(f"{sheet} is one of the dataset's images; give the sheet another name")

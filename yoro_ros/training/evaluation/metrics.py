@@ -1,0 +1,109 @@
+"""From outcomes to figures."""
+
+import math
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import Any
+
+from yoro_ros.training.evaluation.outcomes import Outcome
+
+REPORT_VERSION = 1
+_Z = 1.96
+_CALIBRATION_BINS = 10
+_LENGTHS = {"1-2 words": 0, "3-5 words": 3, "6-9 words": 6, "10+ words": 10}
+_SIZES = {"under 1%": 0.0, "1-5%": 0.01, "5-15%": 0.05, "15-35%": 0.15, "over 35%": 0.35}
+
+
+def summarise(outcomes: Sequence[Outcome], threshold: float) -> dict[str, Any]:
+    """Accuracy is over the rows that have a box, whatever their score."""
+    present = [outcome for outcome in outcomes if outcome.sample.box is not None]
+    absent = [outcome for outcome in outcomes if outcome.sample.box is None]
+    correct = [outcome for outcome in present if outcome.correct]
+
+    def accuracy(rows: Sequence[Outcome]) -> dict[str, Any]:
+        return rate(rows, lambda row: row.correct, "accuracy")
+
+    def refused(rows: Sequence[Outcome]) -> dict[str, Any]:
+        return rate(rows, lambda row: row.score < threshold)
+
+    def by(label: Callable[[Outcome], str], order: Sequence[str] = ()) -> dict[str, Any]:
+        return {name: accuracy(rows) for name, rows in _groups(present, label, order).items()}
+
+    return {
+        "version": REPORT_VERSION,
+        **accuracy(present),
+        "images": len({outcome.sample.image for outcome in present}),
+        "by_dataset": by(lambda row: row.sample.dataset),
+        "by_split": by(lambda r: r.sample.split and f"{r.sample.dataset} {r.sample.split}".strip()),
+        "by_kind": by(lambda row: row.sample.kind),
+        "by_length": by(lambda row: _band(_LENGTHS, len(row.sample.text.split())), list(_LENGTHS)),
+        "by_size": by(lambda row: _band(_SIZES, row.size), list(_SIZES)),
+        "threshold": threshold,
+        "correct_kept": rate(correct, lambda row: row.score >= threshold),
+        "wrong_refused": refused([outcome for outcome in present if not outcome.correct]),
+        "absent_refused": refused(absent),
+        "absent_refused_by_kind": {
+            name: refused(rows) for name, rows in _groups(absent, lambda r: r.sample.kind).items()
+        },
+        "calibration": calibration(outcomes),
+    }
+
+
+def rate(
+    rows: Sequence[Outcome], holds: Callable[[Outcome], bool], name: str = "share"
+) -> dict[str, Any]:
+    """The share of rows for which `holds`, with a 95% interval; None where there are no rows.
+
+    Rows of one image tend to succeed or fail together. So the interval is Wilson's, for the number
+    of independent rows that would vary as much as these images' totals do.
+    """
+    if not rows:
+        return {name: None, "interval": None, "rows": 0}
+    counts = Counter(row.sample.image for row in rows)
+    hits = Counter(row.sample.image for row in rows if holds(row))
+    share, images = hits.total() / len(rows), len(counts)
+    spread = sum((hits[image] - share * count) ** 2 for image, count in counts.items())
+    worth: float = images
+    if images > 1 and 0 < share < 1:
+        variance = images / (images - 1) * spread / len(rows) ** 2
+        worth = min(len(rows), share * (1 - share) / max(variance, 1e-12))
+    pull = _Z**2 / worth
+    centre = (share + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    interval = [max(0.0, min(centre - half, share)), min(1.0, max(centre + half, share))]
+    return {name: share, "interval": interval, "rows": len(rows)}
+
+
+def calibration(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """How often answers of each score are right. A box for an absent thing is wrong."""
+    binned = defaultdict(list)
+    for outcome in outcomes:
+        binned[min(int(outcome.score * _CALIBRATION_BINS), _CALIBRATION_BINS - 1)].append(outcome)
+    bins: list[dict[str, Any]] = [
+        {
+            "scores": [index / _CALIBRATION_BINS, (index + 1) / _CALIBRATION_BINS],
+            "rows": len(rows),
+            "mean_score": fmean(row.score for row in rows),
+            "right": fmean(row.correct for row in rows),
+        }
+        for index, rows in sorted(binned.items())
+    ]
+    gaps = sum(row["rows"] * abs(row["mean_score"] - row["right"]) for row in bins)
+    return {"expected_error": gaps / len(outcomes), "bins": bins}
+
+
+def _band(starts: dict[str, Any], value: float) -> str:
+    return list(starts)[bisect_right(list(starts.values()), value) - 1]
+
+
+def _groups(
+    rows: Sequence[Outcome], label: Callable[[Outcome], str], order: Sequence[str] = ()
+) -> dict[str, list[Outcome]]:
+    """Empty where no row has a label; else rows without one are a group of their own."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[label(row)].append(row)
+    names = [name for name in order or sorted(groups) if name in groups]
+    return {name or "(none)": groups[name] for name in names} if any(names) else {}
