@@ -1,12 +1,18 @@
 # The first stage of yoro-open: adapt OWL-ViT's image tower to small inputs. It reads the data's
-# images and none of its labels, and needs a GPU.
+# images and none of its labels. The settings fit a CPU with bf16; on a GPU, raise them all.
 course: distil
-steps: 2400
-batch_size: 48
-learning_rate: 6.0e-4
+steps: 440
+batch_size: 6
+precision: bf16
+learning_rate: 8.0e-4
 weight_decay: 0
-warm_up: 0.04
-schedule: cosine
+warm_up: 0.03
+schedule: linear
 clip_norm: 1
-validations: 4
+validations: 2
 keep: last
+distil:
+  teacher_side: 512
+  sides: [288, 288, 288, 288, 352, 352, 352, 352, 448]
+  checked_images: 32
+  cache: runs/features

@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 import skimage.data
 import torch
@@ -40,16 +42,20 @@ def test_a_long_phrase_is_cut_and_keeps_its_end_mark():
 
 def test_a_merged_adapter_equals_the_one_that_was_trained():
     torch.manual_seed(0)
-    layer, x = torch.nn.Linear(6, 5), torch.randn(3, 6)
-    adapter, before = Adapter(layer, rank=2), layer(x)
-    assert torch.equal(torch.func.functional_call(layer, dict(adapter.adapted(layer)), x), before)
+    trained, x = (
+        torch.nn.Sequential(torch.nn.Linear(6, 5), torch.nn.LayerNorm(5)),
+        torch.randn(3, 6),
+    )
+    merged, before = copy.deepcopy(trained), trained(x)
+    adapter = Adapter(trained, rank=2)
+    adapter.attach_to(trained)
+    assert torch.equal(trained(x), before)
 
     for up in adapter.up.values():
         torch.nn.init.normal_(up)
-    trained = torch.func.functional_call(layer, dict(adapter.adapted(layer)), x)
-    adapter.merge_into(layer)
-    torch.testing.assert_close(layer(x), trained)
-    assert not torch.allclose(trained, before)
+    adapter.merge_into(merged)
+    torch.testing.assert_close(merged(x), trained(x))
+    assert not torch.allclose(merged(x), before)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16])

@@ -32,12 +32,14 @@ def test_only_the_description_is_read(query, words):
 
 
 def test_nouns_are_looked_for_alone_and_with_the_word_before():
-    _, phrases = read_query(["left", "wine", "glass"])
+    _, phrases = read_query(["left", "wine", "glass", "on", "tray"])
     assert phrases == [
-        ("left wine glass", "wine glass"),
+        ("wine glass", "tray"),
         ("", ""),
         ("wine", "wine"),
         ("glass", "wine glass"),
+        ("", ""),
+        ("tray", "tray"),
     ]
 
 

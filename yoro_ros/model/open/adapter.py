@@ -1,9 +1,11 @@
 """A low-rank correction that lets OWL-ViT's image tower work on small inputs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
 # Biases and norms move with the same optimiser steps as the low-rank factors, but less far.
 _VECTOR_GAIN = 0.25
@@ -26,15 +28,34 @@ class Adapter(nn.Module):
                 self.up[key] = nn.Parameter(torch.zeros(rows, min(rank, rows)))
                 self.down[key] = nn.Parameter(torch.randn(min(rank, rows), columns) / columns**0.5)
 
-    def adapted(self, tower: nn.Module) -> Iterator[tuple[str, Tensor]]:
-        """Each of the tower's parameters, by name, with its change added."""
-        for key, up in self.up.items():
-            name = key.replace("-", ".")
-            weight = tower.get_parameter(name)
+    def _changed(self, key: str, weight: Tensor) -> Tensor:
+        up = self.up[key]
+        with torch.autocast(up.device.type, enabled=False):
             change = up @ self.down[key] if key in self.down else up * _VECTOR_GAIN
-            yield name, weight + change.view_as(weight)
+        return weight + change.view_as(weight)
 
     @torch.no_grad()
     def merge_into(self, tower: nn.Module) -> None:
-        for name, weight in self.adapted(tower):
-            tower.get_parameter(name).copy_(weight)
+        for key in self.up:
+            weight = tower.get_parameter(key.replace("-", "."))
+            weight.copy_(self._changed(key, weight))
+
+    def attach_to(self, tower: nn.Module) -> None:
+        """For training: the tower computes as if merged, and gradients reach the adapter."""
+        for key in self.up:
+            owner, _, name = key.replace("-", ".").rpartition(".")
+            layer = tower.get_submodule(owner)
+            if isinstance(layer, nn.Linear) and name == "weight":
+                # Beside the layer rather than inside it: no gradient of the full matrix is formed.
+                layer.register_forward_hook(partial(self._add_bypass, key))
+            else:
+                parametrize.register_parametrization(layer, name, _Via(partial(self._changed, key)))
+
+    def _add_bypass(self, key: str, _: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+        return output + inputs[0] @ self.down[key].T @ self.up[key].T
+
+
+class _Via(nn.Module):
+    def __init__(self, change: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.forward = change

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from itertools import groupby
 from typing import NamedTuple
 
 MAX_WORDS = 31
+_LONGEST_NAME = 4
 
 # Stored weights index these lists: a changed list needs a new format version.
 _GRAMMAR_WORDS = """
@@ -70,10 +72,12 @@ def read_query(words: list[str]) -> tuple[list[int], list[tuple[str, str]]]:
     """For the whole query and then each word: its lexicon id, and two phrases to look for.
 
     A word is looked for alone and with the word before it ("red shirt", "wine glass"). Grammar
-    words are not looked for, and get empty phrases: what they mean is learned.
+    words are not looked for, and get empty phrases: what they mean is learned. The whole query
+    stands for its first and last run of other words, as OWL-ViT makes little of a sentence.
     """
-    visual = [word for word in words if word not in _GRAMMAR]
-    ids, phrases = [WHOLE_QUERY], [(" ".join(words), " ".join(visual or words))]
+    runs = [list(run) for grammar, run in groupby(words, _GRAMMAR.__contains__) if not grammar]
+    names = [" ".join(run[:_LONGEST_NAME]) for run in runs or [words]]
+    ids, phrases = [WHOLE_QUERY], [(names[0], names[-1])]
     for before, word in zip(["of", *words], words, strict=False):
         ids.append(LEXICON.get(word, OPEN_WORD))
         if word in _GRAMMAR:

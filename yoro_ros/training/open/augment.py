@@ -1,34 +1,35 @@
-"""Random changes in training: to pixels for distillation, and to cached features afterwards."""
+"""Changing what training sees: crops and mirrors of pixels and their boxes, noise on features."""
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
+from yoro_ros.model.geometry import area, to_centres
+from yoro_ros.model.open.stem import OwlStem
 from yoro_ros.model.stem import Tensors
+from yoro_ros.runtime.preprocess import Pixels, resize_to
 
 
-def augment(images: Tensor, side: int, seed: int) -> Tensor:
-    """Crop, mirror, tile and recolour [B, 3, S, S], from 0 to 255, into [B, 3, side, side]."""
-    count = len(images)
-    draws = torch.rand(10, count, generator=torch.Generator().manual_seed(seed)).to(images.device)
-    zoom, shift, (mirror, grey, gain), tint = draws[:2], draws[2:4], draws[4:7], draws[7:]
+def show_window(
+    rgb: Pixels, insets: np.ndarray, side: int, mirrored: bool
+) -> tuple[Pixels, list[int]]:
+    """Cut these shares off the left, top, right and bottom. Returns the square and its window."""
+    height, width = rgb.shape[:2]
+    left, top, right, bottom = (insets * [width, height, width, height]).astype(int).tolist()
+    window = [left, top, width - right, height - bottom]
+    shown = resize_to(rgb[top : window[3], left : window[2]], (side, side), OwlStem.resample)
+    return shown[:, ::-1] if mirrored else shown, window
 
-    extent = 1 - 0.5 * zoom**2
-    placement = torch.diag_embed(extent.T)
-    placement[:, 0] *= torch.where(mirror < 0.5, -1, 1)[:, None]
-    transform = torch.cat([placement, ((2 * shift - 1) * (1 - extent)).T[..., None]], dim=2)
-    grid = functional.affine_grid(transform, [count, 3, side, side], align_corners=False)
-    views = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
 
-    # Four views in one: sharper pixels and smaller objects than the photographs have.
-    tiled, half = count // 6, side // 2
-    if tiled:
-        tiles = functional.avg_pool2d(views[-4 * tiled :], 2).reshape(tiled, 2, 2, 3, half, half)
-        views[:tiled] = tiles.permute(0, 3, 1, 4, 2, 5).reshape(tiled, 3, side, side)
-
-    views = torch.where(grey[:, None, None, None] < 0.06, views.mean(1, keepdim=True), views)
-    light = (0.75 + 0.45 * gain)[:, None] * (0.96 + 0.08 * tint.T)
-    return (views * light[..., None, None]).clamp(0, 255)
+def boxes_in_window(corners: Tensor, window: Tensor, mirrored: bool) -> tuple[Tensor, Tensor]:
+    """Corners [B, N, 4] as (cx, cy, w, h) fractions of `window` [B, 4], and the share in view."""
+    origin, extent = window[:, None, :2], window[:, None, 2:] - window[:, None, :2]
+    whole = (corners - origin.repeat(1, 1, 2)) / extent.repeat(1, 1, 2)
+    shown = whole.clamp(0, 1)
+    boxes = to_centres(shown)
+    if mirrored:
+        boxes[..., 0] = 1 - boxes[..., 0]
+    return boxes, area(shown) / area(whole).clamp(min=1e-12)
 
 
 def jitter(image: Tensors, amount: float) -> Tensors:

@@ -77,7 +77,7 @@ class OpenCourse(Course):
         trained = (pair for pair in self.model.named_parameters() if pair[1].requires_grad)
         self._start = {name: value.detach().clone() for name, value in trained}
         views = views_of([self.stem.input_size((1, 1), name)[0] for name in self.settings.views])
-        self.rows = Rows(self.samples, views, FeatureStore(self.stem, device, self.settings.cache))
+        self.rows = Rows(self.samples, views, FeatureStore(self.model, device, self.settings.cache))
 
     def _first_model(self) -> Yoro:
         if self.recipe.start is not None:

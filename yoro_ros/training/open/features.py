@@ -1,9 +1,11 @@
 """The frozen towers' outputs, computed once so that a training step runs only the small encoder."""
 
 import hashlib
+import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +15,22 @@ from torch import Tensor
 from tqdm import tqdm
 
 from yoro_ros.files import atomic_path
-from yoro_ros.model.open.stem import OwlStem
-from yoro_ros.runtime.preprocess import read_image, resize_to
+from yoro_ros.model.stem import Size, Tensors
+from yoro_ros.model.yoro import Yoro
+from yoro_ros.runtime.backends.base import BackendError, Engine
+from yoro_ros.runtime.backends.openvino import OpenVino
+from yoro_ros.runtime.engines import Engines
+from yoro_ros.runtime.preprocess import read_image
+from yoro_ros.runtime.stages import ImageStage
+from yoro_ros.training.open.augment import show_window
+from yoro_ros.training.open.start import open_stem
+
+log = logging.getLogger(__name__)
 
 Arrays = dict[str, Tensor]
 IMAGE_FEATURES = ("embeddings", "response", "boxes", "colours")
 _MAX_CROP = 0.1
+_SHARD = 250  # images a cache file, so that an interrupted run keeps its work
 
 
 @dataclass(frozen=True)
@@ -35,32 +47,51 @@ def views_of(sides: Sequence[int]) -> list[View]:
     return [View(side, n % 2 == 1, n if n >= 2 else None) for n, side in enumerate(sides)]
 
 
-class FeatureStore:
-    """Runs a stem's towers on `device`, and keeps the results in `cache` if there is one."""
+def image_encoder(model: Yoro, device: torch.device, size: Size) -> Callable[[Tensor], Tensors]:
+    """From uint8 pixels [B, H, W, 3] to features; on a CPU, with B = 1, by the serving engine."""
+    layout = [part.contiguous() for part in model.stem.layout([size], size)]
+    engine: Engine = ImageStage(model)
+    if device.type == "cpu":
+        try:
+            engine = Engines(model, OpenVino()).image(size)
+        except BackendError as error:
+            log.info("Running the image tower in plain PyTorch, which is slower: %s", error)
+    return lambda pixels: engine(pixels, *layout)
 
-    def __init__(self, stem: OwlStem, device: torch.device, cache: Path | None) -> None:
-        self.stem, self.device, self.cache = stem, device, cache
+
+class FeatureStore:
+    """Runs a model's towers on `device`, and keeps the results in `folder` if there is one."""
+
+    def __init__(self, model: Yoro, device: torch.device, folder: Path | None) -> None:
+        self.model, self.device, self.folder = model, device, folder
+        self._tower_at = cache(partial(image_encoder, model, device))
+        self.stem = stem = open_stem(model)
         adapter = save({key: value.cpu() for key, value in stem.adapter.state_dict().items()})
         self._tower = (stem.config.source, hashlib.sha256(adapter).hexdigest())
 
     def images(self, paths: Sequence[Path], view: View) -> Arrays:
         """`IMAGE_FEATURES`, each [N, P, ...], and the `window` [N, 4] of pixels shown."""
-        files = [(str(path), path.stat().st_size, path.stat().st_mtime) for path in paths]
-        return self._cached((self._tower, view, files), lambda: self._encode_images(paths, view))
+        parts = []
+        for first in tqdm(range(0, len(paths), _SHARD), f"images at {view.side}", disable=None):
+            some = paths[first : first + _SHARD]
+            files = [(str(path), path.stat().st_size, path.stat().st_mtime) for path in some]
+            encode = partial(self._encode_images, some, view)
+            parts.append(self._cached((self._tower, view, files), encode))
+        return {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
 
     def texts(self, texts: Sequence[str]) -> Arrays:
         """Lexicon `ids` [N, T], and `indices` [N, T, 2] into the `phrases` embeddings [U, 512]."""
         return self._cached((self.stem.config.source, texts), lambda: self._encode_texts(texts))
 
     def _cached(self, key: object, compute: Callable[[], Arrays]) -> Arrays:
-        if self.cache is None:
+        if self.folder is None:
             return compute()
-        path = self.cache / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.safetensors"
+        path = self.folder / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.safetensors"
         if path.is_file():
             return load_file(path, device=str(self.device))
         arrays = compute()
-        with atomic_path(path) as partial:
-            save_file(arrays, partial)
+        with atomic_path(path) as unfinished:
+            save_file(arrays, unfinished)
         return arrays
 
     def _half_precision(self) -> torch.autocast:
@@ -73,23 +104,16 @@ class FeatureStore:
             insets = np.random.default_rng(view.crop_seed).uniform(0, _MAX_CROP, insets.shape)
 
         def show(index: int) -> tuple[np.ndarray, list[int]]:
-            rgb = read_image(paths[index])
-            height, width = rgb.shape[:2]
-            left, top, right, bottom = (insets[index] * [width, height, width, height]).astype(int)
-            window = [left, top, width - right, height - bottom]
-            shown = resize_to(rgb[top : window[3], left : window[2]], size, self.stem.resample)
-            return shown[:, ::-1] if view.mirrored else shown, window
+            return show_window(read_image(paths[index]), insets[index], view.side, view.mirrored)
 
-        size = (view.side, view.side)
-        layout = self.stem.layout([size], size)
-        step = 128 if self.device.type == "cuda" else 4
+        encode = self._tower_at((view.side, view.side))
+        step = 128 if self.device.type == "cuda" else 1
         parts = []
         with ThreadPoolExecutor(4) as pool, self._half_precision():
-            for first in tqdm(range(0, len(paths), step), f"images at {view.side}", disable=None):
+            for first in range(0, len(paths), step):
                 shown = pool.map(show, range(first, min(first + step, len(paths))))
                 images, windows = zip(*shown, strict=True)
-                pixels = torch.from_numpy(np.stack(images)).to(self.device).permute(0, 3, 1, 2)
-                features = self.stem.encode_image(pixels.float(), *layout)
+                features = encode(torch.from_numpy(np.stack(images)).to(self.device))
                 window = torch.tensor(windows, dtype=torch.float32, device=self.device)
                 parts.append([*(feature.half() for feature in features), window])
         columns = map(torch.cat, zip(*parts, strict=True))

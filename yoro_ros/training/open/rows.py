@@ -9,10 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from yoro_ros.model.geometry import area, to_centres
+from yoro_ros.model.geometry import area
 from yoro_ros.model.open.words import MAX_WORDS, PADDING, split_words
 from yoro_ros.model.stem import Tensors
 from yoro_ros.training.datasets.sample import Sample
+from yoro_ros.training.open.augment import boxes_in_window
 from yoro_ros.training.open.features import IMAGE_FEATURES, FeatureStore, View
 
 MAX_TARGETS = 6
@@ -89,17 +90,11 @@ class Rows:
         """These rows in one view, their text cut to `length` tokens."""
         mirrored, arrays = self.views[view].mirrored, self._images[view]
         images, texts = self._image_of[rows], self._text_of[rows, int(mirrored)]
-        window = arrays["window"][images, None]
-        origin, extent = window[..., :2], window[..., 2:] - window[..., :2]
-        whole = (self._corners[rows] - origin.repeat(1, 1, 2)) / extent.repeat(1, 1, 2)
-        shown = whole.clamp(0, 1)
-        boxes = to_centres(shown)
-        if mirrored:
-            boxes[..., 0] = 1 - boxes[..., 0]
-        intact = area(shown[:, 0]) >= 0.6 * area(whole[:, 0])
+        boxes, in_view = boxes_in_window(self._corners[rows], arrays["window"][images], mirrored)
+        intact = (in_view[:, 0] >= 0.6) | (area(self._corners[rows, 0]) == 0)
         return Inputs(
             self._texts["ids"][texts, :length],
             self._texts["phrases"][self._texts["indices"][texts, :length]].float(),
             tuple(arrays[name][images].float() for name in IMAGE_FEATURES),
-            Targets(boxes, area(shown) > 0, intact, self._noun[rows, :length]),
+            Targets(boxes, in_view > 0, intact, self._noun[rows, :length]),
         )
