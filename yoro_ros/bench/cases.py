@@ -23,7 +23,7 @@ class Setup:
     seeded: bool = False
 
     def load(self) -> Subject:
-        """Plain PyTorch gets the GPU if there is one, so that no baseline is slow for want of it."""
+        """Plain PyTorch gets the GPU if there is one, so that no baseline is slow."""
         device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         if self.model == stock.NAME:
             return stock.StockOwlVit(device, self.seeded)

@@ -88,7 +88,7 @@ class Probe:
         return time.perf_counter() - started
 
     def latency(self) -> tuple[float, float]:
-        """The node's own median and 99th percentile, in milliseconds, from arrival to publishing."""
+        """The node's own median and 99th percentile, in ms, from arrival to publishing."""
         for _ in range(2):  # The first may have been queued before the last frame.
             self._figures = {}
             self._wait(lambda: bool(self._figures), _FRAME_SECONDS)

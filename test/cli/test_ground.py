@@ -1,0 +1,104 @@
+"""`yoro ground` and `yoro compile`."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data
+
+from yoro_ros import Grounder
+from yoro_ros.cli.main import main
+from yoro_ros.model.folder import save_model
+from yoro_ros.runtime.backends.openvino import OpenVino
+from yoro_ros.scene.boxes import iou
+
+from ..runtime.models import small
+
+
+@pytest.fixture(autouse=True)
+def workplace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("YORO_CACHE", "engines")
+    Image.fromarray(data.coffee()).save("coffee.png")
+    save_model(small(), "small")
+
+
+def test_it_finds_the_cup_and_draws_it_and_its_attention(capsys):
+    outputs = ["--json", "--draw", "out/boxes.PNG", "--attention", "heat.png"]
+    assert main(["ground", "coffee.png", "the cup", "--backend", "eager", "spoon", *outputs]) == 0
+    cup, spoon = json.loads(capsys.readouterr().out)
+    assert list(cup) == ["query", "box", "score", "found"]
+    assert (cup["query"], cup["found"], spoon["query"]) == ("the cup", True, "spoon")
+    assert iou(cup["box"], (170, 15, 412, 310)) > 0.5
+
+    changed = (np.array(Image.open("out/boxes.PNG")) != data.coffee()).any(-1)
+    x0, y0, _, y1 = map(round, cup["box"])
+    assert changed[y0:y1, x0].all() and changed.mean() < 0.15
+    assert Image.open("heat.png").size == (600, 2 * 400)
+
+
+def test_each_text_gets_one_line(capsys):
+    options = ["--model", "small", "--backend", "Eager", "--threshold"]
+    (answer,) = Grounder.load("small", "eager").ground(data.coffee(), ["a\ncup"])
+    box = "({:.0f}, {:.0f}, {:.0f}, {:.0f}), score {:.2f}".format(*answer.box, answer.score)
+    for threshold, verdict in (("0", "found at"), ("1", "not found; the best guess is")):
+        assert main(["ground", "coffee.png", "a\ncup", *options, threshold]) == 0
+        assert capsys.readouterr().out == f"a cup: {verdict} {box}\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["tea.png", "cup"], "cannot read the image tea.png: No such file"),
+        (["small/config.json", "cup"], "is not an image"),
+        (["coffee.png", ""], "the query is empty"),
+        (["coffee.png", "x" * 1001], "shorten it to 1,000"),
+        (["coffee.png", "cup", "--model", "yolo"], "unknown model 'yolo'; use yoro-open"),
+        (["coffee.png", "cup", "--threshold", "80"], "between 0 and 1"),
+        (["coffee.png", "cup", "--draw", "./coffee.png"], "choose a new name"),
+        (["coffee.png", "cup", "--draw", "a.png", "--attention", "a.png"], "choose a new name"),
+        (["coffee.png", "cup", "--draw", "boxes"], "name a .png or .jpg file"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_harms_nothing(capsys, arguments, cause):
+    assert main(["ground", *arguments]) == 2
+    printed = capsys.readouterr()
+    assert printed.out == "" and printed.err.count("\n") == 1 and cause in printed.err
+    np.testing.assert_array_equal(Image.open("coffee.png"), data.coffee())
+
+
+@pytest.mark.parametrize(
+    ("options", "environment", "cause"),
+    [
+        ([], {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": "empty"}, "connect for the first run"),
+        (["--model", "small", "--backend", "tensorrt"], {}, "cannot use the tensorrt back end"),
+    ],
+)
+def test_a_missing_download_or_back_end_gets_one_line(options, environment, cause):
+    command = [sys.executable, "-m", "yoro_ros.cli.main", "ground", "coffee.png", "cup", *options]
+    environment = {**os.environ, **environment, "CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    lines = [line for line in done.stderr.splitlines() if not line.startswith("Downloading")]
+    assert (done.returncode, done.stdout, len(lines)) == (2, "", 1)
+    assert cause in lines[0]
+
+
+def test_after_compiling_no_query_builds_an_engine(capsys, monkeypatch):
+    options = ["--model", "small", "--backend", "openvino"]
+    assert main(["compile", *options, "--size", "600 X 400"]) == 0
+    assert sorted(capsys.readouterr().out.split()) == sorted(
+        f"engines/{name}" for name in os.listdir("engines")
+    )
+    monkeypatch.setattr(OpenVino, "build", lambda _, job: pytest.fail(f"built {job.name}"))
+    assert main(["ground", "coffee.png", "cup", "a cup " * 50, "--json", *options]) == 0
+    assert len(json.loads(capsys.readouterr().out)) == 2
+
+
+def test_compiling_fails_if_the_engines_cannot_be_kept(capsys, monkeypatch):
+    monkeypatch.setenv("YORO_CACHE", "coffee.png/engines")
+    assert main(["compile", "--model", "small", "--backend", "openvino"]) == 2
+    assert "set YORO_CACHE to a writable folder" in capsys.readouterr().err

@@ -1,0 +1,84 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from skimage import data
+
+from yoro_ros import Grounder
+from yoro_ros.runtime.backends.int8 import Int8Linear, Int8PatchEmbedding
+from yoro_ros.runtime.backends.openvino import OpenVino
+from yoro_ros.runtime.examples import QUERIES
+from yoro_ros.scene.boxes import iou
+
+from .models import box_gaps, small
+
+
+def relative_error(got, expected):
+    return float((got - expected).norm() / expected.norm())
+
+
+@torch.no_grad()
+@pytest.mark.parametrize(("bits", "limit"), [(8, 0.015), (7, 0.025)])
+@pytest.mark.parametrize("loudness", [1, 100])
+def test_int8_survives_outlier_channels_and_inputs_unlike_the_example(bits, limit, loudness):
+    torch.manual_seed(0)
+    layer, gains = torch.nn.Linear(256, 64), torch.ones(256)
+    gains[:2] = 100
+    layer.weight /= gains
+    int8 = Int8Linear(layer.weight, layer.bias, torch.randn(50, 256) * gains, bits)
+    x = torch.randn(20, 256) * gains * loudness
+    assert int8.weight.abs().max() == 2 ** (bits - 1) - 1
+    assert relative_error(int8(x), layer(x)) < 2 * limit
+
+
+@torch.no_grad()
+def test_the_int8_patch_embedding_is_the_convolution():
+    torch.manual_seed(0)
+    layer, pixels = torch.nn.Conv2d(3, 16, 8, stride=8), torch.randn(2, 3, 64, 96)
+    assert relative_error(Int8PatchEmbedding(layer, pixels, 8)(pixels), layer(pixels)) < 0.02
+
+
+def test_a_small_model_agrees_with_eager_and_starts_again_from_the_cache(cache_folder, monkeypatch):
+    model, rgb = small(), data.coffee()
+    first = Grounder(model, "openvino").ground(rgb, QUERIES)
+    assert 0 < box_gaps(first, Grounder(model).ground(rgb, QUERIES)).max() < 6
+    monkeypatch.setattr(OpenVino, "build", lambda _, job: pytest.fail(f"built {job.name}"))
+    assert Grounder(model, "openvino").ground(rgb, QUERIES) == first
+
+
+WITHOUT_VNNI = """
+import sys
+from skimage import data
+from yoro_ros import Grounder
+from yoro_ros.runtime.backends.openvino import _weight_bits
+from test.runtime.models import box_gaps, small
+
+model, rgb = small(), data.coffee()
+answers = [Grounder(model, name).ground(rgb, ["person"]) for name in ("openvino", "eager")]
+print(_weight_bits(), box_gaps(*answers).max(), sys.modules["openvino_telemetry"])
+"""
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="VNNI is x86's")
+def test_without_vnni_the_weights_lose_a_bit_and_the_boxes_hold(cache_folder, pytestconfig):
+    printed = subprocess.check_output(
+        [sys.executable, "-c", WITHOUT_VNNI],
+        env={**os.environ, "ONEDNN_MAX_CPU_ISA": "AVX2"},
+        cwd=pytestconfig.rootpath,
+        text=True,
+    )
+    bits, gap, telemetry = printed.split()
+    assert (bits, telemetry) == ("7", "None")
+    assert float(gap) < 6
+
+
+def test_the_default_model_in_int8_finds_what_eager_finds():
+    """It uses the user's engine cache, as the node's tests do: the tower takes a while to build."""
+    int8, rgb, texts = Grounder.load(backend="openvino"), data.coffee(), ["the cup", "the spoon"]
+    ours, theirs = int8.ground(rgb, texts), Grounder.load(backend="eager").ground(rgb, texts)
+    assert iou([one.box for one in ours], [one.box for one in theirs]).min() > 0.85
+    np.testing.assert_allclose([a.score for a in ours], [a.score for a in theirs], atol=0.1)
+    assert iou(ours[0].box, (170, 15, 412, 310)) > 0.5

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from skimage import data
+
+from yoro_ros.errors import InputError
+from yoro_ros.runtime.preprocess import read_image, resize_tensor, resize_to
+
+sizes = st.tuples(st.integers(1, 300), st.integers(1, 300))
+filters = st.sampled_from(["area", "bicubic"])
+
+
+def noise(size):
+    return np.random.default_rng(0).integers(0, 256, (size[1], size[0], 3), dtype=np.uint8)
+
+
+@given(sizes, st.tuples(st.integers(8, 64), st.integers(8, 64)), filters)
+def test_the_device_resize_equals_the_host_resize_to_rounding(size, target, resample):
+    rgb = noise(size)
+    on_host = resize_to(rgb, target, resample)
+    on_device = resize_tensor(torch.from_numpy(rgb), target, resample)[0].numpy()
+    assert on_host.shape == on_device.shape == (target[1], target[0], 3)
+    assert np.abs(on_device - on_host).max() <= 2
+
+
+@given(sizes, sizes, filters)
+def test_resizing_commutes_with_the_order_of_the_colours(size, target, resample):
+    rgb = noise(size)
+    swapped = resize_to(np.ascontiguousarray(rgb[..., ::-1]), target, resample)
+    np.testing.assert_array_equal(swapped[..., ::-1], resize_to(rgb, target, resample))
+
+
+@pytest.mark.parametrize("column", range(1000, 1008))
+def test_a_line_one_pixel_wide_survives_shrinking_1080p(column):
+    rgb = np.zeros((1080, 1920, 3), np.uint8)
+    rgb[:, column] = 255
+    light = resize_to(rgb, (352, 352), "area")[100, :, 0].sum()
+    assert light == pytest.approx(255 * 352 / 1920, rel=0.5)
+
+
+def test_files_are_read_as_a_viewer_shows_them(tmp_path):
+    rgb = data.chelsea()
+    exif = Image.Exif()
+    exif[0x0112] = 6  # Stored on its side.
+    Image.fromarray(np.rot90(rgb)).save(tmp_path / "turned.PNG", exif=exif)
+    Image.fromarray(rgb).convert("RGBA").save(tmp_path / "alpha.png")
+    Image.fromarray(rgb[..., 0].astype(np.uint16) * 257).save(tmp_path / "deep.png")
+    np.testing.assert_array_equal(read_image(tmp_path / "turned.PNG"), rgb)
+    np.testing.assert_array_equal(read_image(tmp_path / "alpha.png"), rgb)
+    np.testing.assert_array_equal(read_image(tmp_path / "deep.png"), rgb[..., [0, 0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("missing.jpg", "No such file"),
+        ("", "Is a directory"),
+        ("text.jpg", "is not an image"),
+        ("cut.png", "truncated"),
+        ("wide.png", "20000x1 pixels; shrink it"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_named_with_the_cause(tmp_path, name, cause):
+    (tmp_path / "text.jpg").write_text("hello")
+    Image.new("L", (20000, 1)).save(tmp_path / "wide.png")
+    Image.fromarray(noise((99, 99))).save(tmp_path / "whole.png")
+    (tmp_path / "cut.png").write_bytes((tmp_path / "whole.png").read_bytes()[:5000])
+    with pytest.raises(InputError, match=cause) as error:
+        read_image(tmp_path / name)
+    assert str(tmp_path / name) in str(error.value)
