@@ -91,7 +91,7 @@ def load_recipe(
             raise YoroError(f"unknown course {course!r}; {suggestion(course, COURSES)}")
         section = values.pop(course, {})
         recipe = build(Recipe, {**values, "course": course})
-        settings = build(course_class(course).Settings, section, course + ".")
+        settings: Any = build(course_class(course).Settings, section, course + ".")
     except YoroError as error:
         raise YoroError(f"recipe {name}: {error}") from None
     return dataclasses.replace(recipe, settings=settings)
@@ -130,7 +130,8 @@ def _parse(text: str, source: str) -> Any:
     try:
         node = yaml.compose(text, Loader=yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise YoroError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
+        cause = " ".join(str(error).split()).replace('in "<unicode string>",', "at")
+        raise YoroError(f"{source} is not valid YAML: {cause}") from None
     return "" if node is None else _strings(node, source)
 
 
@@ -164,7 +165,7 @@ def _parse_override(override: str) -> dict[str, Any]:
     if not equals:
         raise YoroError(f"{override!r} is no override; write KEY=VALUE, such as epochs=2")
     # Only a list is read as YAML, so that a path may hold ':' or '#'.
-    value = _parse(text, override) if text.lstrip().startswith("[") else text
+    value: Any = _parse(text, override) if text.lstrip().startswith("[") else text
     for key in reversed(dotted.split(".")):
         value = {_key(key): value}
     return value

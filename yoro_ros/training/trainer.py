@@ -241,6 +241,8 @@ def train_stages(
         first = dataclasses.replace(load_recipe(recipe.after, overlays=overlays), **machine)
         if first.after and not first.start:
             raise YoroError(f"{recipe.after} has an 'after' of its own; train it, and set start")
+        if first.out == recipe.out:
+            raise YoroError(f"{first.out} is {recipe.after}'s folder; give --out another")
         if not RunFolder(first).metrics_file.exists():
             RunFolder(recipe).check_free(resume)
             for path in recipe.data:  # rather than finding out after days of the first stage
@@ -249,4 +251,7 @@ def train_stages(
             log.info("Training %s first; to use a model you have, --set start=DIR", recipe.after)
             train(first, resume=True)
         recipe = dataclasses.replace(recipe, start=str(first.out))
-    return train(recipe, resume)
+    metrics = train(recipe, resume)
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
+    return metrics

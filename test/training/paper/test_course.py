@@ -16,6 +16,7 @@ from yoro_ros.model.yoro import Yoro
 from yoro_ros.runtime.preprocess import read_image
 from yoro_ros.scene.boxes import iou
 from yoro_ros.training.datasets import Sample, load_samples
+from yoro_ros.training.datasets.load import BENCHMARK_FILES, PRETRAINING_FILES
 from yoro_ros.training.paper.course import PaperCourse
 from yoro_ros.training.paper.labels import make_batch, positive_patches, positive_tokens
 from yoro_ros.training.paper.model import starting_model
@@ -153,3 +154,42 @@ def test_pseudo_q_trains_with_curves_and_pictures_and_is_served(few_scenes, tmp_
     events = EventAccumulator(str(out / "training")).Reload()
     assert [event.step for event in events.Scalars("loss/giou")] == [2, 4]
     assert events.Images("examples/0")[0].width == 48
+
+
+def write_mdetr(folder, name, rows):
+    """Each row is an image's id and a caption; the images go where COCO and Flickr unpack."""
+    flickr = "flickr" in name
+    images, annotations = [], []
+    for index, (image_id, caption) in enumerate(rows):
+        file_name = f"{image_id}.jpg" if flickr else f"COCO_train2014_{image_id:012d}.jpg"
+        photographs = folder / ("flickr30k-images" if flickr else "train2014")
+        photographs.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (64, 48), "red").save(photographs / file_name)
+        image = {"id": index, "file_name": file_name, "caption": caption, "data_source": "coco"}
+        image |= {"width": 64, "height": 48, "dataset_name": "flickr" if flickr else "refcoco"}
+        images.append(image)
+        annotations.append({"image_id": index, "bbox": [8, 8, 32, 32], "tokens_positive": [[0, 3]]})
+    (folder / "OpenSource").mkdir(exist_ok=True)
+    document = {"images": images, "annotations": annotations}
+    (folder / "OpenSource" / name).write_text(json.dumps(document))
+
+
+def test_one_command_pre_trains_fine_tunes_and_scores(few_scenes, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name in PRETRAINING_FILES:
+        leaked = [] if "flickr" in name else [(2, "red ring")]
+        write_mdetr(tmp_path / "datasets", name, [(1, "red one"), (1, "red " * 39), *leaked])
+    for name in BENCHMARK_FILES:
+        write_mdetr(tmp_path / "datasets", name, [(2, "red cross")])
+    (tmp_path / "tiny.yaml").write_text(
+        "steps: 2\nbatch_size: 2\nworkers: 0\ntensorboard: no\nprecision: fp32\npaper:\n"
+        f"  vilt: null\n  held_out: []\n  vocabulary: {few_scenes}\n"
+        "  shape: {width: 24, layers: 1, mlp_width: 24, short_side: 64}\n"
+    )
+    assert main(["train", "refcoco", "--with", "tiny.yaml", "--with", "ten-tokens"]) == 0
+    metrics = json.loads(capsys.readouterr().out)
+    assert {"accuracy", "testA/accuracy", "testB/accuracy"} <= metrics.keys()
+    assert load_model(metrics["model"]).stem.config.detection_tokens == 10
+    first = tmp_path / "runs/pretrain-tiny-ten-tokens"
+    assert "on 5 rows" in (first / "README.md").read_text()  # no long text, and no test image
+    assert f"start: runs/{first.name}" in (tmp_path / metrics["model"] / "README.md").read_text()

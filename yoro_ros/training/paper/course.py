@@ -115,7 +115,7 @@ class PaperCourse(Course):
         size = min(self.recipe.device_batch_size or self.recipe.batch_size, MAX_SCORING_BATCH)
 
         def work(rows: range) -> list[Guess]:
-            guesses = []
+            guesses: list[Guess] = []
             for start in rows[::size]:
                 chunk = samples[start : min(start + size, rows.stop)]
                 batch = on_device(make_batch(chunk, self.stem), self.device)

@@ -3,7 +3,6 @@
 import dataclasses
 from typing import Any, cast
 
-import torch
 from torch import nn
 
 from yoro_ros.errors import YoroError
@@ -15,7 +14,6 @@ from yoro_ros.model.paper.configs import PSEUDO_Q, YORO_BASE
 from yoro_ros.model.paper.grid_stem import INITIAL_STD, GridConfig, GridStem
 from yoro_ros.model.paper.pretrained import load_bert, load_detr, load_vilt
 from yoro_ros.model.paper.pseudo_q_stem import PseudoQStem
-from yoro_ros.model.paper.towers import sine_positions
 from yoro_ros.model.paper.words import VOCABULARY_FILE, WordPieces
 from yoro_ros.model.yoro import Yoro
 from yoro_ros.training.paper.settings import PaperSettings
@@ -38,8 +36,8 @@ def _configured(config: ModelConfig, settings: PaperSettings, words: WordPieces)
     head["object_alignment"] = settings.object_text
     head["patch_alignment"] = settings.patch_text != "none"
 
-    if encoder.width % encoder.heads or encoder.width % 4:
-        raise YoroError(f"paper.shape: make width {encoder.width} a multiple of heads, and of 4")
+    if encoder.width % encoder.heads:
+        raise YoroError(f"paper.shape: make width {encoder.width} a multiple of heads")
     patch, short, long = (
         stem.get(name, getattr(GridConfig, name))
         for name in ("patch_size", "short_side", "long_side")
@@ -60,9 +58,8 @@ def _new(config: ModelConfig, settings: PaperSettings, words: WordPieces) -> Yor
             nn.init.normal_(module.weight, std=std)
         if isinstance(module, nn.Linear):
             nn.init.zeros_(module.bias)
-    # Where nothing pre-trained replaces them, faint random positions drown in the patches.
-    grid = torch.ones(1, stem.grid, stem.grid)
-    stem.pos_embed.data[:, 1:] = sine_positions(grid, width)
+    # Where nothing pre-trained replaces them, positions as faint as that drown in the patches.
+    nn.init.normal_(stem.pos_embed[:, 1:])
     return model
 
 
