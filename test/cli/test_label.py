@@ -146,7 +146,9 @@ def test_stats_reads_a_dataset_without_its_images(tmp_path, capsys):
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_the_real_detector_labels_real_photographs(tmp_path, monkeypatch, device):
     data, real = pytest.importorskip("skimage.data"), detector.Detector
-    monkeypatch.setattr(detector, "Detector", lambda vocabulary: real(vocabulary, device))
+    monkeypatch.setattr(
+        detector, "Detector", lambda vocabulary, side: real(vocabulary, side, device)
+    )
     Image.fromarray(data.chelsea()).save(tmp_path / "cat.png")
     Image.fromarray(data.coffee()).save(tmp_path / "coffee.png")
     samples = label(tmp_path, tmp_path / "a.jsonl", "--per-image", 200)

@@ -48,6 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the share of queries for things that are not there (%(default)s)")  # fmt: skip
     add("--confidence", type=_between(float, 0.01, 1), default=0.25, metavar="SCORE",
         help="the detector's score from which a thing is labelled (%(default)s)")  # fmt: skip
+    add("--detector-side", type=int, choices=range(256, 769, 32), default=768, metavar="PIXELS",
+        help="a smaller multiple of 32 is faster, and finds less (%(default)s)")  # fmt: skip
     add("--seed", type=int, default=0, help="another seed gives other queries (%(default)s)")
 
     add = parser.add_argument_group("which frames").add_argument
@@ -103,7 +105,7 @@ def _label(args: argparse.Namespace) -> "list[Sample]":
         max_frames=args.max_frames,
         annotations=annotations,
     )
-    labelling.run(Detector(vocabulary))
+    labelling.run(Detector(vocabulary, args.detector_side))
 
     samples = read_manifest(args.out)
     if labelling.unreadable:

@@ -48,10 +48,10 @@ def things_of(objects, vocabulary=VOCABULARY):
 class BlobDetector:
     """Takes every patch of pure paint for a cup."""
 
-    on_gpu, batch_size, prepare = False, 1, staticmethod(Detector.prepare)
+    on_gpu, batch_size, prepare = False, 1, Detector.prepare
 
-    def __init__(self, vocabulary):
-        self.vocabulary = vocabulary
+    def __init__(self, vocabulary, side):
+        self.vocabulary, self.side = vocabulary, side
 
     def __call__(self, squares):
         return [sight(list(self.blobs(square)), self.vocabulary) for square in squares]

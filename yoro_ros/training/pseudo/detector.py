@@ -1,17 +1,22 @@
-"""OWL-ViT at its full resolution, asked for the whole vocabulary at once."""
+"""OWL-ViT, asked for the whole vocabulary at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 
-import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from yoro_ros.model.geometry import to_corners
-from yoro_ros.model.open.pretrained import load_image_tower, load_text_tower
+from yoro_ros.model.open.pretrained import load_text_tower
+from yoro_ros.model.open.stem import OwlStemConfig
 from yoro_ros.model.open.towers import EMBEDDING, NATIVE_SIDE, SOURCE, Patches, PhraseTokenizer
+from yoro_ros.model.stem import Tensors
 from yoro_ros.runtime.cache import EngineCache
+from yoro_ros.runtime.preprocess import resize_to
+from yoro_ros.training.open.features import image_encoder
+from yoro_ros.training.open.start import new_model
 from yoro_ros.training.pseudo.things import PROBES, Sighting
 from yoro_ros.training.pseudo.vocabulary import Vocabulary, built_in_nouns
 
@@ -20,12 +25,13 @@ _LIKELY_LOGIT = 0.6
 
 
 class Detector:
-    def __init__(self, vocabulary: Vocabulary, device: str | None = None) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, side: int = NATIVE_SIDE, device: str | None = None
+    ) -> None:
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         self.on_gpu = self.device.type == "cuda"
         self.batch_size = 32 if self.on_gpu else 1
-        self._tower = load_image_tower().to(self.device)
-        self._layout = self._tower.layout(NATIVE_SIDE)
+        self.side = side
         nouns = vocabulary.nouns
         names, built_in = [f"a {noun.name}" for noun in nouns], len(built_in_nouns())
         probes = [
@@ -41,19 +47,23 @@ class Detector:
         self._prior = _LIKELY_LOGIT * torch.tensor(likely, device=self.device)
         self._sought = torch.tensor(vocabulary.sought(), device=self.device)
 
-    @staticmethod
-    def prepare(rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """The square that the tower reads. Safe to call from other threads."""
-        shrinking = min(rgb.shape[:2]) > NATIVE_SIDE
-        method = cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC
-        return np.asarray(cv2.resize(rgb, (NATIVE_SIDE, NATIVE_SIDE), interpolation=method))
+    @cached_property
+    def _tower(self) -> Callable[[torch.Tensor], Tensors]:
+        """The published tower, without `yoro-open`'s adapter. On a CPU it runs in int8."""
+        model = new_model(OwlStemConfig(adapter_rank=0)).requires_grad_(False).eval()
+        return image_encoder(model.to(self.device), self.device, (self.side, self.side))
 
-    @torch.inference_mode()
+    def prepare(self, rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """The square that the tower reads. Safe to call from other threads."""
+        return resize_to(rgb, (self.side, self.side), "area")
+
+    @torch.no_grad()
     def __call__(self, squares: Sequence[NDArray[np.uint8]]) -> list[Sighting]:
+        tower = self._tower
         pixels = torch.stack([torch.from_numpy(square).to(self.device) for square in squares])
         with torch.autocast("cuda", torch.float16, enabled=self.on_gpu):
-            patches = self._tower(pixels.permute(0, 3, 1, 2).float(), *self._layout)
-        return self.read(Patches(*(part.float() for part in patches)))
+            features = tower(pixels)
+        return self.read(Patches(*(part.float() for part in features[:3])))
 
     def read(self, patches: Patches) -> list[Sighting]:
         nouns, *probes = patches.logits(self._phrases).split(self._sizes, dim=-1)

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -55,7 +56,7 @@ class Labelling:
     def run(self, detector: Detector) -> None:
         if self.journal.done:
             log.info("Resuming after %d frames", len(self.journal.done))
-        batches = self._detect(islice(self._distinct_frames(), self.max_frames), detector)
+        batches = self._detect(islice(self._distinct_frames(detector), self.max_frames), detector)
         # Only a GPU detects faster than one core writes queries.
         workers = min(_cores() - 2, _MAX_WORKERS, (self.source.total or 0) // _FRAMES_PER_WORKER)
         for name, lines in self.write_rows(batches, workers if detector.on_gpu else 0):
@@ -75,10 +76,10 @@ class Labelling:
             for done in _ahead(pool, write_in_worker, batches, 3 * workers):
                 yield from done
 
-    def _distinct_frames(self) -> Iterator[_Loaded]:
+    def _distinct_frames(self, detector: Detector) -> Iterator[_Loaded]:
         duplicates, threads = Duplicates(self.min_change), min(_cores(), 8)
         with ThreadPoolExecutor(threads) as pool:
-            frames = _ahead(pool, _load, self.source.frames, 4 * threads)
+            frames = _ahead(pool, partial(_load, detector), self.source.frames, 4 * threads)
             for loaded in tqdm(frames, total=self.source.total, unit="frame", mininterval=1):
                 if isinstance(loaded, str):
                     self.unreadable.append(loaded)
@@ -105,18 +106,18 @@ class Labelling:
 
     def _save(self, frame: Frame, rgb: Pixels) -> Path:
         path = self.manifest.with_suffix(".frames") / f"{frame.name}.jpg"
-        with atomic_path(path) as partial:
-            Image.fromarray(rgb).save(partial, quality=95)
+        with atomic_path(path) as unfinished:
+            Image.fromarray(rgb).save(unfinished, quality=95)
         return path
 
 
-def _load(frame: Frame) -> _Loaded | str:
+def _load(detector: Detector, frame: Frame) -> _Loaded | str:
     """The frame's pixels, or why it has none."""
     try:
         rgb = frame.load()
     except InputError as error:
         return str(error) if frame.path else f"frame {frame.name}: {error}"
-    square = Detector.prepare(rgb)
+    square = detector.prepare(rgb)
     small = cv2.resize(square, (_COLOUR_SIDE, _COLOUR_SIDE), interpolation=cv2.INTER_AREA)
     return _Loaded(frame, rgb, square, small)
 
