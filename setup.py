@@ -46,13 +46,13 @@ setup(
         "pillow>=10.1",
         "pyyaml>=5.4",
         "safetensors>=0.4.3",
-        "tokenizers>=0.20",
+        "tokenizers>=0.20,<1",
         f"torch>=2.6; {OFF_JETSON}",
         "tqdm>=4.64",
         "transformers>=4.46",
     ],
     extras_require={
-        "train": ["accelerate>=1.0", "rosbags>=0.10", "scipy>=1.8", "tensorboard>=2.14"],
+        "train": ["accelerate>=1.0", "rosbags>=0.11", "scipy>=1.8", "tensorboard>=2.14"],
         "test": ["hypothesis>=6.100", "pytest>=7.4", "scikit-image>=0.21"],
     },
     entry_points={
