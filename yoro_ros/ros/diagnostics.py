@@ -108,7 +108,7 @@ class Diagnostics:
             return ""
         arriving, milliseconds = health.frames_in.rate(now), health.model_runs.milliseconds(50)
         if 0 < settings.max_rate < min(wanted, rate / 0.8 + 0.5):
-            cause = f"max_rate is {settings.max_rate:g}"
+            cause = f"max_rate is {settings.max_rate:g}; if that is meant, lower min_rate too"
         elif arriving < wanted and not milliseconds * arriving > 1000:
             cause = f"only {arriving:.1f} images a second arrive from the camera"
         elif health.recent(now).keys() & {"frame", "model"}:

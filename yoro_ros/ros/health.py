@@ -11,6 +11,7 @@ from rclpy.impl.rcutils_logger import RcutilsLogger
 
 _WINDOW_SECONDS = 5.0
 _LOG_INTERVAL_SECONDS = 30.0
+_LOG_SOONER = {"bad query": 1.0, "bad ask": 1.0}  # Somebody may be typing these, and watching.
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Health:
     def log(self, kind: str, problem: Problem) -> None:
         """Write to the log, but one kind of problem only now and then."""
         now = time.monotonic()
-        if now - self._logged.get(kind, -math.inf) < _LOG_INTERVAL_SECONDS:
+        if now - self._logged.get(kind, -math.inf) < _LOG_SOONER.get(kind, _LOG_INTERVAL_SECONDS):
             return
         self._logged[kind] = now
         if problem.is_error:

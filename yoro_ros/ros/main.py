@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from yoro_ros.ros.node import GroundingNode
     from yoro_ros.ros.worker import GrounderFactory
 
+_TIME_TO_STOP = 30.0
+
 
 def main(args: list[str] | None = None, grounder_factory: "GrounderFactory | None" = None) -> int:
     # A flag, not an exception: under `ros2 launch`, Ctrl-C arrives twice.
@@ -55,6 +57,7 @@ def _run(args: list[str] | None, factory: "GrounderFactory | None", stop: thread
     except Exception as error:
         message, status = _explain(error)
         node.get_logger().fatal(message)
+    faulthandler.dump_traceback_later(_TIME_TO_STOP, exit=True)
     ended = node.stop(timeout=0.1 if node.worker.loading or status else 2.0)
     time.sleep(0.1)  # Lets the last replies leave.
     node.destroy_node()

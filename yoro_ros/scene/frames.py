@@ -145,14 +145,19 @@ def _unpack(image: CompressedImage) -> tuple[np.ndarray, _Layout, tuple[int, int
     damaged = f"the data is not a whole JPEG or PNG (format {image.format[:60]!r})"
     if "compressedDepth" in image.format:
         raise InputError("compressedDepth is a depth image; use the colour camera's topic")
+    data = bytes(image.data)
     try:
         # Only the header is read, so an oversized picture is refused before it takes any memory.
-        with PIL.Image.open(io.BytesIO(image.data), formats=("JPEG", "PNG")) as header:
+        with PIL.Image.open(io.BytesIO(data), formats=("JPEG", "PNG")) as header:
             size = header.size
     except (OSError, ValueError, PIL.Image.DecompressionBombError) as error:
-        raise InputError(f"{damaged} of at most {MAX_SIDE} pixels a side") from error
+        raise InputError(f"{damaged}, or is far too large") from error
     _check_size(*size)
-    pixels = cv2.imdecode(np.frombuffer(image.data, np.uint8), cv2.IMREAD_UNCHANGED)
+    # Older OpenCV fills in a JPEG whose last scan has no end marker, and says nothing.
+    cut_short = header.format != "PNG" and data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda")
+    pixels = (
+        None if cut_short else cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    )
     if pixels is None:
         raise InputError(damaged)
     # image_transport writes "<original encoding>; <codec> compressed <order given to the codec>".
