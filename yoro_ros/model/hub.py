@@ -21,6 +21,8 @@ def hub_file(source: str, name: str) -> Path:
         if isinstance(cached, str):
             return Path(cached)
         log.info("Downloading %s of %s; this happens once", name, source)
+        # With no network the client would log each of its retries ahead of our one line.
+        logging.getLogger("huggingface_hub.utils._http").setLevel(logging.ERROR)
         return Path(hf_hub_download(source, name))
     except Exception as error:  # The client raises its HTTP library's errors as well as its own.
         raise YoroError(

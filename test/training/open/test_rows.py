@@ -44,7 +44,7 @@ def test_boxes_and_words_follow_the_crop_and_the_mirror(tmp_path):
         Sample(image, "left fork", None),
     ]
     rows = Rows(samples, [View(256, True, 0)], CropsTheLeftHalf())
-    inputs = rows.gather(torch.arange(3), 0, 3)
+    inputs = rows.gather(torch.arange(3), 3, 0)
     assert inputs.targets.boxes[0, 0].tolist() == pytest.approx([0.8, 0.3, 0.2, 0.2])
     assert inputs.ids[:, 1].tolist() == [4, 4, 4]
     assert inputs.targets.intact.tolist() == [True, False, True]

@@ -64,7 +64,7 @@ class Candidates(nn.Module):
         nn.init.zeros_(self.preferences.weight)
         nn.init.zeros_(self.preferences.bias)
         self.likeness = nn.Parameter(torch.tensor([2.0, 1.5]))
-        self.look = nn.Sequential(nn.Dropout(0.2), nn.Linear(EMBEDDING, 48), nn.LayerNorm(48))
+        self.look = nn.Sequential(nn.Linear(EMBEDDING, 48), nn.LayerNorm(48), nn.Dropout(0.2))
         self.gates = nn.Linear(width, features)
         self.embed = nn.Sequential(
             nn.Linear(features, 2 * width), nn.GELU(), nn.Linear(2 * width, width)

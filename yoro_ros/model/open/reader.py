@@ -20,10 +20,11 @@ class Reader(nn.Module):
     def __init__(self, encoder: EncoderConfig, layers: int, meaning_dropout: float) -> None:
         super().__init__()
         self.lexicon = nn.Embedding(len(LEXICON) + OPEN_WORD + 1, encoder.width)
-        self.positions = nn.Parameter(0.3 * torch.randn(MAX_WORDS + 1, encoder.width))
+        nn.init.normal_(self.lexicon.weight, std=0.5)
+        self.positions = nn.Parameter(0.2 * torch.randn(MAX_WORDS + 1, encoder.width))
         # A narrow, often absent view of what a word means: enough to tell a garment from a person,
         # too little to tie "left" to the nouns seen in training.
-        self.meaning = nn.Sequential(nn.Dropout(0.1), nn.Linear(EMBEDDING, 48), nn.LayerNorm(48))
+        self.meaning = nn.Sequential(nn.Linear(EMBEDDING, 48), nn.LayerNorm(48), nn.Dropout(0.15))
         self.meaning_dropout = meaning_dropout
         self.widen = nn.Linear(48, encoder.width)
         self.neighbours = nn.Conv1d(encoder.width, encoder.width, 3, padding=1)

@@ -34,7 +34,7 @@ class OwlStemConfig:
     source: str = SOURCE
     """The hub repository of the towers, or a local copy of it."""
     sides: dict[str, int] = field(
-        default_factory=lambda: {"fast": 256, "balanced": 352, "accurate": 512}
+        default_factory=lambda: {"fast": 288, "balanced": 352, "accurate": 448}
     )
     """The square to which an image is squashed, for each preset."""
     adapter_rank: int = 24

@@ -1,4 +1,4 @@
-"""Changing what training sees: crops and mirrors of pixels and their boxes, noise on features."""
+"""Changing what training sees: crops and mirrors of pixels, and of their boxes."""
 
 import numpy as np
 import torch
@@ -6,7 +6,6 @@ from torch import Tensor
 
 from yoro_ros.model.geometry import area, to_centres
 from yoro_ros.model.open.stem import OwlStem
-from yoro_ros.model.stem import Tensors
 from yoro_ros.runtime.preprocess import Pixels, resize_to
 
 
@@ -30,16 +29,3 @@ def boxes_in_window(corners: Tensor, window: Tensor, mirrored: bool) -> tuple[Te
     if mirrored:
         boxes[..., 0] = 1 - boxes[..., 0]
     return boxes, area(shown) / area(whole).clamp(min=1e-12)
-
-
-def jitter(image: Tensors, amount: float) -> Tensors:
-    """Disturb `encode_image`'s features by about `amount` of their size, as int8 does."""
-    embeddings, response, boxes, colours = image
-    spread = amount * embeddings.shape[-1] ** -0.5
-    sides = boxes[..., 2:].repeat(1, 1, 2)
-    return (
-        torch.randn_like(embeddings).mul_(spread).add_(embeddings),
-        response,
-        boxes + 0.1 * amount * sides * torch.randn_like(boxes),
-        colours * (1 + amount * torch.randn_like(colours)),
-    )

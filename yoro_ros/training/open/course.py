@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,22 +12,24 @@ from torch import Tensor
 from yoro_ros.errors import YoroError
 from yoro_ros.model.config import EncoderConfig
 from yoro_ros.model.folder import load_model, save_model
+from yoro_ros.model.head import Prediction
 from yoro_ros.model.open.head import PointerHead
 from yoro_ros.model.open.stem import OwlStemConfig
+from yoro_ros.model.stem import Tokens
 from yoro_ros.model.yoro import Yoro
 from yoro_ros.training.course import Batch, Course, Validation
 from yoro_ros.training.datasets.sample import Sample
-from yoro_ros.training.open.augment import jitter
 from yoro_ros.training.open.calibration import calibrated, choose_threshold, fit_calibration
 from yoro_ros.training.open.card import card
 from yoro_ros.training.open.features import FeatureStore, views_of
 from yoro_ros.training.open.losses import CORRECT_IOU, best_overlap, open_losses
-from yoro_ros.training.open.rows import Rows, is_held_out
+from yoro_ros.training.open.rows import Inputs, Rows, is_held_out
 from yoro_ros.training.open.start import SMALL_ENCODER, new_model, open_stem, read_data
 from yoro_ros.training.recipe import Recipe
 from yoro_ros.training.settings import between
 
-_MAX_CHECKED_ROWS = 12_000
+_MAX_CHECKED_ROWS = 2000  # of each source
+_PARTS = 2
 # What the score is calibrated for: mostly people's wording, and one query in five in vain.
 _CALIBRATION_MIX = {"written": 0.6, "generated": 0.2, "absent": 0.2}
 
@@ -47,7 +50,6 @@ class OpenSettings:
     views: tuple[str, ...] = field(default=("balanced", "balanced"))
     without_kinds: tuple[str, ...] = ()
     written_share: float = between(0, 0.95, default=0.15)
-    feature_noise: float = between(0, 1, default=0.1)
     hold_out_one_in: int = between(2, 1000, default=5)
     cache: Path | None = None
 
@@ -122,32 +124,37 @@ class OpenCourse(Course):
         return len(self._order)
 
     def batch(self, rows: Sequence[int], seed: int) -> Batch:
-        chosen = [self._order[row] for row in rows]
-        view = int(np.random.default_rng(seed).integers(len(self.rows.views)))
-        return {"rows": torch.tensor(chosen), "view": view, "length": self.rows.longest(chosen)}
+        random = np.random.default_rng(seed)
+        parts = self.rows.by_length([self._order[row] for row in rows], _PARTS)
+        views = random.integers(len(self.rows.views), size=len(parts)).tolist()
+        flips = (random.random(len(parts)) < 0.5).tolist()
+        return {"parts": [(*part, *how) for part, *how in zip(parts, views, flips, strict=True)]}
+
+    def _predict(self, inputs: Inputs) -> tuple[Prediction, Tokens, Tensor]:
+        text = self.stem.reader(inputs.ids, inputs.phrases)
+        prediction, _, tokens = self.model(text, inputs.image)
+        return prediction, tokens, text[3]
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        inputs = self.rows.gather(batch["rows"], batch["view"], batch["length"])
-        text = self.stem.reader(inputs.ids, inputs.phrases)
-        image = jitter(inputs.image, self.settings.feature_noise)
-        prediction, _, tokens = self.model(text, image)
-        return open_losses(prediction, tokens, image[2], text[3], inputs.targets)
+        parts = []
+        for part in batch["parts"]:
+            inputs = self.rows.gather(*part)
+            prediction, tokens, roles = self._predict(inputs)
+            parts.append(open_losses(prediction, tokens, inputs.image[2], roles, inputs.targets))
+        return {name: torch.stack([part[name] for part in parts]).mean() for name in parts[0]}
 
     def _answers(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For the checked rows in the uncropped views: group, log-odds, and whether correct."""
+        """For the checked rows in the first view, both ways: group, log-odds, whether correct."""
         assert isinstance(self.model.head, PointerHead)
-        views = range(min(2, len(self.rows.views)))
-        odds, correct = [], []
-        for view in views:
-            for rows in torch.tensor(self._checked).split(512):
-                length = self.rows.longest(rows.tolist())
-                inputs = self.rows.gather(rows.to(self.device), view, length)
-                text = self.stem.reader(inputs.ids, inputs.phrases)
-                prediction, _, tokens = self.model(text, inputs.image)
-                boxes, ranked_odds = self.model.head.choose(prediction, tokens)
-                odds.append(ranked_odds[:, 0])
-                correct.append(best_overlap(boxes[:, :1], inputs.targets)[:, 0] >= CORRECT_IOU)
-        groups = np.array([_group(self.samples[row]) for row in self._checked] * len(views))
+        order, odds, correct = [], [], []
+        parts = self.rows.by_length(self._checked, 1 + len(self._checked) // 128)
+        for (rows, length), flipped in product(parts, (False, True)):
+            inputs = self.rows.gather(rows, length, 0, flipped)
+            boxes, ranked_odds = self.model.head.choose(*self._predict(inputs)[:2])
+            order += rows.tolist()
+            odds.append(ranked_odds[:, 0])
+            correct.append(best_overlap(boxes[:, :1], inputs.targets)[:, 0] >= CORRECT_IOU)
+        groups = np.array([_group(self.samples[row]) for row in order])
         return groups, torch.cat(odds).double().cpu().numpy(), torch.cat(correct).cpu().numpy()
 
     def validate(self) -> Validation:

@@ -12,9 +12,11 @@ import numpy as np
 import torch
 from safetensors.torch import load_file, save, save_file
 from torch import Tensor
+from torch.nn import functional
 from tqdm import tqdm
 
 from yoro_ros.files import atomic_path
+from yoro_ros.model.open.towers import EMBEDDING
 from yoro_ros.model.stem import Size, Tensors
 from yoro_ros.model.yoro import Yoro
 from yoro_ros.runtime.backends.base import BackendError, Engine
@@ -43,8 +45,8 @@ class View:
 
 
 def views_of(sides: Sequence[int]) -> list[View]:
-    """Every other view is mirrored; the first two show the whole image."""
-    return [View(side, n % 2 == 1, n if n >= 2 else None) for n, side in enumerate(sides)]
+    """Every other view is mirrored; the first shows the whole image, and the others crop it."""
+    return [View(side, n % 2 == 1, n or None) for n, side in enumerate(sides)]
 
 
 def image_encoder(model: Yoro, device: torch.device, size: Size) -> Callable[[Tensor], Tensors]:
@@ -81,7 +83,11 @@ class FeatureStore:
 
     def texts(self, texts: Sequence[str]) -> Arrays:
         """Lexicon `ids` [N, T], and `indices` [N, T, 2] into the `phrases` embeddings [U, 512]."""
-        return self._cached((self.stem.config.source, texts), lambda: self._encode_texts(texts))
+        ids, indices, phrases = self.stem.index_phrases(texts)
+        key = (self.stem.config.source, phrases)
+        table = self._cached(key, partial(self._encode_phrases, phrases))["phrases"]
+        on_device = {"ids": ids.to(self.device), "indices": indices.to(self.device)}
+        return {**on_device, "phrases": functional.pad(table, (0, 0, 1, 0))}
 
     def _cached(self, key: object, compute: Callable[[], Arrays]) -> Arrays:
         if self.folder is None:
@@ -120,15 +126,12 @@ class FeatureStore:
         return dict(zip((*IMAGE_FEATURES, "window"), columns, strict=True))
 
     @torch.no_grad()
-    def _encode_texts(self, texts: Sequence[str]) -> Arrays:
-        ids, indices, phrases = self.stem.index_phrases(texts)
-        table = torch.zeros(len(phrases) + 1, 512, dtype=torch.float16, device=self.device)
-        by_length = sorted(range(len(phrases)), key=lambda index: len(phrases[index]))
-        step = 4096 if self.device.type == "cuda" else 128
+    def _encode_phrases(self, phrases: Sequence[str]) -> Arrays:
+        table = torch.zeros(len(phrases), EMBEDDING, dtype=torch.float16, device=self.device)
+        ids = self.stem.tokenizer(phrases).to(self.device)
+        lengths = ids.argmax(1) + 1
         with self._half_precision():
-            for first in tqdm(range(0, len(phrases), step), "phrases", disable=None):
-                chosen = by_length[first : first + step]
-                tokens = self.stem.tokenizer([phrases[index] for index in chosen])
-                table[1:][chosen] = self.stem.text_tower(tokens.to(self.device)).half()
-        on_device = {"ids": ids.to(self.device), "indices": indices.to(self.device)}
-        return {**on_device, "phrases": table}
+            for length in tqdm(lengths.unique().tolist(), "phrases", disable=None):
+                for rows in (lengths == length).nonzero()[:, 0].split(512):
+                    table[rows] = self.stem.text_tower(ids[rows, :length]).half()
+        return {"phrases": table}

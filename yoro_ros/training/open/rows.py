@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,7 @@ class Inputs(NamedTuple):
 class Rows:
     def __init__(self, samples: Sequence[Sample], views: Sequence[View], store: FeatureStore):
         self.views, device = views, store.device
-        paths: dict = {}
+        paths: dict[Path, int] = {}
         texts: dict[str, int] = {}
         image_of = [paths.setdefault(sample.image, len(paths)) for sample in samples]
         text_of = [
@@ -83,18 +84,28 @@ class Rows:
         self._corners = torch.from_numpy(corners).to(device)
         self._noun = torch.from_numpy(noun).to(device)
 
-    def longest(self, rows: Sequence[int]) -> int:
-        return int(self._lengths[list(rows)].max())
+    def by_length(self, rows: Sequence[int], parts: int) -> list[tuple[Tensor, int]]:
+        """The rows in groups of like text length, each with its longest: little is then padding."""
+        chosen = torch.tensor(rows)
+        ordered = chosen[self._lengths[chosen].argsort(stable=True)]
+        return [(part, int(self._lengths[part].max())) for part in ordered.chunk(parts)]
 
-    def gather(self, rows: Tensor, view: int, length: int) -> Inputs:
-        """These rows in one view, their text cut to `length` tokens."""
-        mirrored, arrays = self.views[view].mirrored, self._images[view]
+    def gather(self, rows: Tensor, length: int, view: int, flipped: bool = False) -> Inputs:
+        """These rows in one view, their text cut to `length` tokens.
+
+        `flipped` mirrors the view's boxes but not its pixels, which doubles the views for nothing.
+        """
+        mirrored, arrays = self.views[view].mirrored != flipped, self._images[view]
+        rows = rows.to(self._corners.device)
         images, texts = self._image_of[rows], self._text_of[rows, int(mirrored)]
+        features = {name: arrays[name][images].float() for name in IMAGE_FEATURES}
+        if flipped:
+            features["boxes"][..., 0] = 1 - features["boxes"][..., 0]
         boxes, in_view = boxes_in_window(self._corners[rows], arrays["window"][images], mirrored)
         intact = (in_view[:, 0] >= 0.6) | (area(self._corners[rows, 0]) == 0)
         return Inputs(
             self._texts["ids"][texts, :length],
             self._texts["phrases"][self._texts["indices"][texts, :length]].float(),
-            tuple(arrays[name][images].float() for name in IMAGE_FEATURES),
+            tuple(features.values()),
             Targets(boxes, in_view > 0, intact, self._noun[rows, :length]),
         )

@@ -12,7 +12,7 @@ from yoro_ros.training.datasets import load_samples, require_images
 from yoro_ros.training.datasets.sample import Sample
 from yoro_ros.training.recipe import Recipe
 
-SMALL_ENCODER = EncoderConfig(width=128, layers=3, heads=4, mlp_width=384)
+SMALL_ENCODER = EncoderConfig(width=128, layers=3, heads=4, mlp_width=256, dropout=0.0)
 
 
 def open_stem(model: Yoro) -> OwlStem:
