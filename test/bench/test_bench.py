@@ -107,9 +107,19 @@ def options(tmp_path, monkeypatch):
     monkeypatch.setenv("ROS_DOMAIN_ID", str(1 + os.getpid() % 100))
     Image.fromarray(data.coffee()).save("coffee.PNG")
     save_model(small(), "small")
-    return (
-        "--model small --backend eager --preset fast --size 320x240 --no-peers --images .".split()
-    )
+    return [
+        "--model",
+        "small",
+        "--backend",
+        "eager",
+        "--preset",
+        "fast",
+        "--size",
+        "320x240",
+        "--no-peers",
+        "--images",
+        ".",
+    ]
 
 
 def test_the_command_times_each_stage_and_the_node_and_plots_the_accuracy(options, tmp_path):
@@ -118,7 +128,9 @@ def test_the_command_times_each_stage_and_the_node_and_plots_the_accuracy(option
     rows = [json.dumps({"image": "coffee.PNG", "text": "cup", "bbox": box}) for box in boxes]
     (tmp_path / "data.jsonl").write_text("\n".join(rows))
     has_ros = importlib.util.find_spec("rclpy") is not None
-    more = "--rounds 1 --json --data data.jsonl --plot plot.svg".split() + ["--node"] * has_ros
+    more = ["--rounds", "1", "--json", "--data", "data.jsonl", "--plot", "plot.svg"] + [
+        "--node"
+    ] * has_ros
     command = [sys.executable, "-m", "yoro_ros.cli.main", "bench", *options, *more]
     report = json.loads(subprocess.check_output(command))
 

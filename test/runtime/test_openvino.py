@@ -21,7 +21,7 @@ def relative_error(got, expected):
 
 
 @torch.no_grad()
-@pytest.mark.parametrize(("bits", "limit"), [(8, 0.015), (7, 0.025)])
+@pytest.mark.parametrize(("bits", "limit"), [(8, 0.03), (7, 0.05)])
 @pytest.mark.parametrize("loudness", [1, 100])
 def test_int8_survives_outlier_channels_and_inputs_unlike_the_example(bits, limit, loudness):
     torch.manual_seed(0)
@@ -31,7 +31,7 @@ def test_int8_survives_outlier_channels_and_inputs_unlike_the_example(bits, limi
     int8 = Int8Linear(layer.weight, layer.bias, torch.randn(50, 256) * gains, bits)
     x = torch.randn(20, 256) * gains * loudness
     assert int8.weight.abs().max() == 2 ** (bits - 1) - 1
-    assert relative_error(int8(x), layer(x)) < 2 * limit
+    assert relative_error(int8(x), layer(x)) < limit
 
 
 @torch.no_grad()
@@ -82,3 +82,9 @@ def test_the_default_model_in_int8_finds_what_eager_finds():
     assert iou([one.box for one in ours], [one.box for one in theirs]).min() > 0.85
     np.testing.assert_allclose([a.score for a in ours], [a.score for a in theirs], atol=0.1)
     assert iou(ours[0].box, (170, 15, 412, 310)) > 0.5
+
+    # The engine has its own copy of the tower's layers, so the fp32 ones were freed.
+    freed = sum(weight.numel() for weight in int8.model.parameters() if weight.is_meta)
+    assert freed == pytest.approx(12 * 12 * 768**2, rel=0.01)
+    tall = np.ascontiguousarray(np.pad(rgb, ((0, 300), (0, 0), (0, 0))))
+    assert iou(int8.ground(tall, ["a cup of coffee"])[0].box, (170, 15, 412, 310)) > 0.5

@@ -36,7 +36,15 @@ def backend(monkeypatch, tmp_path):
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda *_: gpu)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda *_: (2**33, 2**33))
     monkeypatch.setattr(cuda, "find_gpu", lambda: torch.device("cpu"))
-    return TensorRt()
+    backend = TensorRt()
+
+    # Torch-TensorRT loads each new engine onto the GPU, only to serialise it again.
+    def unloaded(serialised):
+        return SimpleNamespace(serialize=lambda: serialised, get_aliased_input_tensor=lambda _: "")
+
+    runtime = SimpleNamespace(deserialize_cuda_engine=unloaded)
+    monkeypatch.setattr(backend._tensorrt, "Runtime", lambda _: runtime)
+    return backend
 
 
 @pytest.fixture
@@ -74,6 +82,7 @@ def test_every_operator_of_a_frame_goes_into_an_fp16_engine(name, backend, netwo
         names += [f"output{index}" for index in range(len(job.expected))]
         expected = [(tuple(x.shape), types[x.dtype]) for x in (*job.examples, *job.expected)]
         assert bindings == dict(zip(names, expected, strict=True))
+    print(name, [job.name for job in jobs], sizes)
     # The weights are in the engines, and most of them at two bytes.
     weights = sum(weight.numel() for job in jobs for weight in job.weights_in_use())
     assert 1.8 < sum(sizes) / weights < (2.5 if name != "pseudo-q" else 3.5)

@@ -29,8 +29,12 @@ class Setup:
             return stock.StockOwlVit(device, self.seeded)
         if self.backend == "eager":
             return Grounder(model_to_time(self.model, self.seeded).to(device), preset=self.preset)
-        if self.seeded:
-            return Grounder(model_to_time(self.model, True), self.backend, preset=self.preset)
+        return Grounder(model_to_time(self.model, self.seeded), self.backend, preset=self.preset)
+
+    def load_as_served(self) -> Subject:
+        """As the node would, which frees the layers that `load` keeps for counting operations."""
+        if self.seeded or self.backend in ("eager", stock.StockOwlVit.backend):
+            return self.load()
         return Grounder.load(self.model, self.backend, preset=self.preset)
 
 

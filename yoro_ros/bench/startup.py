@@ -44,7 +44,7 @@ def _megabytes(field: str) -> float:
 
 
 def _start(setup: Setup, started: float) -> Startup:
-    subject = setup.load()
+    subject = setup.load_as_served()
     subject.ground(examples.scene(USUAL_SIZE), examples.QUERIES[:1])
     first_box = time.time() - started
     if isinstance(subject, Grounder):

@@ -11,7 +11,6 @@ from yoro_ros.runtime.backends.base import first_line
 from yoro_ros.runtime.preprocess import Pixels
 from yoro_ros.runtime.runners import Lap
 from yoro_ros.scene.answer import Answer
-from yoro_ros.scene.boxes import clip
 
 NAME = "stock OWL-ViT"
 
@@ -53,7 +52,9 @@ class StockOwlVit:
         return {**pixels, "input_ids": ids, "attention_mask": torch.ones_like(ids)}
 
     @torch.no_grad()
-    def ground(self, rgb: Pixels, texts: Sequence[str], *, lap: Lap | None = None) -> list[Answer]:
+    def ground(
+        self, rgb: Pixels, texts: Sequence[str], *, clip: bool = True, lap: Lap | None = None
+    ) -> list[Answer]:
         def end(step: str) -> None:
             if lap:
                 if self.device.type == "cuda":
@@ -70,10 +71,11 @@ class StockOwlVit:
         centres, sides = outputs.pred_boxes[0, best].cpu().split(2, dim=1)
         height, width = rgb.shape[:2]
         corners = torch.cat([centres - sides / 2, centres + sides / 2], 1)
+        corners = corners.clip(0, 1) if clip else corners
         boxes = (corners * torch.tensor([width, height] * 2)).tolist()
         scores = logits.sigmoid().tolist()
         end("read-back")
         return [
-            Answer(text, clip(box, width, height), score, score >= 0.1)
+            Answer(text, tuple(box), score, score >= 0.1)
             for text, box, score in zip(texts, boxes, scores, strict=True)
         ]

@@ -56,14 +56,14 @@ def run(args: argparse.Namespace) -> None:
 
         _save(draw_answers(rgb, answers), args.draw)
     if args.attention:
+        from yoro_ros.model.folder import load_model
         from yoro_ros.model.paper.attention import attention_map, draw_attention
         from yoro_ros.scene.drawing import draw_answers
 
-        pixels = resize(rgb, grounder.model.stem, args.preset)
+        model = load_model(args.model)  # Engines keep no attention, and the whole model is needed.
+        pixels = resize(rgb, model.stem, args.preset)
         panels = [
-            draw_answers(
-                draw_attention(rgb, attention_map(grounder.model, pixels, one.query)), [one]
-            )
+            draw_answers(draw_attention(rgb, attention_map(model, pixels, one.query)), [one])
             for one in answers
         ]
         _save(np.concatenate(panels), args.attention)

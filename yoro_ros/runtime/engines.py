@@ -16,6 +16,7 @@ from yoro_ros.runtime.stages import FuseStage, ImageStage, feature_error, guess_
 from yoro_ros.runtime.text import TextBatch, TextEncoder, needed_length, stack
 
 _BATCH = 8
+_EXTREME_SHAPES = ((1, 1), (1, 9), (9, 1))
 
 
 class Engines:
@@ -87,6 +88,25 @@ class Engines:
         if canvas not in self._image:
             self._image[canvas] = self.backend.compile(self.image_job(canvas))
         return self._image[canvas]
+
+    def release_image_tower(self) -> None:
+        """Free the fp32 layers of a stem whose one image engine is built, and holds its own copy.
+
+        They become meta tensors, so that any further use of them fails loudly.
+        """
+        stem = self.model.stem
+        canvases = {stem.canvas(stem.input_size(size)) for size in _EXTREME_SHAPES}
+        if len(canvases) > 1 or not self._image:
+            return
+        (job,) = self._image_jobs.values()
+        in_engine = {id(weight) for weight in job.weights_in_use()}
+        for tower in stem.children():
+            blocks = [one for one in wide_blocks(tower) if id(one.mlp.fc1.weight) in in_engine]
+            for block in blocks:
+                block.to("meta")
+            # One tensor left in a mapped file would keep all the pages that were read.
+            for weight in tower.parameters() if blocks else ():
+                weight.data = weight.data.clone()
 
     def fuse(self, canvas: Size, batch: TextBatch) -> Engine:
         if not self.backend.static:

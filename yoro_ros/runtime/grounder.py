@@ -43,7 +43,9 @@ class Grounder:
     ) -> None:
         """Serve a model in evaluation mode. `eager` runs it where it is; others want the CPU."""
         _check_settings(backend, preset, threshold)
-        self.model, self.preset = model, preset
+        self.preset = preset
+        self.model = model
+        """After `load`, it may lack the layers that an engine has replaced."""
         self.threshold = model.config.threshold if threshold is None else threshold
         self.passed_over: dict[str, str] = {}
         """Why `auto` did not take each faster back end."""
@@ -80,7 +82,10 @@ class Grounder:
         _check_settings(backend, preset, threshold)
         network = load_model(model).requires_grad_(False)
         network.stem.prepare_to_serve()
-        return cls(network, backend, preset=preset, threshold=threshold)
+        grounder = cls(network, backend, preset=preset, threshold=threshold)
+        with grounder._running() as runner:
+            runner.engines.release_image_tower()  # Nobody else holds this model.
+        return grounder
 
     def _start(self, name: str) -> None:
         """Open a back end and, unless it has nothing to compile, prove it on one frame."""

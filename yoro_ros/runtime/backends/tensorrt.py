@@ -5,6 +5,7 @@ leave operators to PyTorch without a word; a bare engine can do neither.
 """
 
 import inspect
+import tempfile
 from typing import Any
 
 import torch
@@ -110,7 +111,10 @@ class TensorRt(GpuBackend, CachingBackend):
         specs = [self._torch_tensorrt.Input(x.shape, dtype=x.dtype) for x in examples]
         gpu = self._torch_tensorrt.Device(gpu_id=self.device.index or 0)
         try:
-            return bytes(convert(program, arg_inputs=specs, device=gpu, **options))
+            # The default timing cache is one file in /tmp, which a second user cannot write.
+            with tempfile.TemporaryDirectory() as folder:
+                settings = {**options, "device": gpu, "timing_cache_path": f"{folder}/timings"}
+                return bytes(convert(program, arg_inputs=specs, **settings))
         except UnboundLocalError as error:  # 2.8 logs a failed build, then trips over its absence.
             raise BackendError(f"TensorRT could not build {job.name}; see its log above") from error
 
