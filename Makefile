@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 TENSORRT_VENV ?= .venv-tensorrt
 BIN := $(VENV)/bin
-PIP := -m pip install --no-compile --disable-pip-version-check
+PIP := -m pip install --disable-pip-version-check
 
 # A sourced ROS would put its own rclpy and libraries in front of the wheels'. Hide it.
 ifdef AMENT_PREFIX_PATH
