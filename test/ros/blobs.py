@@ -42,7 +42,10 @@ class BlobGrounder:
     def prepare(self, texts):
         self.prepared += texts
 
-    def warm_up(self):
+    def input_size(self, width, height):
+        return (160, 120)
+
+    def warm_up(self, image_size):
         self.gate.wait()
 
     def close(self):

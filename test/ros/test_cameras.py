@@ -1,4 +1,5 @@
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,19 @@ def test_boxes_are_in_each_images_pixels_as_its_size_changes(robot):
     for width, height in ((1280, 720), (480, 640), (3840, 2160), (64, 48)):
         box = (width // 2, height // 4, width - 2, height // 2)
         assert boxes(robot.show(cameras.encoded(scene((width, height), red=box), "bgr8"))) == [box]
+
+
+def test_an_engine_build_for_a_new_shape_happens_once_and_is_not_taken_for_a_hang(robot):
+    robot.model.input_size = lambda width, height: (width, height)
+    robot.start(query="red", watchdog_timeout=2).model.gate.clear()
+    header = robot.send(scene())
+    time.sleep(2.2)
+    robot.status("engine build")
+    assert not robot.model.runs
+    robot.model.gate.set()
+    assert boxes(robot.result(robot.detections, header)) == [RED]
+    robot.model.warm_up = None
+    assert boxes(robot.show(scene())) == [RED]
 
 
 def test_the_array_and_each_entry_carry_the_images_header(robot):

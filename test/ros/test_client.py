@@ -128,6 +128,12 @@ def test_yoro_ask_from_a_shell_loads_no_torch(robot):
     ]
 
 
+def test_a_planner_that_never_closes_its_client_exits_cleanly(robot):
+    script = "from yoro_ros.ros.client import GroundingClient; GroundingClient().ask_async('red')"
+    planner = robot.run(sys.executable, "-c", script)
+    assert (planner.wait(PATIENCE), planner.output()) == (0, "")
+
+
 def test_the_planner_in_the_docs(robot, tmp_path):
     script = tmp_path / "fetch.py"
     script.write_text(re.search(r"```python\n(.*?)```", PAGE.read_text(), re.S)[1])

@@ -1,5 +1,6 @@
 """Asking a running node from Python. Nothing here loads torch."""
 
+import atexit
 import math
 import threading
 import time
@@ -85,6 +86,7 @@ class GroundingClient:
         self._node.create_timer(_POLL_SECONDS, self._poll)
         self._thread = threading.Thread(target=self._spin, name="yoro client", daemon=True)
         self._thread.start()
+        atexit.register(self.close)  # A thread that is inside ROS as Python ends would abort it.
 
     def ask(self, text: str, timeout: float = DEFAULT_TIMEOUT, *, in_3d: bool = False) -> Result:
         """Look once, at a frame taken from now on. `in_3d` also asks for the position."""
@@ -117,6 +119,7 @@ class GroundingClient:
 
     def close(self) -> None:
         self._closed = True
+        atexit.unregister(self.close)
         if threading.current_thread() is not self._thread:
             self._thread.join()
 

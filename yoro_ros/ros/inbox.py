@@ -170,7 +170,8 @@ class Inbox:
 
     def _batch(self, frame: Frame) -> tuple[Ask, ...]:
         """The oldest asks that the frame can answer, with at most MAX_QUERIES distinct texts."""
-        batch, texts = [], set()
+        batch = []
+        texts: set[str] = set()
         for ask in self._asks:
             if ask.accepts(frame):
                 texts.update(ask.valid)

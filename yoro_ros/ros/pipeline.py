@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -25,12 +26,17 @@ from yoro_ros.scene.tracking import Target, Tracker
 if TYPE_CHECKING:
     from yoro_ros.runtime.grounder import Grounder
 
+_USUAL_SIZE = (640, 480)
+
 
 class Pipeline:
     def __init__(
         self, settings: Settings, inbox: Inbox, depth: DepthPairing, out: Outputs, health: Health
     ) -> None:
         self.settings = settings
+        self.built_at = -math.inf
+        """When engines were last built: infinity during a build, which is no hang."""
+        self._warm_sizes: deque[tuple[int, int]] = deque(maxlen=64)
         self._inbox, self._depth, self._out, self._health = inbox, depth, out, health
         self._tracker = Tracker()
         self._scene: object = None
@@ -57,6 +63,10 @@ class Pipeline:
                 self._out.refuse(ask, Reason.ERROR)
         return True
 
+    def adopt(self, grounder: "Grounder") -> None:
+        self._warm_sizes.clear()
+        self._warm_up(grounder, _USUAL_SIZE)
+
     def forget_tracks(self) -> None:
         self._scene = None
 
@@ -70,6 +80,7 @@ class Pipeline:
             self._health.warn("frame", f"undecodable frame: {error}")
             self._inbox.frame_was_unusable()  # Its asks wait for the next one.
             return
+        self._warm_up(grounder, picture.size)
         pair = self._depth.begin(header, settings)
         texts = [*job.standing, *(text for ask in job.asks for text in ask.valid)]
         answers = self._ground(grounder, picture, list(dict.fromkeys(texts)))
@@ -90,6 +101,17 @@ class Pipeline:
             self._depth.finish(pair, picture.size, deadline, publish)
         if watched and stands:
             self._out.overlay(header, picture.rgb, [target.answer for target in targets or ()])
+
+    def _warm_up(self, grounder: "Grounder", size: tuple[int, int]) -> None:
+        """The paper's models keep an image's shape, so a new shape can need new engines."""
+        input_size = grounder.input_size(*size)
+        if input_size not in self._warm_sizes:
+            self.built_at = math.inf
+            try:
+                grounder.warm_up(size)
+            finally:
+                self.built_at = time.monotonic()
+            self._warm_sizes.append(input_size)
 
     def _ground(
         self, grounder: "Grounder", picture: Picture, texts: list[str]

@@ -52,6 +52,9 @@ class SensorSubscription:
         if reliability != "auto":
             reliable = reliability == "reliable"
         if self._current is None or (reliable, latched) != self._policies:
+            if self._current is not None:
+                delivery = "reliable" if reliable else "best effort"
+                self._node.get_logger().info(f"now subscribed to {self.topic} as {delivery}")
             self._subscribe(reliable, latched, overlap=reliability == "auto")
 
     def close(self) -> None:

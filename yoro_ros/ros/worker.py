@@ -54,7 +54,8 @@ class Worker:
 
     @property
     def loading(self) -> bool:
-        return self._wanted is not None and self._held is not self._wanted
+        building = self._pipeline.built_at == math.inf
+        return building or (self._wanted is not None and self._held is not self._wanted)
 
     def load(self, settings: Settings) -> None:
         self._wanted = _Order(settings)
@@ -73,7 +74,11 @@ class Worker:
 
     def fault(self) -> BaseException | None:
         """What has put the worker out of action for good, if anything."""
-        since, limit = self._busy
+        (since, limit), built_at = self._busy, self._pipeline.built_at
+        if built_at == math.inf:
+            limit = LOAD_TIMEOUT_SECONDS
+        else:
+            since = max(since, built_at)
         if self._failure is None and time.monotonic() - since > limit:
             return TimeoutError(f"the model is hung: it has not returned for {limit:g} s")
         return self._failure
@@ -110,5 +115,5 @@ class Worker:
         if order is not None:
             self._grounder = self._factory(order.settings)
             self._own_threshold = self._grounder.threshold
-            self._grounder.warm_up()
+            self._pipeline.adopt(self._grounder)
         self._held = order
