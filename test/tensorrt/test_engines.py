@@ -82,7 +82,6 @@ def test_every_operator_of_a_frame_goes_into_an_fp16_engine(name, backend, netwo
         names += [f"output{index}" for index in range(len(job.expected))]
         expected = [(tuple(x.shape), types[x.dtype]) for x in (*job.examples, *job.expected)]
         assert bindings == dict(zip(names, expected, strict=True))
-    print(name, [job.name for job in jobs], sizes)
     # The weights are in the engines, and most of them at two bytes.
     weights = sum(weight.numel() for job in jobs for weight in job.weights_in_use())
     assert 1.8 < sum(sizes) / weights < (2.5 if name != "pseudo-q" else 3.5)

@@ -21,7 +21,7 @@ def read_boxes(path: Path) -> tuple[list[str], dict[str, Annotated]]:
     """The category names, and the boxes of each file name. Crowds and empty boxes are left out."""
     data, place = _read_json(path), "the top level"
     try:
-        names = {category["id"]: str(category["name"]) for category in data["categories"]}
+        names = {category["id"]: category["name"].strip() for category in data["categories"]}
         images: dict[Any, Annotated] = {}
         files: dict[str, Annotated] = {}
         for index, image in enumerate(data["images"]):

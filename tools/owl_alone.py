@@ -1,0 +1,50 @@
+"""Score published OWL-ViT alone on a dataset: its top box for the whole text, with no encoder.
+
+    python tools/owl_alone.py DATA [--side 768]
+
+This is the baseline in the default model's card.
+"""
+
+import argparse
+from collections import defaultdict
+from itertools import groupby
+
+import numpy as np
+import torch
+
+from yoro_ros.model.geometry import to_corners
+from yoro_ros.model.open.stem import OwlStemConfig
+from yoro_ros.model.open.towers import NATIVE_SIDE, Patches
+from yoro_ros.runtime.preprocess import read_image, resize_to, size_of
+from yoro_ros.scene.boxes import clip, iou
+from yoro_ros.training.datasets import load_samples
+from yoro_ros.training.open.features import image_encoder
+from yoro_ros.training.open.start import new_model, open_stem
+
+
+@torch.no_grad()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("--side", type=int, default=NATIVE_SIDE)
+    args = parser.parse_args()
+
+    model, size = new_model(OwlStemConfig(adapter_rank=0)), (args.side, args.side)
+    stem, encode = open_stem(model), image_encoder(model, torch.device("cpu"), size)
+    hits = defaultdict(list)
+    samples = sorted(load_samples(args.data), key=lambda sample: sample.image)
+    for path, rows in groupby(samples, lambda sample: sample.image):
+        rgb = read_image(path)
+        patches = Patches(*encode(torch.from_numpy(resize_to(rgb, size, stem.resample))[None])[:3])
+        for row in (row for row in rows if row.box):
+            best = patches.logits(stem.text_tower(stem.tokenizer([row.text]))).argmax()
+            corners = to_corners(patches.boxes[0, best]).numpy() * (size_of(rgb) * 2)
+            hit = iou([row.box, *row.others], clip(corners, *size_of(rgb))).max() >= 0.5
+            for group in {"all", row.dataset, row.kind} - {""}:
+                hits[group].append(hit)
+    for group, found in sorted(hits.items()):
+        print(f"{group}: {np.mean(found):.1%} of {len(found)}")
+
+
+if __name__ == "__main__":
+    main()
