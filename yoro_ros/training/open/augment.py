@@ -1,7 +1,6 @@
 """Changing what training sees: crops and mirrors of pixels, and of their boxes."""
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from yoro_ros.model.geometry import area, to_centres

@@ -25,7 +25,7 @@ from yoro_ros.training.matcher import GIOU_WEIGHT, L1_WEIGHT, box_cost, match
 from yoro_ros.training.open.augment import boxes_in_window, show_window
 from yoro_ros.training.open.card import card
 from yoro_ros.training.open.features import FeatureStore, View
-from yoro_ros.training.open.start import new_model, open_stem, read_data
+from yoro_ros.training.open.start import copy_adapter, new_model, open_stem, read_data
 from yoro_ros.training.pseudo.vocabulary import built_in_nouns
 from yoro_ros.training.recipe import Recipe
 from yoro_ros.training.settings import between
@@ -56,6 +56,8 @@ class DistilCourse(Course):
         self._checked = max(1, min(self.settings.checked_images, len(self._paths) // 10))
         self.model = new_model(OwlStemConfig()).requires_grad_(False).to(device)
         stem = open_stem(self.model)
+        if recipe.start is not None:  # After the towers are loaded, or it would apply twice.
+            copy_adapter(recipe.start, stem)
         names = stem.tokenizer([noun.name for noun in built_in_nouns()])
         self._nouns = stem.text_tower(names.to(device))
         self._teacher = self._teach()

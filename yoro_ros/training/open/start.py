@@ -21,6 +21,13 @@ def open_stem(model: Yoro) -> OwlStem:
     return model.stem
 
 
+def copy_adapter(source: str, stem: OwlStem) -> None:
+    donor = open_stem(load_model(source))
+    if (rank := donor.config.adapter_rank) != stem.config.adapter_rank:
+        raise YoroError(f"{source} has an adapter of rank {rank}, not {stem.config.adapter_rank}")
+    stem.adapter.load_state_dict(donor.adapter.state_dict())
+
+
 def new_model(
     stem: OwlStemConfig,
     encoder: EncoderConfig = SMALL_ENCODER,
@@ -31,11 +38,7 @@ def new_model(
     head = {"kind": "pointer", **asdict(PointerHeadConfig(refine))}
     model = Yoro(ModelConfig("yoro-open", {"kind": "owl", **asdict(stem)}, encoder, head))
     if adapter_from is not None:
-        donor = open_stem(load_model(adapter_from))
-        if donor.config.adapter_rank != stem.adapter_rank:
-            rank = donor.config.adapter_rank
-            raise YoroError(f"{adapter_from} has an adapter of rank {rank}; set adapter_rank to it")
-        open_stem(model).adapter.load_state_dict(donor.adapter.state_dict())
+        copy_adapter(adapter_from, open_stem(model))
     model.stem.fetch()
     return model
 
