@@ -36,7 +36,9 @@ def main() -> None:
     for path, rows in groupby(samples, lambda sample: sample.image):
         rgb = read_image(path)
         patches = Patches(*encode(torch.from_numpy(resize_to(rgb, size, stem.resample))[None])[:3])
-        for row in (row for row in rows if row.box):
+        for row in rows:
+            if row.box is None:
+                continue
             best = patches.logits(stem.text_tower(stem.tokenizer([row.text]))).argmax()
             corners = to_corners(patches.boxes[0, best]).numpy() * (size_of(rgb) * 2)
             hit = iou([row.box, *row.others], clip(corners, *size_of(rgb))).max() >= 0.5

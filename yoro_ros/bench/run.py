@@ -63,9 +63,9 @@ def run_benchmark(
     with ExitStack() as stack:
         probe = _open_probe(stack, needed=node)
         cases, subjects = _load(cases)
+        publish = probe.publish if probe else None
         contenders = [
-            Contender(case, subjects[case.setup], cameras[case.size], probe and probe.publish)
-            for case in cases
+            Contender(case, subjects[case.setup], cameras[case.size], publish) for case in cases
         ]
         if probe and node:
             first = cases[0]
