@@ -1,6 +1,6 @@
 # yoro-open's encoder, from scratch. Give it pseudo-queries, and people's expressions if you have any.
 course: open
-steps: 2000
+steps: 3000
 batch_size: 96
 precision: bf16  # fp32 is faster on a processor without bf16
 learning_rate: 1.5e-3
