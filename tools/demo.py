@@ -33,7 +33,7 @@ ABSENT = "the elephant"
 def scenes() -> dict[str, tuple[np.ndarray, list[str]]]:
     motorcycle = data.stereo_motorcycle()[0]
     return {
-        "coffee": (data.coffee(), ["the cup", "the spoon"]),
+        "coffee": (data.coffee(), ["the cup", "the saucer"]),
         "astronaut": (data.astronaut(), ["the woman", "the helmet", "the flag"]),
         "motorcycles": (
             np.hstack([motorcycle, motorcycle[:, ::-1]]),

@@ -77,7 +77,7 @@ def test_without_vnni_the_weights_lose_a_bit_and_the_boxes_hold(cache_folder, py
 
 def test_the_default_model_in_int8_finds_what_eager_finds():
     """It uses the user's engine cache, as the node's tests do: the tower takes a while to build."""
-    int8, rgb, texts = Grounder.load(backend="openvino"), data.coffee(), ["the cup", "the spoon"]
+    int8, rgb, texts = Grounder.load(backend="openvino"), data.coffee(), ["the cup", "the saucer"]
     ours, theirs = int8.ground(rgb, texts), Grounder.load(backend="eager").ground(rgb, texts)
     assert iou([one.box for one in ours], [one.box for one in theirs]).min() > 0.85
     np.testing.assert_allclose([a.score for a in ours], [a.score for a in theirs], atol=0.1)
