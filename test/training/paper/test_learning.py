@@ -66,8 +66,10 @@ def test_a_full_size_model_fits_a_few_photographs(recipe, tmp_path):
 
     overrides = ["steps=400", "batch_size=6", "validations=2", "workers=0", "tensorboard=false"]
     overrides += ["paper.vilt=null", "paper.dropout=0", "clip_norm=1"]
+    # As in the scenes recipe: under the usual weights a short run boxes both things and guesses.
+    overrides += ["paper.l1_weight=1", "paper.giou_weight=0.4"]
     if not torch.cuda.is_available():  # every weight, but fewer steps and patches
-        overrides += ["steps=120", "paper.shape.short_side=96", "paper.shape.long_side=160"]
+        overrides += ["steps=180", "paper.shape.short_side=96", "paper.shape.long_side=160"]
     where = [f"--data={tmp_path}/photographs.jsonl", f"--out={tmp_path}/out"]
     metrics = yoro(["train", recipe, *where, "--set", *overrides])
     print(recipe, "on", "a GPU" if torch.cuda.is_available() else "the CPU", metrics)
