@@ -75,6 +75,23 @@ def test_without_vnni_the_weights_lose_a_bit_and_the_boxes_hold(cache_folder, py
     assert float(gap) < 6
 
 
+SIGNAL_AFTER_CLOSING = """
+import signal
+from yoro_ros.runtime.backends.openvino import OpenVino
+
+first, second = OpenVino(), OpenVino()
+first.environment(), second.environment()
+del first, second
+signal.signal(signal.SIGUSR1, lambda *_: print("handled"))
+signal.raise_signal(signal.SIGUSR1)
+"""
+
+
+def test_a_signal_is_handled_after_back_ends_are_freed_out_of_order(pytestconfig):
+    command = [sys.executable, "-c", SIGNAL_AFTER_CLOSING]
+    assert subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True) == "handled\n"
+
+
 def test_the_default_model_in_int8_finds_what_eager_finds():
     """It uses the user's engine cache, as the node's tests do: the tower takes a while to build."""
     int8, rgb, texts = Grounder.load(backend="openvino"), data.coffee(), ["the cup", "the saucer"]

@@ -37,6 +37,16 @@ def import_openvino() -> ModuleType:
     return openvino
 
 
+@cache
+def _core() -> Any:
+    """One for the life of the process.
+
+    On a processor with AMX each core installs a signal stack, and puts back the last one when it is
+    freed. Two that are freed out of order leave a freed stack in place, and the next signal kills.
+    """
+    return import_openvino().Core()
+
+
 def integer_multiply(weight: np.ndarray, rows: int) -> Any:
     """An OpenVINO model that multiplies `rows` rows of bytes by the int8 `weight` [out, in]."""
     openvino = import_openvino()
@@ -52,7 +62,7 @@ def integer_multiply(weight: np.ndarray, rows: int) -> Any:
 def _weight_bits() -> int:
     """8 where int8 sums are exact, else 7: without VNNI, x86 adds products in 16 bits."""
     model = integer_multiply(np.full((64, 64), 127, np.int8), rows=16)
-    compiled = import_openvino().Core().compile_model(model, "CPU", _SETTINGS)
+    compiled = _core().compile_model(model, "CPU", _SETTINGS)
     product = compiled(np.full((16, 64), 127, np.float32))[0]
     return 8 if np.allclose(product, 64 * 127 * 127 * 0.5, rtol=1e-4) else 7
 
@@ -63,7 +73,7 @@ class OpenVino(CachingBackend):
     def __init__(self) -> None:
         super().__init__()
         self._openvino = import_openvino()
-        self._core = self._openvino.Core()
+        self._core = _core()
         # One setting for both libraries: torch follows OMP_NUM_THREADS and `set_num_threads`.
         self._settings = {**_SETTINGS, "INFERENCE_NUM_THREADS": torch.get_num_threads()}
 
