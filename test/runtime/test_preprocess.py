@@ -1,7 +1,8 @@
+import cv2
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from PIL import Image
 from skimage import data
@@ -19,6 +20,7 @@ def noise(size):
 
 @given(sizes, st.tuples(st.integers(8, 64), st.integers(8, 64)), filters)
 def test_the_device_resize_equals_the_host_resize_to_rounding(size, target, resample):
+    assume(size != (1, 1) or not cv2.__version__.startswith("4.5.4"))  # It rejects a lone pixel.
     rgb = noise(size)
     on_host = resize_to(rgb, target, resample)
     on_device = resize_tensor(torch.from_numpy(rgb), target, resample)[0].numpy()

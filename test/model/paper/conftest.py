@@ -10,6 +10,7 @@ def seeded_tensor(salt, name, entry):
     """One of the random tensors with which the reference made its fixtures."""
     if "constant" in entry:
         return torch.zeros(entry["shape"])
+    pytest.importorskip("numpy", "1.22", "older NumPy draws other float32 normals")
     generator = np.random.default_rng(zlib.crc32((salt + name).encode()))
     values = generator.standard_normal(entry["shape"], dtype=np.float32)
     values = values * np.float32(entry["scale"]) + np.float32(entry["offset"])
