@@ -8,7 +8,7 @@ from PIL import Image
 from skimage import data
 
 from yoro_ros.errors import InputError
-from yoro_ros.runtime.preprocess import read_image, resize_tensor, resize_to
+from yoro_ros.runtime.preprocess import _area_steps, read_image, resize_tensor, resize_to
 
 sizes = st.tuples(st.integers(1, 300), st.integers(1, 300))
 filters = st.sampled_from(["area", "bicubic"])
@@ -25,7 +25,9 @@ def test_the_device_resize_equals_the_host_resize_to_rounding(size, target, resa
     on_host = resize_to(rgb, target, resample)
     on_device = resize_tensor(torch.from_numpy(rgb), target, resample)[0].numpy()
     assert on_host.shape == on_device.shape == (target[1], target[0], 3)
-    assert np.abs(on_device - on_host).max() <= 2
+    # The host returns to 8 bits after each halving, and the device does not.
+    limit = 2 if resample == "bicubic" else 1 + 0.5 * len(_area_steps(size, target))
+    assert np.abs(on_device - on_host).max() <= limit
 
 
 @given(sizes, sizes, filters)

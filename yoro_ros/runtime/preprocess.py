@@ -82,7 +82,9 @@ def resize_to(pixels: Pixels, target: Size, resample: str) -> Pixels:
     if size_of(pixels) == target:
         return pixels
     if resample == "bicubic":
-        return np.array(Image.fromarray(pixels).resize(target, Image.Resampling.BICUBIC))
+        # Rows first, as the authors' Pillow did; Pillow 13 chooses the order by the sizes.
+        rows = Image.fromarray(pixels).resize((target[0], len(pixels)), Image.Resampling.BICUBIC)
+        return np.array(rows.resize(target, Image.Resampling.BICUBIC))
     for step in _area_steps(size_of(pixels), target):
         pixels = cv2.resize(pixels, step, interpolation=cv2.INTER_LINEAR)
     return pixels
@@ -98,7 +100,7 @@ def resize_tensor(rgb: Tensor, target: Size, resample: str) -> Tensor:
     size = (rgb.shape[1], rgb.shape[0])
     x = rgb[None].permute(0, 3, 1, 2).float()
     if size != target and resample == "bicubic":
-        # Pillow resizes the rows and then the columns, and returns to 8 bits after each.
+        # The host resizes the rows and then the columns, and returns to 8 bits after each.
         for shape in ((size[1], target[0]), (target[1], target[0])):
             x = functional.interpolate(x, shape, mode="bicubic", antialias=True)
             x = x.round_().clamp_(0, 255)
