@@ -126,6 +126,17 @@ def test_the_model_is_the_one_that_was_kept(line, monkeypatch, keep, step):
     assert metrics["slope"] == metrics["final_slope"] == weights("runs/line")[0]
 
 
+def test_a_checkpoint_from_before_a_setting_existed_resumes_with_its_default(line):
+    train(line())
+    for path in ("runs/line/training/last.pt", "runs/line/training/best.pt"):
+        state = torch.load(path, weights_only=True)
+        del state["recipe"]["line"]["scale"]
+        torch.save(state, path)
+    with pytest.raises(YoroError, match=r"begun with line\.scale=1\.0, not 2"):
+        train(line("line.scale=2"), resume=True)
+    assert train(line(), resume=True)["step"] > 0
+
+
 def test_an_earlier_run_and_other_files_are_never_overwritten(line, tmp_path):
     train(line())
     before = weights("runs/line")

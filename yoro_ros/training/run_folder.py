@@ -1,5 +1,6 @@
 """A run on disk. The folder itself is the model; all else lies in its `training` subfolder."""
 
+import dataclasses
 import json
 import pickle
 from collections.abc import Iterator, Mapping
@@ -61,7 +62,9 @@ class RunFolder:
             raise YoroError(f"{checkpoint} is damaged or missing; train in a new folder") from error
         if not isinstance(state, dict) or state.get("format_version") != CHECKPOINT_VERSION:
             raise YoroError(f"{checkpoint} is from another release; train in a new folder")
-        before = dict(_leaves(state["recipe"]))
+        # A key that came after the checkpoint's release had, in effect, its default.
+        defaults = dataclasses.replace(self.recipe, settings=type(self.recipe.settings)())
+        before = dict(_leaves(defaults.as_dict())) | dict(_leaves(state["recipe"]))
         for key, value in _leaves(self.recipe.as_dict()):
             if key not in (*MACHINE_KEYS, "out") and before.get(key) != value:
                 raise YoroError(
