@@ -33,8 +33,9 @@ class Attention(nn.Module):
 
     def _project(self, x: Tensor) -> tuple[Tensor, ...]:
         """[B, S, D] -> queries, keys and values, each [B, heads, S, D / heads]."""
-        batch, length, _ = x.shape
-        return self.qkv(x).reshape(batch, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4).unbind()
+        # Split first: a back end then folds each transpose into the attention.
+        parts = self.qkv(x).chunk(3, dim=-1)
+        return tuple(part.reshape(*x.shape[:2], self.heads, -1).transpose(1, 2) for part in parts)
 
     def forward(self, x: Tensor, bias: Tensor | None, keep: Tensor | None = None) -> Tensor:
         query, key, value = self._project(x)

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 _PALETTE = [
     *[(level, level, level) for level in (12, 55, 105, 160, 205, 245)],
@@ -30,14 +29,17 @@ class BoxColours(nn.Module):
         opponents = torch.tensor(_OPPONENTS) / _SOFTNESS
         palette = (torch.tensor(_PALETTE) - 128.0) @ opponents.T
         # Under a softmax, minus half the squared distance to each colour is linear in the pixel.
-        self.register_buffer("projection", opponents.T @ palette.T, persistent=False)
+        projection = (opponents.T @ palette.T).repeat(_CELL, 1) / _CELL
+        self.register_buffer("projection", projection, persistent=False)
         self.register_buffer("offsets", -(palette**2).sum(1) / 2, persistent=False)
         self.register_buffer("bands", torch.tensor(_BANDS), persistent=False)
 
     def forward(self, pixels: Tensor, boxes: Tensor) -> Tensor:
         """Square pixels [B, 3, S, S] and boxes [B, P, 4] -> each band's histogram, [B, P, 88]."""
-        cells = functional.avg_pool2d(pixels - 128, _CELL).permute(0, 2, 3, 1)
-        batch, side, count = cells.shape[0], cells.shape[1], boxes.shape[1]
+        batch, side, count = pixels.shape[0], pixels.shape[2] // _CELL, boxes.shape[1]
+        # Pooled in the order in which a camera sends pixels, which saves rearranging them.
+        lines = pixels.permute(0, 2, 3, 1).reshape(batch, side, _CELL, -1).mean(2) - 128
+        cells = lines.reshape(batch, side, side, _CELL * 3)
         named = (cells @ self.projection + self.offsets).softmax(-1)
 
         steps = (torch.arange(side, device=boxes.device).to(boxes.dtype) + 0.5) / side

@@ -78,20 +78,25 @@ def _embeds_patches(layer: nn.Module) -> bool:
     )
 
 
+def _is_costly(layer: nn.Linear, rows: int) -> bool:
+    """Such as the hidden layers of a head that reads every patch. Its last layer never is."""
+    return min(layer.in_features, layer.out_features) >= 512 and rows >= 48
+
+
 @torch.no_grad()
 def to_int8(module: nn.Module, examples: Tensors, bits: int = 8) -> nn.Module:
     """Change a working copy, after one run on `examples`."""
-    layers = [part for part in module.modules() if _embeds_patches(part)]
-    for block in wide_blocks(module):
-        layers += [part for part in block.modules() if isinstance(part, nn.Linear)]
+    in_blocks = {part for block in wide_blocks(module) for part in block.modules()}
+    layers = [one for one in module.modules() if _embeds_patches(one) or isinstance(one, nn.Linear)]
     replacements: dict[nn.Module, nn.Module] = {}
 
     def replace(layer: nn.Module, inputs: Tensors) -> None:
         if isinstance(layer, nn.Conv2d):
             replacements[layer] = Int8PatchEmbedding(layer, inputs[0], bits)
         elif isinstance(layer, nn.Linear):
-            seen = inputs[0].flatten(0, -2)
-            replacements[layer] = Int8Linear(layer.weight, layer.bias, seen, bits)
+            seen = inputs[0].reshape(-1, layer.in_features)
+            if layer in in_blocks or _is_costly(layer, rows=len(seen)):
+                replacements[layer] = Int8Linear(layer.weight, layer.bias, seen, bits)
 
     for layer in layers:
         layer.register_forward_pre_hook(replace)

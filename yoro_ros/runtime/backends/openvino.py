@@ -17,7 +17,7 @@ from yoro_ros.runtime.backends.int8 import to_int8
 from yoro_ros.runtime.job import Job
 
 # Raise it when `int8.py` changes what it makes of the same model.
-_RECIPE = 1
+_RECIPE = 2
 _SETTINGS = {
     "PERFORMANCE_HINT": "LATENCY",
     # Left alone, OpenVINO would run the heads in bf16 where it can, and boxes would jitter.

@@ -2,6 +2,7 @@
 
 Only the wide transformer layers and the convolutions do: they are nearly all of the work. The
 residual stream, the norms, the heads and a small encoder stay in fp32, which keeps boxes precise.
+(`int8.py` adds the hidden layers of a head that reads every patch.)
 """
 
 from collections.abc import Iterator
@@ -12,11 +13,14 @@ from torch import Tensor, nn
 from yoro_ros.model.encoder import Block
 
 _WIDE_MLP = 2048
+_WIDE_MODEL = 768  # A pruned layer's MLP may be narrow.
 
 
 def wide_blocks(module: nn.Module) -> Iterator[Block]:
     for part in module.modules():
-        if isinstance(part, Block) and part.mlp.fc1.out_features >= _WIDE_MLP:
+        if isinstance(part, Block) and (
+            part.mlp.fc1.out_features >= _WIDE_MLP or part.mlp.fc1.in_features >= _WIDE_MODEL
+        ):
             yield part
 
 
