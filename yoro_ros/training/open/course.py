@@ -1,6 +1,7 @@
 """Training and fine-tuning the small encoder of `yoro-open` on cached tower features."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from itertools import product
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from yoro_ros.errors import YoroError
 from yoro_ros.model.config import EncoderConfig
@@ -25,13 +27,16 @@ from yoro_ros.training.open.features import FeatureStore, views_of
 from yoro_ros.training.open.losses import CORRECT_IOU, best_overlap, open_losses
 from yoro_ros.training.open.rows import Inputs, Rows, is_held_out
 from yoro_ros.training.open.start import SMALL_ENCODER, new_model, open_stem, read_data
+from yoro_ros.training.pseudo.statistics import spatial_words
 from yoro_ros.training.recipe import Recipe
 from yoro_ros.training.settings import between
 
 _MAX_CHECKED_ROWS = 2000  # of each source
 _PARTS = 2
-# What the score is calibrated for: mostly people's wording, and one query in five in vain.
-_CALIBRATION_MIX = {"written": 0.6, "generated": 0.2, "absent": 0.2}
+# What the score is calibrated for: mostly people's wording, and one query in five in vain. People's
+# queries count apart by whether they name a place, as those that go by looks alone are the harder.
+_CALIBRATION_MIX = {"by_looks": 0.4, "by_place": 0.3, "generated": 0.1, "absent": 0.2}
+_SOURCES = {"written": ["by_looks", "by_place"], "generated": ["generated"]}
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,9 @@ class OpenSettings:
 def _group(sample: Sample) -> str:
     if sample.box is None:
         return "near_miss" if sample.kind == "absent_attribute" else "absent"
-    return "generated" if sample.labelled_by else "written"
+    if sample.labelled_by:
+        return "generated"
+    return "by_place" if spatial_words(sample.text) else "by_looks"
 
 
 class OpenCourse(Course):
@@ -137,9 +144,12 @@ class OpenCourse(Course):
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         parts = []
+        # On a CPU, plain attention learns from sequences this short faster than the fused kernel.
+        plain = self.device.type == "cpu"
         for part in batch["parts"]:
             inputs = self.rows.gather(*part)
-            prediction, tokens, roles = self._predict(inputs)
+            with sdpa_kernel(SDPBackend.MATH) if plain else nullcontext():
+                prediction, tokens, roles = self._predict(inputs)
             parts.append(open_losses(prediction, tokens, inputs.image[2], roles, inputs.targets))
         return {name: torch.stack([part[name] for part in parts]).mean() for name in parts[0]}
 
@@ -159,8 +169,10 @@ class OpenCourse(Course):
 
     def validate(self) -> Validation:
         groups, _, correct = self._answers()
-        present = [name for name in ("written", "generated") if name in groups]
-        metrics = {f"accuracy_{name}": float(correct[groups == name].mean()) for name in present}
+        answers = {name: correct[np.isin(groups, some)] for name, some in _SOURCES.items()}
+        metrics = {
+            f"accuracy_{name}": float(one.mean()) for name, one in answers.items() if len(one)
+        }
         return Validation(next(iter(metrics.values()), 0.0), metrics)
 
     def finish(self) -> Mapping[str, float]:
@@ -186,7 +198,8 @@ class OpenCourse(Course):
         self.model.config = config
 
         scores = calibrated(odds, head.config.calibration)
-        kept = scores[correct & (groups == ("written" if "written" in groups else "generated"))]
+        hardest = next((name for name in _CALIBRATION_MIX if name in groups[correct]), None)
+        kept = scores[correct & (groups == hardest)]
         absent = scores[groups == "absent"]
         if not len(kept) or not len(absent):
             return {}

@@ -23,12 +23,16 @@ _PATTERN = re.compile(
 )
 
 
+def spatial_words(text: str) -> set[str]:
+    """The keys of `SPATIAL_WORDS` that a query uses."""
+    return {str(match.lastgroup) for match in _PATTERN.finditer(" ".join(text.lower().split()))}
+
+
 def describe(samples: Sequence[Sample]) -> dict[str, Any]:
     """Counts of queries. One that has two kinds of spatial word counts under both."""
     spatial, words = 0, Counter[str]()
     for sample in samples:
-        text = " ".join(sample.text.lower().split())
-        used = {str(match.lastgroup) for match in _PATTERN.finditer(text)}
+        used = spatial_words(sample.text)
         spatial += bool(used)
         words.update(used)
     count = max(len(samples), 1)
