@@ -1,4 +1,5 @@
 import dataclasses
+import json
 
 import pytest
 import skimage.data
@@ -6,7 +7,7 @@ import torch
 from PIL import Image
 
 from yoro_ros import Grounder, YoroError
-from yoro_ros.model.folder import load_model
+from yoro_ros.model.folder import load_model, save_model
 from yoro_ros.scene.boxes import iou
 from yoro_ros.training.datasets import Sample
 from yoro_ros.training.datasets.manifest import write_manifest
@@ -68,6 +69,55 @@ def test_distillation_brings_the_student_nearer_the_teacher(tmp_path):
         optimiser.step()
         losses.append(loss.item())
     assert losses[-1] < 0.7 * losses[0]
+
+
+def refining(folder, *overrides, file_name="coffee.png"):
+    boxes = {
+        "images": [{"id": 1, "file_name": file_name}],
+        "categories": [{"id": 1, "name": "Widget"}],
+        "annotations": [{"image_id": 1, "category_id": 1, "bbox": [60, 40, 120, 80]}],
+    }
+    (folder / "boxes.json").write_text(json.dumps(boxes))
+    small = ["start=null", "precision=fp32", "distil.teacher_side=352", "distil.sides=[192]"]
+    files = ["distil.cache=null", f"distil.boxes={folder / 'boxes.json'}"]
+    return recipe_on_coffee(folder, "open-refine", [*small, *files, *overrides])
+
+
+def test_refining_saves_the_pruned_tower_that_it_trained(tmp_path):
+    recipe = refining(tmp_path, "distil.frozen_layers=10")
+    course = DistilCourse(recipe, torch.device("cpu"))
+    adapter, batch = course.model.stem.adapter, course.batch([0], seed=0)
+    optimiser = torch.optim.Adam(adapter.parameters(), 1e-3)
+    sum(course.losses(batch).values()).backward()
+    optimiser.step()
+    moved = {key for key, up in adapter.up.items() if up.grad is not None and "blocks" in key}
+    assert {key.split("-")[2] for key in moved} == {"10", "11"}
+
+    save_model(course.model, tmp_path / "saved")
+    trained, loaded = course.model.stem.image_tower, load_model(tmp_path / "saved").stem.image_tower
+    kept = sum(mlp.fc1.out_features for mlp in loaded.mlps())
+    assert kept == pytest.approx(0.75 * 12 * 3072, rel=0.02)
+    inputs = (batch["pixels"].permute(0, 3, 1, 2).float(), *loaded.layout(192))
+    torch.testing.assert_close(loaded(*inputs), trained(*inputs), atol=2e-3, rtol=1e-3)
+
+
+def test_given_boxes_are_taught_first_and_follow_their_photograph_into_a_pair(tmp_path):
+    settings = ["prune=0", "max_crop=0", "abreast_share=1", "sides=[352]"]
+    recipe = refining(tmp_path, *(f"distil.{one}" for one in settings))
+    course = DistilCourse(recipe, torch.device("cpu"))
+    for seed, x in [(0, 0.4), (1, 0.1)]:  # mirrored, and not
+        batch = course.batch([0, 0], seed)
+        assert (batch["pixels"].shape, batch["mirror"]) == ((1, 352, 352, 3), x == 0.4)
+        taught = course._study(batch)[1]
+        expected = torch.tensor([[x, 0.2, 0.1, 0.2], [x + 0.5, 0.2, 0.1, 0.2]])
+        torch.testing.assert_close(taught.boxes[0, [0, 32]], expected)
+    widget, *built_in = taught.logits(course._nouns)[0, 0].flip(0)
+    assert widget > max(built_in)
+
+
+def test_boxes_for_other_images_are_refused(tmp_path):
+    with pytest.raises(YoroError, match="names none of the data's images"):
+        train(refining(tmp_path, file_name="tea.png"))
 
 
 def test_a_benchmark_split_is_never_trained_on(tmp_path):

@@ -1,6 +1,6 @@
 """A low-rank correction that lets OWL-ViT's image tower work on small inputs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 import torch
@@ -40,12 +40,33 @@ class Adapter(nn.Module):
             weight = tower.get_parameter(key.replace("-", "."))
             weight.copy_(self._changed(key, weight))
 
-    def attach_to(self, tower: nn.Module) -> None:
-        """For training: the tower computes as if merged, and gradients reach the adapter."""
+    @torch.no_grad()
+    def copy_pruned(self, wide: "Adapter", kept: Sequence[Tensor], lost: Sequence[Tensor]) -> None:
+        """Become `wide` for each layer's `kept` neurons, and add `lost` to the layer's output."""
+        weights = wide.state_dict()
+        for layer, (neurons, output) in enumerate(zip(kept, lost, strict=True)):
+            up, down = (f"{factor}.encoder-blocks-{layer}-mlp" for factor in ("up", "down"))
+            for key in (f"{up}-fc1-weight", f"{up}-fc1-bias"):
+                weights[key] = weights[key][neurons]
+            weights[f"{down}-fc2-weight"] = weights[f"{down}-fc2-weight"][:, neurons]
+            weights[f"{up}-fc2-bias"] = weights[f"{up}-fc2-bias"] + output / _VECTOR_GAIN
+        self.load_state_dict(weights)
+
+    def attach_to(self, tower: nn.Module, frozen: Collection[Tensor] = ()) -> None:
+        """For training: the tower computes as if merged, and gradients reach the adapter.
+
+        The changes to the tower's `frozen` parameters are merged at once, and get no gradient.
+        """
+        fixed = set(frozen)
         for key in self.up:
             owner, _, name = key.replace("-", ".").rpartition(".")
             layer = tower.get_submodule(owner)
-            if isinstance(layer, nn.Linear) and name == "weight":
+            if (weight := layer.get_parameter(name)) in fixed:
+                for factors in (self.up, self.down):
+                    if key in factors:
+                        factors[key].requires_grad_(False)
+                weight.copy_(self._changed(key, weight))
+            elif isinstance(layer, nn.Linear) and name == "weight":
                 # Beside the layer rather than inside it: no gradient of the full matrix is formed.
                 layer.register_forward_hook(partial(self._add_bypass, key))
             else:

@@ -15,6 +15,7 @@ from yoro_ros.model.open.adapter import Adapter
 from yoro_ros.model.open.candidates import Candidates
 from yoro_ros.model.open.colours import BoxColours
 from yoro_ros.model.open.pretrained import load_image_tower, load_text_tower
+from yoro_ros.model.open.pruning import Pruning
 from yoro_ros.model.open.reader import Reader
 from yoro_ros.model.open.towers import (
     NATIVE_SIDE,
@@ -34,10 +35,12 @@ class OwlStemConfig:
     source: str = SOURCE
     """The hub repository of the towers, or a local copy of it."""
     sides: dict[str, int] = field(
-        default_factory=lambda: {"fast": 288, "balanced": 352, "accurate": 448}
+        default_factory=lambda: {"fast": 256, "balanced": 352, "accurate": 448}
     )
     """The square to which an image is squashed, for each preset."""
     adapter_rank: int = 24
+    tower_widths: tuple[int, ...] = ()
+    """How many MLP neurons each layer of the image tower keeps. Empty: all."""
     candidates: int = 24
     text_layers: int = 2
     meaning_dropout: float = 0.2
@@ -66,6 +69,8 @@ class OwlStem(Stem):
         with torch.device("meta"):  # Filling 600 MB only to replace it would slow every start.
             self.image_tower, self.text_tower = ImageTower(), TextTower()
         self.tokenizer = PhraseTokenizer(None)
+        self.pruning = Pruning(config.tower_widths)
+        self.pruning.apply_to(self.image_tower)
         self.adapter = Adapter(self.image_tower, config.adapter_rank).requires_grad_(False)
         self.colours = BoxColours()
         self.reader = Reader(encoder, config.text_layers, config.meaning_dropout)
@@ -77,11 +82,17 @@ class OwlStem(Stem):
     def fetch(self, folder: Path | None = None) -> None:
         self.tokenizer = PhraseTokenizer(self.config.source)
         self.text_tower = load_text_tower(self.config.source)
-        self.image_tower = load_image_tower(self.config.source)
+        self.image_tower = self.unadapted_tower()
         self.adapter.merge_into(self.image_tower)
+
+    def unadapted_tower(self) -> ImageTower:
+        tower = load_image_tower(self.config.source)
+        self.pruning.apply_to(tower)
+        return tower
 
     def seed_borrowed(self) -> None:
         self.image_tower = ImageTower().requires_grad_(False)
+        self.pruning.apply_to(self.image_tower)
         self.text_tower = TextTower().requires_grad_(False)
         nn.init.normal_(self.text_tower.tokens.weight, std=0.02)
         nn.init.normal_(self.image_tower.positions, std=0.02)

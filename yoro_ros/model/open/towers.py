@@ -13,13 +13,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from yoro_ros.model.config import EncoderConfig
-from yoro_ros.model.encoder import HIDDEN, Encoder
+from yoro_ros.model.encoder import HIDDEN, Encoder, Mlp
 from yoro_ros.model.hub import hub_file
 
 SOURCE = "google/owlvit-base-patch32"
 PATCH = 32
 NATIVE_SIDE = 768
 EMBEDDING = 512
+LAYERS = 12
+NEURONS = 3072
+"""In each MLP of the published image tower."""
 
 _MEAN = (0.48145466, 0.4578275, 0.40821073)
 _STD = (0.26862954, 0.26130258, 0.27577711)
@@ -43,7 +46,7 @@ class Patches(NamedTuple):
 
 
 def _encoder(width: int) -> Encoder:
-    return Encoder(EncoderConfig(width, 12, width // 64, 4 * width, 0.0, 1e-5, "quick_gelu"))
+    return Encoder(EncoderConfig(width, LAYERS, width // 64, 4 * width, 0.0, 1e-5, "quick_gelu"))
 
 
 class ImageTower(nn.Module):
@@ -67,6 +70,9 @@ class ImageTower(nn.Module):
         self.box = nn.Sequential(
             nn.Linear(768, 768), nn.GELU(), nn.Linear(768, 768), nn.GELU(), nn.Linear(768, 4)
         )
+
+    def mlps(self) -> list[Mlp]:
+        return [part for part in self.encoder.modules() if isinstance(part, Mlp)]
 
     def layout(self, side: int) -> tuple[Tensor, Tensor]:
         """Position embeddings [1, 1 + P, 768] and box biases [1, P, 4] for a square input."""

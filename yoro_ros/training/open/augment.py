@@ -9,13 +9,17 @@ from yoro_ros.runtime.preprocess import Pixels, resize_to
 
 
 def show_window(
-    rgb: Pixels, insets: np.ndarray, side: int, mirrored: bool
+    rgb: Pixels, insets: np.ndarray, side: int, mirrored: bool, abreast: int = 1
 ) -> tuple[Pixels, list[int]]:
-    """Cut these shares off the left, top, right and bottom. Returns the square and its window."""
+    """Cut these shares off the left, top, right and bottom. Returns the square and its window.
+
+    With `abreast`, the picture is a strip, and that many of them fill the square.
+    """
     height, width = rgb.shape[:2]
     left, top, right, bottom = (insets * [width, height, width, height]).astype(int).tolist()
     window = [left, top, width - right, height - bottom]
-    shown = resize_to(rgb[top : window[3], left : window[2]], (side, side), OwlStem.resample)
+    size = (side // abreast, side)
+    shown = resize_to(rgb[top : window[3], left : window[2]], size, OwlStem.resample)
     return shown[:, ::-1] if mirrored else shown, window
 
 

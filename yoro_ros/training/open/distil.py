@@ -1,4 +1,4 @@
-"""Teaching OWL-ViT to see at a few hundred pixels what it sees at more. It needs no labels.
+"""Teaching OWL-ViT to see at a few hundred pixels what it sees at more. Labels are optional.
 
 On a small input the published tower is fast but loses most objects. The adapter is trained
 until the small input gives the large one's boxes and embeddings.
@@ -14,24 +14,28 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from yoro_ros.model.folder import save_model
+from yoro_ros.errors import YoroError
+from yoro_ros.model.folder import load_model, save_model
 from yoro_ros.model.geometry import generalised_iou, iou, to_corners
 from yoro_ros.model.open.stem import OwlStemConfig
-from yoro_ros.model.open.towers import NATIVE_SIDE, Patches
+from yoro_ros.model.open.towers import LAYERS, NATIVE_SIDE, PATCH, Patches
 from yoro_ros.model.yoro import Yoro
 from yoro_ros.runtime.preprocess import read_image
 from yoro_ros.training.course import Batch, Course, Validation
+from yoro_ros.training.datasets.sample import Sample
 from yoro_ros.training.matcher import GIOU_WEIGHT, L1_WEIGHT, box_cost, match
 from yoro_ros.training.open.augment import boxes_in_window, show_window
 from yoro_ros.training.open.card import card
-from yoro_ros.training.open.features import FeatureStore, View
-from yoro_ros.training.open.start import copy_adapter, new_model, open_stem, read_data
-from yoro_ros.training.pseudo.vocabulary import built_in_nouns
+from yoro_ros.training.open.features import FeatureStore
+from yoro_ros.training.open.prune import pruned
+from yoro_ros.training.open.rows import is_held_out
+from yoro_ros.training.open.start import new_model, open_stem, read_data
+from yoro_ros.training.open.teacher import Teacher
 from yoro_ros.training.recipe import Recipe
 from yoro_ros.training.settings import between
 
 _CONFIDENT = 0.15
-_MAX_CROP = 0.12
+_PRUNING_IMAGES = 128
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,12 @@ class DistilSettings:
     objects: int = between(1, 64, default=32)
     checked_images: int = between(1, 10_000, default=64)
     cache: Path | None = None
+    boxes: Path | None = None
+    prune: float = between(0, 0.9, default=0.0)
+    frozen_layers: int = between(0, LAYERS, default=0)
+    max_crop: float = between(0, 0.4, default=0.12)
+    abreast_share: float = between(0, 1, default=0.0)
+    hold_out_one_in: int | None = between(2, 1000, default=None)
 
 
 class DistilCourse(Course):
@@ -52,50 +62,73 @@ class DistilCourse(Course):
     def __init__(self, recipe: Recipe, device: torch.device) -> None:
         super().__init__(recipe, device)
         self.settings: DistilSettings = recipe.settings
-        self._paths = list(dict.fromkeys(sample.image for sample in read_data(recipe)))
-        self._checked = max(1, min(self.settings.checked_images, len(self._paths) // 10))
-        self.model = new_model(OwlStemConfig()).requires_grad_(False).to(device)
-        stem = open_stem(self.model)
-        if recipe.start is not None:  # After the towers are loaded, or it would apply twice.
-            copy_adapter(recipe.start, stem)
-        names = stem.tokenizer([noun.name for noun in built_in_nouns()])
-        self._nouns = stem.text_tower(names.to(device))
-        self._teacher = self._teach()
+        settings = self.settings
+        self._paths, self._checked = self._split(read_data(recipe))
+        published = new_model(OwlStemConfig(adapter_rank=0)).to(device)
+        teacher = Teacher(FeatureStore(published, device, settings.cache), settings.boxes)
+        self._teacher = teacher.objects(self._paths, settings.teacher_side, settings.objects)
+        self._nouns = teacher.nouns
 
-        self._tower = stem.image_tower
+        self.model = self._first_model()
+        stem = open_stem(self.model)
+        stem.image_tower = self._tower = stem.unadapted_tower()
+        self.model.requires_grad_(False).to(device)
+        stem.adapter.requires_grad_(True).attach_to(self._tower, self._frozen())
         if recipe.precision == "bf16":  # Or autocast would convert the frozen weights every step.
             for weight in self._tower.encoder.parameters():
                 weight.data = weight.data.bfloat16() if weight.ndim == 2 else weight.data
-        stem.adapter.requires_grad_(True).attach_to(self._tower)
 
-    def _teach(self) -> Patches:
-        """The published tower's surest detections in each image."""
-        published = new_model(OwlStemConfig(adapter_rank=0)).to(self.device)
-        store = FeatureStore(published, self.device, self.settings.cache)
-        seen = store.images(self._paths, View(self.settings.teacher_side, False, None))
-        kept = []
-        for parts in zip(*(seen[name].split(16) for name in Patches._fields), strict=True):
-            patches = Patches(*(part.float() for part in parts))
-            surest = patches.logits(self._nouns).amax(-1).topk(self.settings.objects).indices
-            kept.append([part.take_along_dim(surest[..., None], 1) for part in patches])
-        return Patches(*map(torch.cat, zip(*kept, strict=True)))
+    def _frozen(self) -> list[Tensor]:
+        """Everything below the first layer that learns: no gradient then travels that far."""
+        tower, layers = self._tower, self.settings.frozen_layers
+        parts = [tower.patch_embedding, tower.input_norm, tower.encoder.blocks[:layers]]
+        below = [weight for part in parts for weight in part.parameters()]
+        return [tower.class_token, tower.positions, *below] if layers else []
+
+    def _split(self, samples: Sequence[Sample]) -> tuple[list[Path], int]:
+        """The images, and how many of the last are not trained on."""
+        one_in = self.settings.hold_out_one_in
+        images = {sample.image: sample for sample in samples}
+        held = {path for path, one in images.items() if one_in and is_held_out(one, one_in)}
+        share = max(1, min(self.settings.checked_images, len(images) // 10))
+        last = len(held) if 0 < len(held) < len(images) else share
+        return sorted(images, key=held.__contains__), last
+
+    def _first_model(self) -> Yoro:
+        start = self.recipe.start
+        model = new_model(OwlStemConfig()) if start is None else load_model(start)
+        if not open_stem(model).config.adapter_rank:
+            raise YoroError(f"{start} has no adapter to train; set start=null for a new one")
+        if not self.settings.prune:
+            return model
+        batches = torch.arange(min(len(self), _PRUNING_IMAGES)).split(4)
+        images = (
+            self._pixels(self.batch(rows.tolist(), seed)) for seed, rows in enumerate(batches)
+        )
+        return pruned(model.to(self.device), self.settings.prune, self._nouns, images)
 
     def __len__(self) -> int:
         return max(1, len(self._paths) - self._checked)
 
     def batch(self, rows: Sequence[int], seed: int) -> Batch:
-        random = np.random.default_rng(seed)
-        side, mirrored = int(random.choice(self.settings.sides)), bool(random.integers(2))
-        insets = _MAX_CROP * random.random((len(rows), 4)) ** 2
-        return self._show(rows, insets, side, mirrored)
+        random, settings = np.random.default_rng(seed), self.settings
+        side, mirrored = int(random.choice(settings.sides)), bool(random.integers(2))
+        insets = settings.max_crop * random.random((len(rows), 4)) ** 2
+        # Two photographs side by side stand for a wide frame, in which everything is narrow.
+        has_room = len(rows) % 2 == 0 and (side // PATCH) ** 2 > 3 * settings.objects
+        abreast = 2 if has_room and random.random() < settings.abreast_share else 1
+        return self._show(rows, insets, side, mirrored, abreast)
 
-    def _show(self, rows: Sequence[int], insets: np.ndarray, side: int, mirrored: bool) -> Batch:
-        squares, windows = [], []
+    def _show(
+        self, rows: Sequence[int], insets: np.ndarray, side: int, mirrored: bool, abreast: int = 1
+    ) -> Batch:
+        strips, windows = [], []
         for row, cut in zip(rows, insets, strict=True):
             rgb = read_image(self._paths[row])
-            square, window = show_window(rgb, cut, side, mirrored)
-            squares.append(square)
+            strip, window = show_window(rgb, cut, side, mirrored, abreast)
+            strips.append(strip)
             windows.append(np.divide(window, rgb.shape[1::-1] * 2, dtype=np.float32))
+        squares = [np.hstack(strips[n : n + abreast]) for n in range(0, len(strips), abreast)]
         pixels, window_fractions = (torch.from_numpy(np.stack(part)) for part in (squares, windows))
         return {
             "rows": list(rows),
@@ -104,14 +137,24 @@ class DistilCourse(Course):
             "mirror": mirrored,
         }
 
+    def _pixels(self, batch: Batch) -> Tensor:
+        return batch["pixels"].to(self.device).permute(0, 3, 1, 2).float()
+
     def _study(self, batch: Batch) -> tuple[Patches, Patches, Tensor]:
         """What the student sees, what the teacher saw there, and how much of each is in view."""
-        pixels = batch["pixels"].to(self.device).permute(0, 3, 1, 2).float()
+        pixels = self._pixels(batch)
         student = self._tower(pixels, *self._tower.layout(pixels.shape[-1]))
         teacher = Patches(*(part[batch["rows"]] for part in self._teacher))
         corners, window = to_corners(teacher.boxes).clamp(0, 1), batch["window"].to(self.device)
         boxes, in_view = boxes_in_window(corners, window, batch["mirror"])
-        return Patches(*(part.float() for part in student)), teacher._replace(boxes=boxes), in_view
+        abreast = len(boxes) // len(pixels)
+        boxes[..., 0] += torch.arange(len(boxes), device=self.device)[:, None] % abreast
+        boxes[..., ::2] /= abreast
+        *objects, in_view = (
+            part.unflatten(0, (-1, abreast)).flatten(1, 2)
+            for part in (*teacher._replace(boxes=boxes), in_view)
+        )
+        return Patches(*(part.float() for part in student)), Patches(*objects), in_view
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         student, teacher, in_view = self._study(batch)
@@ -154,7 +197,8 @@ class DistilCourse(Course):
     def validate(self) -> Validation:
         """How often the student's best box for a noun is on one of the teacher's confident ones."""
         hits: dict[str, list[Tensor]] = {}
-        checked = torch.arange(len(self._paths))[-self._checked :]
+        count = min(self._checked, self.settings.checked_images)
+        checked = torch.arange(len(self._paths))[-count:]
         halved = self.recipe.precision == "bf16"
         for side, rows in product(sorted(set(self.settings.sides)), checked.split(8)):
             with torch.autocast(self.device.type, torch.bfloat16, enabled=halved):

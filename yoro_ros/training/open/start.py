@@ -1,6 +1,6 @@
 """The model and the data that a `yoro-open` run starts from."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from yoro_ros.errors import YoroError
 from yoro_ros.model.config import EncoderConfig, ModelConfig
@@ -21,11 +21,12 @@ def open_stem(model: Yoro) -> OwlStem:
     return model.stem
 
 
-def copy_adapter(source: str, stem: OwlStem) -> None:
-    donor = open_stem(load_model(source))
+def copy_adapter(source: str | Yoro, stem: OwlStem) -> None:
+    donor = open_stem(source if isinstance(source, Yoro) else load_model(source))
     if (rank := donor.config.adapter_rank) != stem.config.adapter_rank:
-        raise YoroError(f"{source} has an adapter of rank {rank}, not {stem.config.adapter_rank}")
+        raise YoroError(f"the adapter has rank {rank}, not {stem.config.adapter_rank}")
     stem.adapter.load_state_dict(donor.adapter.state_dict())
+    stem.pruning.load_state_dict(donor.pruning.state_dict())
 
 
 def new_model(
@@ -35,10 +36,13 @@ def new_model(
     adapter_from: str | None = None,
 ) -> Yoro:
     """An untrained encoder on the published towers, or on another model's adapted ones."""
+    donor = None if adapter_from is None else load_model(adapter_from)
+    if donor is not None:
+        stem = replace(stem, tower_widths=open_stem(donor).config.tower_widths)
     head = {"kind": "pointer", **asdict(PointerHeadConfig(refine))}
     model = Yoro(ModelConfig("yoro-open", {"kind": "owl", **asdict(stem)}, encoder, head))
-    if adapter_from is not None:
-        copy_adapter(adapter_from, open_stem(model))
+    if donor is not None:
+        copy_adapter(donor, open_stem(model))
     model.stem.fetch()
     return model
 

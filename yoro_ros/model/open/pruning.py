@@ -1,0 +1,35 @@
+"""Leaving out the neurons of the image tower that matter least on small inputs."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from yoro_ros.errors import YoroError
+from yoro_ros.model.open.towers import LAYERS, NEURONS, ImageTower
+
+
+class Pruning(nn.Module):
+    """Which MLP neurons each layer keeps. With no `widths` it keeps all, and stores nothing."""
+
+    kept: Tensor
+    """The neurons' numbers in the published tower, layer after layer."""
+
+    def __init__(self, widths: Sequence[int]) -> None:
+        super().__init__()
+        if widths and (len(widths) != LAYERS or not all(0 < one <= NEURONS for one in widths)):
+            raise ValueError(f"tower_widths must be {LAYERS} numbers from 1 to {NEURONS}")
+        self.widths = list(widths)
+        kept = torch.tensor([neuron for width in widths for neuron in range(width)])
+        self.register_buffer("kept", kept.int(), persistent=bool(widths))
+
+    def apply_to(self, tower: ImageTower) -> None:
+        if not self.widths:
+            return
+        if self.kept.min() < 0 or self.kept.max() >= NEURONS:
+            raise YoroError("the model keeps a neuron that its tower lacks; copy the folder again")
+        for mlp, neurons in zip(tower.mlps(), self.kept.split(self.widths), strict=True):
+            mlp.fc1.weight = nn.Parameter(mlp.fc1.weight[neurons], requires_grad=False)
+            mlp.fc1.bias = nn.Parameter(mlp.fc1.bias[neurons], requires_grad=False)
+            mlp.fc2.weight = nn.Parameter(mlp.fc2.weight[:, neurons], requires_grad=False)
+            mlp.fc1.out_features = mlp.fc2.in_features = len(neurons)

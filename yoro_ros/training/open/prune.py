@@ -1,0 +1,73 @@
+"""Choosing the neurons that the image tower can spare."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from yoro_ros.errors import YoroError
+from yoro_ros.model.folder import own_weights
+from yoro_ros.model.open.towers import LAYERS, NEURONS, ImageTower
+from yoro_ros.model.yoro import Yoro
+from yoro_ros.training.open.start import open_stem
+
+_TILE = 64  # Widths are multiples of this, which int8 multiplies take without padding.
+_BOX_WEIGHT = 15.0  # A box that moves by a fifteenth of the image counts as one logit.
+
+
+def neuron_worth(
+    tower: ImageTower, nouns: Tensor, images: Iterable[Tensor]
+) -> tuple[Tensor, Tensor]:
+    """Each neuron's worth and its mean, both [LAYERS, NEURONS], over batches of pixels.
+
+    The worth is how far sure detections would move if the neuron stood at its mean: the diagonal of
+    the Fisher information, sampled with random signs.
+    """
+    worth, total = nouns.new_zeros(2, LAYERS, NEURONS)
+    activations: dict[int, Tensor] = {}
+
+    def remember(layer: int, _: nn.Module, inputs: tuple[Tensor]) -> None:
+        activations[layer] = inputs[0].requires_grad_()
+
+    layers = enumerate(tower.mlps())
+    hooks = [mlp.fc2.register_forward_pre_hook(partial(remember, n)) for n, mlp in layers]
+    batches = 0
+    for pixels in images:
+        patches = tower(pixels, *tower.layout(pixels.shape[-1]))
+        logits = patches.logits(nouns)
+        outputs = torch.cat([logits * logits.detach().softmax(-1).sqrt(), patches.boxes], dim=-1)
+        signs = torch.randn_like(outputs) * logits.detach().amax(-1, keepdim=True).sigmoid()
+        signs[..., -4:] *= _BOX_WEIGHT
+        slopes = torch.autograd.grad(outputs, list(activations.values()), signs)
+        for (layer, values), slope in zip(activations.items(), slopes, strict=True):
+            mean = values.detach().mean((0, 1))
+            worth[layer] += (slope * (values.detach() - mean)).square().sum((0, 1))
+            total[layer] += mean
+        batches += 1
+    for hook in hooks:
+        hook.remove()
+    return worth, total / batches
+
+
+def pruned(model: Yoro, share: float, nouns: Tensor, images: Iterable[Tensor]) -> Yoro:
+    """`model` without about this `share` of its tower's neurons. Their means join the biases."""
+    wide = open_stem(model)
+    if wide.config.tower_widths:
+        raise YoroError("the start's tower is pruned already; set distil.prune=0")
+    worth, means = neuron_worth(wide.image_tower, nouns, images)
+    above = (worth > worth.quantile(share)).sum(1)
+    widths = ((above / _TILE).round().clamp(min=1) * _TILE).int().tolist()
+    kept = [row.topk(width).indices.sort().values for row, width in zip(worth, widths, strict=True)]
+    lost = [
+        mlp.fc2.weight @ mean.index_fill(0, neurons, 0)
+        for mlp, mean, neurons in zip(wide.image_tower.mlps(), means, kept, strict=True)
+    ]
+
+    narrow = Yoro(replace(model.config, stem={**model.config.stem, "tower_widths": widths}))
+    rest = {key: value for key, value in own_weights(model).items() if ".adapter." not in key}
+    narrow.load_state_dict({**rest, "stem.pruning.kept": torch.cat(kept)}, strict=False)
+    open_stem(narrow).adapter.copy_pruned(wide.adapter, kept, lost)
+    narrow.stem.fetch()
+    return narrow
