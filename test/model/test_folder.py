@@ -7,7 +7,9 @@ from safetensors.torch import load_file, save_file
 
 from yoro_ros.errors import YoroError
 from yoro_ros.model import hub
-from yoro_ros.model.folder import find_model, load_model, save_model
+from yoro_ros.model.config import ModelConfig
+from yoro_ros.model.folder import find_model, load_model, own_weights, save_model
+from yoro_ros.model.yoro import Yoro
 
 
 @pytest.fixture
@@ -26,12 +28,25 @@ def test_a_saved_model_keeps_its_weights_and_leaves_out_the_towers(tmp_path):
     assert load_model(tmp_path).config == model.config
 
 
+def test_a_folder_that_says_nothing_of_pruning_has_the_whole_tower(folder):
+    config = json.loads((folder / "config.json").read_text())
+    del config["stem"]["tower_widths"]
+    (folder / "config.json").write_text(json.dumps(config))
+    weights = own_weights(Yoro(ModelConfig.from_dict(config)))
+    assert not [key for key in weights if "pruning" in key]
+    save_file(weights, folder / "model.safetensors")
+    assert [mlp.fc1.out_features for mlp in load_model(folder).stem.image_tower.mlps()] == [
+        3072
+    ] * 12
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda weights: weights.pop("encoder.norm.bias"), "lacks the tensor encoder.norm.bias"),
         (lambda weights: weights.update({"encoder.norm.bias": torch.zeros(3)}), r"bias has shape"),
         (lambda weights: weights.update(extra=torch.zeros(3)), "does not describe: extra"),
+        (lambda weights: weights["stem.pruning.kept"].fill_(3072), "a neuron that its tower lacks"),
     ],
 )
 def test_a_wrong_tensor_is_named(folder, change, message):
@@ -49,6 +64,7 @@ def test_a_wrong_tensor_is_named(folder, change, message):
         ({"threshold": 3}, "between 0 and 1"),
         ({"stem": {"kind": "eagle"}}, "unknown kind 'eagle'"),
         ({"stem": {"kind": "owl", "sides": {"fast": 100}}}, "multiple of 32"),
+        ({"stem": {"kind": "owl", "tower_widths": [64]}}, "must be 12 numbers"),
         ({"treshold": 0.2}, "treshold"),
     ],
 )

@@ -102,6 +102,7 @@ def test_the_default_model_in_int8_finds_what_eager_finds():
 
     # The engine has its own copy of the tower's layers, so the fp32 ones were freed.
     freed = sum(weight.numel() for weight in int8.model.parameters() if weight.is_meta)
-    assert freed == pytest.approx(12 * 12 * 768**2, rel=0.01)
+    neurons = sum(int8.model.stem.config.tower_widths)
+    assert freed == pytest.approx(12 * 4 * 768**2 + 2 * 768 * neurons, rel=0.01)
     tall = np.ascontiguousarray(np.pad(rgb, ((0, 300), (0, 0), (0, 0))))
     assert iou(int8.ground(tall, ["a cup of coffee"])[0].box, (170, 15, 412, 310)) > 0.5
