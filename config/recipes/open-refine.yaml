@@ -1,4 +1,4 @@
-# After open-distil: prune the adapted tower, and teach it people's boxes.
+# For a lighter yoro-open: prune a quarter of the adapted tower, and teach it people's boxes.
 # Set start to the folder that open-distil wrote, and distil.boxes to a COCO-format file.
 course: distil
 start: runs/adapter

@@ -2,7 +2,7 @@
 
 Only the wide transformer layers and the convolutions do: they are nearly all of the work. The
 residual stream, the norms, the heads and a small encoder stay in fp32, which keeps boxes precise.
-(`int8.py` adds the hidden layers of a head that reads every patch.)
+`int8.py` adds the wide layers of a head that reads every patch.
 """
 
 from collections.abc import Iterator
