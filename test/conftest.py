@@ -23,3 +23,10 @@ def pytest_collection_modifyitems(items):
 
         for item in on_gpu:
             item.add_marker(pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))
+
+
+@pytest.fixture
+def cache_folder(tmp_path, monkeypatch):
+    """An empty engine cache."""
+    monkeypatch.setenv("YORO_CACHE", str(tmp_path / "engines"))
+    return tmp_path / "engines"

@@ -1,4 +1,4 @@
-"""Fit the weights in `yoro_ros/runtime/recogniser.py`, and print them.
+"""Fit the weights in `yoro_ros/grounding/recogniser.py`, and print them.
 
     python tools/fit_recogniser.py instances.json images/
 
@@ -19,7 +19,7 @@ from tqdm import tqdm
 
 from yoro_ros import Grounder
 from yoro_ros.datasets.coco import read_boxes
-from yoro_ros.runtime.evidence import Evidence, weighed
+from yoro_ros.grounding.evidence import Evidence, weighed
 from yoro_ros.scene.answer import Box
 from yoro_ros.scene.boxes import CORRECT_IOU, area, iou, pixel_window
 from yoro_ros.scene.images import Pixels, read_image, size_of

@@ -13,11 +13,11 @@ import numpy as np
 import torch
 
 from yoro_ros.datasets import load_samples
+from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.model.geometry import to_corners
 from yoro_ros.model.open.backbones import Patches
 from yoro_ros.model.open.backbones.owl_vit import NATIVE_SIDE
 from yoro_ros.model.open.stem import OwlStemConfig
-from yoro_ros.runtime.preprocess import resize_to
 from yoro_ros.scene.boxes import clip, iou
 from yoro_ros.scene.images import read_image, size_of
 from yoro_ros.training.open.features import image_encoder

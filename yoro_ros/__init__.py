@@ -2,22 +2,19 @@
 
 from typing import TYPE_CHECKING, Any
 
-from yoro_ros import released
 from yoro_ros.errors import YoroError
 from yoro_ros.scene.answer import Answer
 
 if TYPE_CHECKING:
-    from yoro_ros.runtime.grounder import Grounder
+    from yoro_ros.grounding.grounder import Grounder
 
 __all__ = ["Answer", "Grounder", "YoroError"]
-
-released.install()
 
 
 def __getattr__(name: str) -> Any:
     # Imported on demand, so that a planner's client does not load torch.
     if name == "Grounder":
-        from yoro_ros.runtime.grounder import Grounder
+        from yoro_ros.grounding.grounder import Grounder
 
         return Grounder
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -24,7 +24,7 @@ from yoro_ros.datasets.parsing import to_xywh
 from yoro_ros.model.folder import save_model
 from yoro_ros.scene.boxes import iou
 
-from ..runtime.models import small
+from ..engines.models import small
 
 VGA, HD = (640, 480), (1920, 1080)
 

@@ -6,11 +6,11 @@ import pytest
 
 from yoro_ros import Grounder, platforms
 from yoro_ros.cli.main import main
+from yoro_ros.engines.backends import cuda
+from yoro_ros.engines.backends.openvino import OpenVino
 from yoro_ros.resources import shipped
-from yoro_ros.runtime.backends import cuda
-from yoro_ros.runtime.backends.openvino import OpenVino
 
-from ..runtime.models import small
+from ..engines.models import small
 
 without_gpu = pytest.mark.skipif(cuda.machine_has_gpu(), reason="for a machine with no GPU")
 

@@ -12,11 +12,11 @@ from skimage import data
 
 from yoro_ros import Grounder
 from yoro_ros.cli.main import main
+from yoro_ros.engines.backends.openvino import OpenVino
 from yoro_ros.model.folder import save_model
-from yoro_ros.runtime.backends.openvino import OpenVino
 from yoro_ros.scene.boxes import iou
 
-from ..runtime.models import small
+from ..engines.models import small
 
 
 @pytest.fixture(autouse=True)

@@ -20,8 +20,8 @@ def test_the_shipped_file_and_the_docs_list_every_parameter():
     assert [name for name in DEFAULTS if f"| `{name}` |" not in page] == []
 
 
-def test_the_back_ends_are_the_runtimes(robot):
-    from yoro_ros.runtime.backends import BACKENDS
+def test_the_back_ends_are_those_of_the_engines(robot):
+    from yoro_ros.engines.backends import BACKENDS
 
     robot.start(wait=False, autostart=False)
     assert all(robot.set("backend", name).successful for name in BACKENDS)

@@ -8,7 +8,7 @@ from std_msgs.msg import String
 from yoro_ros.ros import outputs
 from yoro_ros.ros.messages import box_of
 from yoro_ros.ros.protocol import LATCHED
-from yoro_ros.scene.frames import decode
+from yoro_ros.scene.encodings import decode
 
 from ..scene.cameras import encoded
 from .blobs import BLUE, RED, scene

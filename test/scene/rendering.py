@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from yoro_ros.scene.camera_model import CameraModel
 from yoro_ros.scene.depth import DepthView
-from yoro_ros.scene.lens import Lens
 from yoro_ros.scene.transform import Transform
 
 SIZE, FOCAL = (640, 480), 600.0
-LENS = Lens(np.array([[FOCAL, 0, 320], [0, FOCAL, 240], [0, 0, 1]]), np.zeros(4))
+LENS = CameraModel(np.array([[FOCAL, 0, 320], [0, FOCAL, 240], [0, 0, 1]]), np.zeros(4))
 
 
 def turn(yaw):

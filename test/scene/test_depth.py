@@ -4,14 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from yoro_ros.errors import InputError
+from yoro_ros.scene.camera_model import CameraModel
 from yoro_ros.scene.depth import DepthView
-from yoro_ros.scene.frames import decode_depth
-from yoro_ros.scene.lens import Lens
+from yoro_ros.scene.encodings import decode_depth
 
 from . import cameras
 
 SIZE = (640, 480)
-LENS = Lens.from_camera_info(cameras.calibration(SIZE, 500, (319.5, 239.5)), SIZE)
+LENS = CameraModel.from_camera_info(cameras.calibration(SIZE, 500, (319.5, 239.5)), SIZE)
 BOX = (370, 140, 470, 340)
 INSIDE = np.s_[140:340, 370:470]
 
@@ -106,7 +106,7 @@ def test_the_motorcycle(encoding, box):
     rgb, metres, info = cameras.motorcycle()
     size = rgb.shape[1::-1]
     depth = decode_depth(cameras.encoded_depth(metres, encoding))
-    location = DepthView(*depth, Lens.from_camera_info(info, size), size).locate(box)
+    location = DepthView(*depth, CameraModel.from_camera_info(info, size), size).locate(box)
     assert location.position[2] == pytest.approx(cameras.motorcycle_depth(rgb, metres), abs=0.1)
 
 

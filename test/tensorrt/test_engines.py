@@ -1,6 +1,6 @@
 """Real engines of the real shapes, through the product's own code, on a machine with no GPU.
 
-TensorRT for RTX builds an engine without a device, and cannot run it. `test/runtime/test_gpu.py`
+TensorRT for RTX builds an engine without a device, and cannot run it. `test/engines/test_gpu.py`
 runs them, where there is one.
 """
 
@@ -10,15 +10,15 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from yoro_ros.engines.backends import cuda
+from yoro_ros.engines.backends.tensorrt import TensorRt
+from yoro_ros.engines.engines import Engines
+from yoro_ros.engines.job import Job
+from yoro_ros.engines.stages import feature_error
 from yoro_ros.model import sam
 from yoro_ros.model.open import siglip
-from yoro_ros.runtime.backends import cuda
-from yoro_ros.runtime.backends.tensorrt import TensorRt
-from yoro_ros.runtime.engines import Engines
-from yoro_ros.runtime.job import Job
-from yoro_ros.runtime.stages import feature_error
 
-from ..runtime.models import NAMES, real_shape
+from ..engines.models import NAMES, real_shape
 
 pytestmark = [
     pytest.mark.tensorrt,

@@ -8,9 +8,9 @@ import torch
 
 from yoro_ros.bench import compiled_owl, stock
 from yoro_ros.bench.models import is_seeded, model_to_time
+from yoro_ros.engines.example_inputs import QUERIES
+from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.model.stem import Size
-from yoro_ros.runtime.example_inputs import QUERIES
-from yoro_ros.runtime.grounder import Grounder
 
 Subject = Grounder | stock.StockOwlVit | compiled_owl.CompiledOwlVit
 

@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 
 from yoro_ros.bench.stock import best_boxes
+from yoro_ros.engines import example_inputs
+from yoro_ros.engines.backends import BACKENDS, open_backend
+from yoro_ros.engines.backends.base import Backend, BackendError
+from yoro_ros.engines.job import Job
+from yoro_ros.engines.preprocess import resize_to
+from yoro_ros.engines.runners import Lap
+from yoro_ros.engines.stages import ImageStage, feature_error
 from yoro_ros.model.open.backbones import Patches, owl_vit
-from yoro_ros.runtime import example_inputs
-from yoro_ros.runtime.backends import BACKENDS, open_backend
-from yoro_ros.runtime.backends.base import Backend, BackendError
-from yoro_ros.runtime.job import Job
-from yoro_ros.runtime.preprocess import resize_to
-from yoro_ros.runtime.runners import Lap
-from yoro_ros.runtime.stages import ImageStage, feature_error
 from yoro_ros.scene.answer import Answer
 from yoro_ros.scene.images import Pixels, Size
 

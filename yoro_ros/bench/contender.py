@@ -11,9 +11,9 @@ from yoro_ros.bench.cases import Case, Subject
 from yoro_ros.bench.compiled_owl import CompiledOwlVit
 from yoro_ros.bench.frames import PannedPhotographs
 from yoro_ros.bench.timing import WHOLE, Seconds, Stopwatch
-from yoro_ros.runtime.grounder import Grounder
+from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.scene.answer import Answer
-from yoro_ros.scene.frames import decode
+from yoro_ros.scene.encodings import decode
 
 Publish = Callable[[Sequence[Answer]], None]
 

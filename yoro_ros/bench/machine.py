@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from yoro_ros.runtime.backends.openvino import OpenVino, integer_multiply
+from yoro_ros.engines.backends.openvino import OpenVino, integer_multiply
 
 _LIBRARIES = ("torch", "openvino", "torch_tensorrt", "transformers")
 _INSTRUCTIONS = ("avx2", "avx512f", "avx_vnni", "avx512_vnni", "amx_int8", "asimddp", "i8mm")

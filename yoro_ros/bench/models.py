@@ -7,12 +7,12 @@ from pathlib import Path
 
 import torch
 
+from yoro_ros.engines.example_inputs import QUERIES
 from yoro_ros.model.config import ModelConfig
 from yoro_ros.model.folder import CONFIG_FILE, find_model, load_model
 from yoro_ros.model.paper.configs import PSEUDO_Q, YORO_BASE
 from yoro_ros.model.paper.words import BERT_WORDS, VOCABULARY_FILE
 from yoro_ros.model.yoro import Yoro
-from yoro_ros.runtime.example_inputs import QUERIES
 
 _UNSHIPPED = {config.name: config for config in (YORO_BASE, PSEUDO_Q)}
 

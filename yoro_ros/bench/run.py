@@ -12,9 +12,9 @@ from yoro_ros.bench.contender import Contender
 from yoro_ros.bench.frames import PannedPhotographs
 from yoro_ros.bench.report import Following, NodeTimes, Report, Row
 from yoro_ros.bench.timing import WHOLE, Seconds, Spread, interleave, summarise
+from yoro_ros.engines import example_inputs
 from yoro_ros.errors import YoroError
-from yoro_ros.runtime import example_inputs
-from yoro_ros.runtime.grounder import Grounder
+from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.scene.images import Pixels
 
 if TYPE_CHECKING:

@@ -11,9 +11,9 @@ from pathlib import Path
 import torch
 
 from yoro_ros.bench.cases import Setup
+from yoro_ros.engines import example_inputs
 from yoro_ros.errors import YoroError
-from yoro_ros.runtime import example_inputs
-from yoro_ros.runtime.grounder import USUAL_SIZE, Grounder
+from yoro_ros.grounding.grounder import USUAL_SIZE, Grounder
 
 
 @dataclass(frozen=True)

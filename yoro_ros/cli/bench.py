@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from yoro_ros.cli.options import between, image_size
+from yoro_ros.engines.backends import BACKENDS
 from yoro_ros.errors import YoroError
 from yoro_ros.files import atomic_path
 from yoro_ros.model.config import PRESETS
-from yoro_ros.runtime.backends import BACKENDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -45,8 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from yoro_ros.grounding.grounder import Grounder
     from yoro_ros.model.folder import CONFIG_FILE, save_config
-    from yoro_ros.runtime.grounder import Grounder
     from yoro_ros.training.open.presets import calibrate, calibration_rows, share_threshold, trials
 
     if not (args.model / CONFIG_FILE).is_file():

@@ -11,9 +11,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
+from yoro_ros.engines.backends import BACKENDS, open_backend
 from yoro_ros.environment import TRAINING_EXTRA, explain_missing
 from yoro_ros.platforms import DESKTOP, Platform, installed_version, this_platform
-from yoro_ros.runtime.backends import BACKENDS, open_backend
 
 # Each module, and the distributions that may hold it.
 _LIBRARIES = {
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     findings = [_library(module, names, machine) for module, names in _LIBRARIES.items()]
     backend, healthy = None, False
     if all(finding.works for finding in findings):
-        from yoro_ros.runtime.backends.cuda import machine_has_gpu
+        from yoro_ros.engines.backends.cuda import machine_has_gpu
 
         backends = [_backend(name, machine, machine_has_gpu()) for name in BACKENDS]
         backend = next(finding.subject for finding in backends if finding.works)
@@ -87,7 +87,7 @@ def _library(module: str, distributions: Sequence[str], machine: Platform) -> Fi
 
 
 def _backend(name: str, machine: Platform, has_gpu: bool) -> Finding:
-    from yoro_ros.runtime.backends.base import BackendError, CachingBackend
+    from yoro_ros.engines.backends.base import BackendError, CachingBackend
 
     try:
         backend = open_backend(name)

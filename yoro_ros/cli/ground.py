@@ -29,7 +29,7 @@ from yoro_ros.sources.film import FILM_SUFFIXES, film
 from yoro_ros.sources.frames import SourceFrame, open_webcam, webcam_number
 
 if TYPE_CHECKING:
-    from yoro_ros.runtime.grounder import Grounder
+    from yoro_ros.grounding.grounder import Grounder
 
 log = logging.getLogger(__name__)
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
@@ -76,9 +76,9 @@ def _ground_image(rgb: Pixels, args: argparse.Namespace) -> None:
     if args.draw:
         _save(_drawn(rgb, answers, objects), args.draw)
     if args.attention:
+        from yoro_ros.engines.preprocess import resize
         from yoro_ros.model.folder import load_model
         from yoro_ros.model.paper.attention import attention_map, draw_attention
-        from yoro_ros.runtime.preprocess import resize
 
         model = load_model(args.model)  # Engines keep no attention, and the whole model is needed.
         pixels = resize(rgb, model.stem, grounder.preset)

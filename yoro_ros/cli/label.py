@@ -126,8 +126,8 @@ def _label(args: argparse.Namespace) -> list[Sample]:
 
 
 def _carrier(args: argparse.Namespace, annotations: dict[str, Annotated]) -> "Carrier":
+    from yoro_ros.grounding.grounder import Grounder
     from yoro_ros.labelling import examples
-    from yoro_ros.runtime.grounder import Grounder
 
     store = ObjectStore(existing_objects(args.objects))
     given = examples.by_frame(annotations) if is_recording(args.source) else annotations

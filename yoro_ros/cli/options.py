@@ -7,12 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from yoro_ros.engines.backends import BACKENDS
 from yoro_ros.errors import YoroError
 from yoro_ros.model.config import PRESET_CHOICES
-from yoro_ros.runtime.backends import BACKENDS
 
 if TYPE_CHECKING:
-    from yoro_ros.runtime.grounder import Grounder
+    from yoro_ros.grounding.grounder import Grounder
 
 
 def add_backend_option(parser: argparse.ArgumentParser) -> None:
@@ -74,7 +74,7 @@ def existing_objects(folder: Path | None) -> Path | None:
 
 def load_grounder(args: argparse.Namespace) -> "Grounder":
     """The model that `add_model_options` describes, with any `--threshold` and `--objects`."""
-    from yoro_ros.runtime.grounder import Grounder  # Not before: --help needs no torch.
+    from yoro_ros.grounding.grounder import Grounder  # Not before: --help needs no torch.
 
     threshold = getattr(args, "threshold", None)
     objects = existing_objects(getattr(args, "objects", None))

@@ -8,6 +8,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from yoro_ros.engines.cache import EngineCache
+from yoro_ros.engines.offline import fast_encoder
+from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.labelling.scene_graph import PROBES, Sighting
 from yoro_ros.labelling.vocabulary import Vocabulary, built_in_nouns
 from yoro_ros.model.geometry import to_corners
@@ -21,9 +24,6 @@ from yoro_ros.model.open.backbones.owl_vit import (
     load_text_tower,
 )
 from yoro_ros.model.stem import Tensors
-from yoro_ros.runtime.cache import EngineCache
-from yoro_ros.runtime.offline import fast_encoder
-from yoro_ros.runtime.preprocess import resize_to
 
 # Among hundreds of nouns some rare one always fits by chance, so likely nouns get a head start.
 _LIKELY_LOGIT = 0.6

@@ -11,7 +11,7 @@ import numpy as np
 
 from yoro_ros.datasets.coco import Annotated
 from yoro_ros.errors import YoroError
-from yoro_ros.runtime.grounder import Grounder
+from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.scene.answer import Box
 from yoro_ros.scene.boxes import area, intersection, pixel_window
 from yoro_ros.scene.images import Pixels, size_of

@@ -14,10 +14,10 @@ from yoro_ros.errors import InputError
 from yoro_ros.ros.health import Health
 from yoro_ros.ros.messages import stamp_ns
 from yoro_ros.ros.parameters import Settings
+from yoro_ros.scene.camera_model import CameraModel
 from yoro_ros.scene.depth import DepthView
-from yoro_ros.scene.frames import decode_depth
+from yoro_ros.scene.encodings import decode_depth
 from yoro_ros.scene.images import Size
-from yoro_ros.scene.lens import Lens
 
 MAX_WAIT_SECONDS = 1.0
 _HISTORY, _HISTORY_BYTES = 32, 128 << 20
@@ -134,8 +134,8 @@ class DepthPairing:
                     f"{name} is in the frame {frame!r} and the image in {colour_frame!r}; use "
                     "depth aligned to the colour camera, or set assume_registered_depth:=true"
                 )
-        lens = Lens.from_camera_info(info, size, pair.settings.rectified)
-        return DepthView(*decode_depth(depth), lens, size)
+        camera = CameraModel.from_camera_info(info, size, pair.settings.rectified)
+        return DepthView(*decode_depth(depth), camera, size)
 
     def _why_no_depth(self, pair: Pair) -> str:
         if not self.expected:

@@ -4,11 +4,11 @@ import time
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
+from yoro_ros.engines.backends import below_tensorrt
 from yoro_ros.ros.health import Health, Problem
 from yoro_ros.ros.pipeline import Pipeline
 from yoro_ros.ros.topics import Topics
 from yoro_ros.ros.worker import Worker
-from yoro_ros.runtime.backends import below_tensorrt
 
 _SETTLE_SECONDS = 2.0  # Silence or slowness counts as a problem only after this long.
 _RATE_MARGIN = 0.95  # A 15 FPS camera is not slow at 14.9.

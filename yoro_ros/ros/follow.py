@@ -13,8 +13,8 @@ from yoro_ros.ros.health import Health
 from yoro_ros.ros.inbox import Inbox
 from yoro_ros.ros.outputs import Outputs
 from yoro_ros.scene.answer import Answer, Box
+from yoro_ros.scene.encodings import decode
 from yoro_ros.scene.following import Follower, small_boxes
-from yoro_ros.scene.frames import decode
 
 
 class Follow:

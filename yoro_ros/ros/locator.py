@@ -95,7 +95,7 @@ class Locator:
         if settings.broadcast_frames:
             self._transforms.broadcast(frame.header_3d, frame.detections)
         if depth and frame.transform and settings.track_memory:
-            seconds, optics = stamp_ns(frame.header) / 1e9, (depth.lens, frame.size)
+            seconds, optics = stamp_ns(frame.header) / 1e9, (depth.camera, frame.size)
             places = self._places.note(
                 frame.detections, seconds, settings.track_memory, frame.transform.inverse, optics
             )

@@ -29,12 +29,12 @@ from yoro_ros.scene.answer import Answer, Box, shift
 from yoro_ros.scene.bit_depth import BitDepth
 from yoro_ros.scene.boxes import pixel_window
 from yoro_ros.scene.depth import DepthView
-from yoro_ros.scene.frames import decode
+from yoro_ros.scene.encodings import decode
 from yoro_ros.scene.images import Pixels, size_of
 from yoro_ros.scene.tracking import Tracker
 
 if TYPE_CHECKING:
-    from yoro_ros.runtime.grounder import Grounder
+    from yoro_ros.grounding.grounder import Grounder
 
 
 class Pipeline:

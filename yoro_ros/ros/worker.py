@@ -13,7 +13,7 @@ from yoro_ros.ros.parameters import Settings
 from yoro_ros.scene.images import USUAL_SIZE, Size
 
 if TYPE_CHECKING:
-    from yoro_ros.runtime.grounder import Grounder
+    from yoro_ros.grounding.grounder import Grounder
 
 GrounderFactory = Callable[[Settings], "Grounder"]
 
@@ -22,7 +22,7 @@ LOAD_TIMEOUT_SECONDS = 2 * 3600.0
 
 
 def load_grounder(settings: Settings) -> "Grounder":
-    from yoro_ros.runtime.grounder import Grounder  # Here, so that the node listens first.
+    from yoro_ros.grounding.grounder import Grounder  # Here, so that the node listens first.
 
     return Grounder.load(
         settings.model, settings.backend, preset=settings.preset, objects=settings.objects or None

@@ -6,7 +6,7 @@ import numpy as np
 
 from yoro_ros.errors import InputError
 from yoro_ros.scene.answer import Box, Location
-from yoro_ros.scene.lens import Lens, same_shape
+from yoro_ros.scene.camera_model import CameraModel, same_shape
 
 _GRID = 48  # Samples across the box: the cost does not grow with the image.
 _RIM = 8  # Further samples on each side, which show what lies around the object.
@@ -22,7 +22,7 @@ class DepthView:
 
     depth: np.ndarray
     metres_per_unit: float
-    lens: Lens
+    camera: CameraModel
     size: tuple[int, int]
 
     def __post_init__(self) -> None:
@@ -45,7 +45,7 @@ class DepthView:
         x0, y0, x1, y1 = box
         x, y = (x0 + x1) / 2, (y0 + y1) / 2
         pixels = [(x, y), (x0, y), (x1, y), (x, y0), (x, y1)]
-        centre, left, right, top, bottom = middle * self.lens.rays(pixels)
+        centre, left, right, top, bottom = middle * self.camera.rays(pixels)
         sides = np.abs([right[0] - left[0], bottom[1] - top[1], far - near])
         # Even a flat face has a size: zero means "not found".
         return Location(tuple(centre.tolist()), tuple(sides.clip(min=0.001).tolist()))

@@ -40,7 +40,7 @@ class DepthPatch:
         """Each column's and row's place in the colour image."""
         self.spacing = stride / scale
         self.rays = self._rays(view)
-        self.pitch = float(self.spacing[0] / view.lens.matrix[0, 0])
+        self.pitch = float(self.spacing[0] / view.camera.matrix[0, 0])
         """The angle between two samples."""
 
         self.raw = view.metres(rows, columns).astype(np.float32)
@@ -56,7 +56,7 @@ class DepthPatch:
 
     def _rays(self, view: DepthView) -> np.ndarray:
         xs, ys = (np.linspace(one[0], one[-1], _RAYS_ACROSS) for one in (self.x, self.y))
-        coarse = view.lens.rays(np.dstack(np.meshgrid(xs, ys))).reshape(len(ys), len(xs), 3)
+        coarse = view.camera.rays(np.dstack(np.meshgrid(xs, ys))).reshape(len(ys), len(xs), 3)
         steps = (np.linspace(0, _RAYS_ACROSS - 1, len(one))[:, None] for one in (self.x, self.y))
         across, down = ((1 - np.abs(one - np.arange(_RAYS_ACROSS))).clip(0) for one in steps)
         return np.asarray(across @ np.tensordot(down, coarse, 1), np.float32)

@@ -8,7 +8,7 @@ from yoro_ros.scene.boxes import iou
 SAME_OBJECT_IOU = 0.5
 
 
-def first_of_each(boxes: np.ndarray) -> list[int]:
+def nms(boxes: np.ndarray) -> list[int]:
     """Of boxes [N, 4], best first, the index of each object's first one."""
     same = iou(boxes[:, None], boxes[None]) > SAME_OBJECT_IOU
     kept: list[int] = []
@@ -23,6 +23,6 @@ def distinct(boxes: np.ndarray, scores: np.ndarray) -> list[Candidate]:
 
     That order is the only ranking. No guess keeps a higher score than one that it lost to.
     """
-    kept = first_of_each(boxes)
+    kept = nms(boxes)
     falling = np.minimum.accumulate(scores[kept])
     return list(map(Candidate, map(tuple, boxes[kept].tolist()), falling.tolist()))

@@ -10,8 +10,8 @@ import numpy as np
 
 from yoro_ros.scene.answer import Answer, Box
 from yoro_ros.scene.boxes import area, clip
+from yoro_ros.scene.camera_model import CameraModel
 from yoro_ros.scene.images import Size
-from yoro_ros.scene.lens import Lens
 from yoro_ros.scene.tracking import MEMORY_SECONDS, Expectation
 from yoro_ros.scene.transform import Transform
 
@@ -43,10 +43,10 @@ class Place:
         assert self.answer.location
         return np.array(self.answer.location.position)
 
-    def box(self, to_camera: Transform, lens: Lens) -> Box | None:
+    def box(self, to_camera: Transform, camera: CameraModel) -> Box | None:
         """It may reach beyond the image."""
         point = to_camera(self.position)
-        if (pixel := lens.pixel(point)) is None:
+        if (pixel := camera.pixel(point)) is None:
             return None
         return tuple((pixel + np.outer((-0.5, 0.5), self.sides / point[2])).ravel().tolist())
 
@@ -56,7 +56,7 @@ class Places:
 
     def __init__(self) -> None:
         self._places: dict[str, Place] = {}
-        self._optics: tuple[Lens, Size] | None = None
+        self._optics: tuple[CameraModel, Size] | None = None
         self._lock = threading.Lock()
 
     def keep(self, ids: set[str]) -> None:
@@ -81,7 +81,7 @@ class Places:
         time: float,
         memory: float,
         to_camera: Transform,
-        optics: tuple[Lens, Size],
+        optics: tuple[CameraModel, Size],
     ) -> list[Place]:
         """Take in a frame's detections, and return every place of the last `memory` seconds."""
         detected = {one.id for one in detections}
@@ -111,8 +111,10 @@ def _seen(one: Answer, last: Place | None, time: float, to_camera: Transform, si
     return place
 
 
-def _unseen(place: Place, time: float, to_camera: Transform, lens: Lens, size: Size) -> Place:
-    box = place.box(to_camera, lens)
+def _unseen(
+    place: Place, time: float, to_camera: Transform, camera: CameraModel, size: Size
+) -> Place:
+    box = place.box(to_camera, camera)
     if box and area(clip(box, *size)) >= _MOSTLY * area(box):
         is_overdue = time - place.excused_at > MEMORY_SECONDS
         return replace(place, presence=Presence.MISSING) if is_overdue else place

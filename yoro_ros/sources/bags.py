@@ -11,7 +11,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from yoro_ros.errors import InputError, YoroError
 from yoro_ros.scene.bit_depth import BitDepth
-from yoro_ros.scene.frames import decode
+from yoro_ros.scene.encodings import decode
 from yoro_ros.scene.images import Pixels
 from yoro_ros.sources.frames import Source, SourceFrame, Window
 

@@ -9,9 +9,9 @@ import torch
 from yoro_ros import Grounder
 from yoro_ros.cli.main import main
 from yoro_ros.datasets import Sample
+from yoro_ros.engines.preprocess import resize
 from yoro_ros.model.folder import load_model
 from yoro_ros.model.paper.checkpoint import from_authors
-from yoro_ros.runtime.preprocess import resize
 from yoro_ros.scene.images import read_image
 from yoro_ros.training.paper.labels import make_batch
 from yoro_ros.training.paper.objective import encode, paper_losses

@@ -90,7 +90,7 @@ def test_the_attention_map_peaks_on_the_patch_that_is_attended_to(tokens):
 def test_the_default_models_attention_differs_with_the_query():
     from skimage.data import coffee
 
-    from yoro_ros.runtime.preprocess import resize
+    from yoro_ros.engines.preprocess import resize
 
     model = load_model("yoro-open")
     pixels = resize(coffee(), model.stem)

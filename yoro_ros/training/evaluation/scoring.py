@@ -9,9 +9,9 @@ import numpy as np
 from tqdm import tqdm
 
 from yoro_ros.datasets import Sample
+from yoro_ros.engines.text import MAX_QUERIES_PER_CALL
+from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.model.stem import Size
-from yoro_ros.runtime.grounder import Grounder
-from yoro_ros.runtime.text import MAX_QUERIES_PER_CALL
 from yoro_ros.scene.answer import Answer, Box
 from yoro_ros.scene.boxes import CORRECT_IOU, area, iou
 from yoro_ros.scene.images import read_image, size_of

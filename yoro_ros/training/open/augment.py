@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor
 
+from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.model.geometry import area, to_centres
 from yoro_ros.model.open.stem import OwlStem
-from yoro_ros.runtime.preprocess import resize_to
 from yoro_ros.scene.images import Pixels, Size
 
 _GREY = 118

@@ -11,9 +11,9 @@ from scipy.special import logit
 from tqdm import tqdm
 
 from yoro_ros.datasets.sample import Sample
+from yoro_ros.grounding.evidence import THOROUGH, Calibration, Evidence, instances, kind_of
+from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.language.reading import Phrase
-from yoro_ros.runtime.evidence import THOROUGH, Calibration, Evidence, instances, kind_of
-from yoro_ros.runtime.grounder import Grounder
 from yoro_ros.scene.boxes import CORRECT_IOU, iou
 from yoro_ros.scene.images import read_image, size_of
 from yoro_ros.training.open.cached_dataset import is_held_out

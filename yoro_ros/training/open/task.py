@@ -13,6 +13,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from yoro_ros.datasets.sample import EXAMPLE, Sample
 from yoro_ros.errors import YoroError
+from yoro_ros.grounding.evidence import THOROUGH
 from yoro_ros.labelling.statistics import spatial_words
 from yoro_ros.model.config import EncoderConfig
 from yoro_ros.model.folder import load_model, save_model
@@ -21,7 +22,6 @@ from yoro_ros.model.open.head import PointerHead
 from yoro_ros.model.open.stem import OwlStemConfig
 from yoro_ros.model.stem import Tokens
 from yoro_ros.model.yoro import Yoro
-from yoro_ros.runtime.evidence import THOROUGH
 from yoro_ros.scene.boxes import CORRECT_IOU
 from yoro_ros.training.open.cached_dataset import CachedDataset, Inputs, is_held_out
 from yoro_ros.training.open.calibration import calibrated, choose_threshold, fit_calibration

@@ -9,10 +9,10 @@ from tokenizers import Encoding
 from torch import Tensor
 
 from yoro_ros.datasets.sample import Box, Sample, Span
+from yoro_ros.engines.preprocess import resize
 from yoro_ros.model.geometry import intersection, to_centres
 from yoro_ros.model.paper.grid_stem import GridStem
 from yoro_ros.model.stem import Size
-from yoro_ros.runtime.preprocess import resize
 from yoro_ros.scene.images import read_image
 
 

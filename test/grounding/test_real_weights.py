@@ -1,0 +1,64 @@
+"""What a GPU does to the shipped model, done on the CPU: fp16, and faults for the self-check."""
+
+import numpy as np
+import pytest
+import torch
+from skimage import data
+
+from yoro_ros import Grounder
+from yoro_ros.engines.backends.base import BackendError
+from yoro_ros.engines.backends.openvino import OpenVino
+from yoro_ros.engines.engines import Engines
+from yoro_ros.engines.runners import Runner
+from yoro_ros.model.folder import load_model
+
+from ..engines.models import numbers
+from ..engines.test_runners import Strict, served
+
+
+@pytest.fixture(scope="module")
+def model():
+    return load_model("yoro-open").requires_grad_(False)
+
+
+@pytest.fixture(scope="module")
+def job(model):
+    canvas = model.stem.canvas(model.stem.input_size((640, 480)))
+    return Engines(model, Strict()).fuse_job(canvas, (8, 32))
+
+
+def test_fp16_moves_no_box_by_a_pixel(model):
+    eager, texts = Grounder(model), ["the cup", "the saucer"]
+    rgb = eager.shrink(data.coffee())
+    half = served(model, Strict(half=True), Runner).ground(rgb, texts, (600, 400))
+    gaps = np.abs(numbers(half) - numbers(eager.ground(rgb, texts, (600, 400))))[:, 0]
+    assert 0 < gaps[:, :4].max() < 1 and gaps[:, 4].max() < 0.01
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda guesses: guesses.flip(1),
+        lambda guesses: guesses.roll(1, 0),
+        lambda guesses: guesses.index_fill(1, torch.tensor(0), 0.9),
+    ],
+    ids=["reversed ranking", "another query's answer", "garbage first"],
+)
+def test_the_self_check_refuses_wrong_answers_even_at_int8s_tolerance(job, fault):
+    backend = Strict()
+    backend.tolerance = OpenVino.tolerance
+    backend.compare(job.expected, job)
+    with pytest.raises(BackendError, match="differs"):
+        backend.compare((fault(job.expected[0]),), job)
+
+
+def test_every_attention_names_its_scale(job, monkeypatch):
+    scales, attention = [], torch.nn.functional.scaled_dot_product_attention
+
+    def spy(query, *others, scale=None):
+        scales.append(scale == query.shape[-1] ** -0.5)
+        return attention(query, *others, scale=scale)
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", spy)
+    job.module(*job.examples)
+    assert scales == [True] * job.module.model.config.encoder.layers

@@ -1,0 +1,1 @@
+"""Running a model fast: preprocessing, the back ends, their cache, and validation."""

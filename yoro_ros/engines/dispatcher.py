@@ -1,0 +1,132 @@
+"""Which back end serves a model: the one named, or the fastest that works."""
+
+import ctypes
+import gc
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+
+from yoro_ros.engines.backends import BACKENDS, below_tensorrt, open_backend
+from yoro_ros.engines.backends.base import BackendError, first_line
+from yoro_ros.engines.backends.cuda import machine_has_gpu, raise_if_fatal
+from yoro_ros.engines.engines import Engines
+from yoro_ros.engines.runners import GraphRunner, Runner
+from yoro_ros.errors import YoroError
+from yoro_ros.model.yoro import Yoro
+
+log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+
+
+class Dispatcher:
+    """Hands work to a back end's runner, one thread at a time.
+
+    Engines are built as they are first needed. Whenever one fails, `auto` moves on to the next
+    back end and does the work there.
+    """
+
+    def __init__(self, model: Yoro, backend: str) -> None:
+        self.model = model
+        self.reload: Callable[[], Yoro] | None = None
+        """Set where the model is ours alone: its layers may then be freed, and read again."""
+        self.passed_over: dict[str, str] = {}
+        self.device, self.precision = torch.device("cpu"), "fp32"
+        self._is_auto = backend == "auto"
+        self.backend, *self._spare = BACKENDS if self._is_auto else [backend]
+        self._runner: Runner | None = None
+        self.worked_at = 0.0
+        self._announced, self._closed = False, False
+        self._lock, self._next = threading.Lock(), threading.Lock()
+
+    @property
+    def cpu_despite_gpu(self) -> bool:
+        return self._is_auto and self.device.type == "cpu" and machine_has_gpu()
+
+    def run(self, work: Callable[[Runner], Result]) -> Result:
+        with self._turn(), torch.no_grad():
+            if self._closed:
+                raise YoroError("this Grounder is closed; load another")
+            while True:
+                try:
+                    self._runner = self._runner or self._open()
+                    result = work(self._runner)
+                    self.worked_at = time.monotonic()
+                    self._announce()
+                    return result
+                except BackendError as error:
+                    self._pass_over(error)
+                except RuntimeError as error:
+                    raise_if_fatal(self.device, error)
+                    raise
+                self._drop_runner()  # Not before: the error's traceback holds its engines.
+
+    @contextmanager
+    def building(self) -> Iterator[None]:
+        """Any error in here, of whatever class a compiler raises, is the back end's failure."""
+        try:
+            yield
+        except YoroError:
+            raise
+        except Exception as error:
+            raise_if_fatal(self.device, error)
+            log.debug("%s failed", self.backend, exc_info=True)
+            raise BackendError(f"it failed on this model ({first_line(error)})") from error
+
+    def close(self) -> None:
+        with self._turn():
+            self._closed, self._runner = True, None
+            if self.reload:
+                self.model.to("meta")
+            _return_memory()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """A thread that has just had its turn cannot get ahead of the one that waits."""
+        with self._next:
+            self._lock.acquire()
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    def _open(self) -> Runner:
+        backend = open_backend(self.backend)
+        backend.retries = not self._is_auto
+        if not backend.static:
+            backend.device = next(self.model.encoder.parameters()).device
+        self.device, self.precision = backend.device, backend.precision
+        return (GraphRunner if backend.graphed else Runner)(Engines(self.model, backend))
+
+    def _pass_over(self, error: BackendError) -> None:
+        if not self._spare:
+            raise BackendError(f"cannot use the {self.backend} back end: {error}") from error
+        log.info("Passed over %s: %s", self.backend, error)
+        self.passed_over[self.backend] = str(error)
+        self.backend, self._announced = self._spare.pop(0), False
+
+    def _drop_runner(self) -> None:
+        if self._runner:
+            self._runner = None
+            _return_memory()
+            self.model = self.reload() if self.reload else self.model
+
+    def _announce(self) -> None:
+        if self._is_auto and not self._announced:
+            self._announced = True
+            log.info("Using the %s back end", self.backend)
+            if self.cpu_despite_gpu:
+                log.warning("This machine has a GPU, but the model runs on the CPU")
+            elif warning := below_tensorrt(self.passed_over):
+                log.warning("The model is %s", warning)
+
+
+def _return_memory() -> None:
+    gc.collect()  # Engines and recorded graphs hold cycles.
+    torch.cuda.empty_cache()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc keeps what is freed.
+        trim(0)

@@ -1,0 +1,1 @@
+"""`Grounder`: features, scoring, checks, remembered names and masks."""

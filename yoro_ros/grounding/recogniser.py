@@ -1,0 +1,106 @@
+"""Finding a remembered object among the patches that a frame's pass has anyway, by its views."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from yoro_ros.grounding.evidence import Evidence, corners_of, vote_shares, weighed
+from yoro_ros.grounding.likeness import Likeness, Looks, Study, joined, unit
+from yoro_ros.model.open.colours import WHOLE_BOX
+from yoro_ros.scene.boxes import area, iou
+from yoro_ros.scene.duplicates import nms
+from yoro_ros.scene.images import Pixels, Size, size_of
+from yoro_ros.scene.object_store import ObjectStore, View
+
+WEIGHTS = {"likeness": 9.9, "look": 2.77, "colour": -4.0, "clash": -5.86, "constant": -8.38}
+"""Of each cue, in the log-odds. tools/fit_recogniser.py fits them."""
+
+_SHORTLIST = 64
+_EXAMPLES_A_PASS, _OTHER_IOU = 3, 0.3
+_USUAL_SHARE = 0.2  # Of an image's side. A second pass shows the object nearer to this size.
+
+
+class Features(NamedTuple):
+    """The stem's, for each patch."""
+
+    embeddings: np.ndarray
+    response: np.ndarray
+    boxes: np.ndarray
+    colours: np.ndarray
+
+    @property
+    def looks(self) -> Looks:
+        """Less the image's mean, which says what room it is and not what thing."""
+        return Looks(
+            unit(self.embeddings - self.embeddings.mean(0)), unit(self.colours[:, WHOLE_BOX])
+        )
+
+
+Pass = Callable[[Pixels, str], Features]
+"""The image tower at a preset."""
+
+
+class Recogniser:
+    def __init__(self, store: ObjectStore, run: Pass) -> None:
+        self._store, self._run = store, run
+        # By view, so that a further view costs only its own passes.
+        self._studied = lru_cache(maxsize=256)(self._study)
+        self._likeness = lru_cache(maxsize=256)(self._fit)
+
+    def learn(self, name: str, preset: str) -> Likeness | None:
+        """None if the name has just been forgotten."""
+        views = tuple(view for view in self._store.views() if view.name == name)
+        return self._likeness(views, preset) if any(not view.negative for view in views) else None
+
+    def __call__(self, name: str, features: Features, preset: str, size: Size) -> Evidence:
+        """The distinct objects that may be `name`, best first."""
+        if (likeness := self.learn(name, preset)) is None:
+            return Evidence(np.array([[0.0, 0.0, *size]]), np.zeros(1), {})
+        looks = features.looks
+        cues = likeness.cues(looks) | {"constant": np.ones(len(features.boxes))}
+        boxes = corners_of(features.boxes).clip(0, 1) * (*size, *size)
+        seen = Evidence(boxes, weighed(cues, WEIGHTS), cues)
+        shortlist = np.argsort(-seen.scores, kind="stable")[:_SHORTLIST]
+        seen = seen.take(shortlist)
+        voted = vote_shares(seen.boxes, seen.scores) @ seen.boxes
+        kept = np.array(nms(voted))
+        scores = seen.scores * likeness.undenied(looks.take(shortlist))
+        ranked = kept[np.argsort(-scores[kept], kind="stable")]
+        return Evidence(voted, scores, seen.cues).take(ranked)
+
+    def _fit(self, views: tuple[View, ...], preset: str) -> Likeness:
+        def studied(negative: bool) -> Study | None:
+            studies = [self._studied(view, preset) for view in views if view.negative == negative]
+            return Study(*map(joined, zip(*studies, strict=True))) if studies else None
+
+        shown = studied(negative=False)
+        assert shown
+        return Likeness(shown, denied=studied(negative=True))
+
+    def _study(self, view: View, preset: str) -> Study:
+        parts = []
+        for rgb, box in _variants(self._store.image(view), np.array(view.box)):
+            features = self._run(rgb, preset)
+            looks, ious = features.looks, iou(corners_of(features.boxes), box)
+            best = np.argsort(-ious)[:_EXAMPLES_A_PASS]
+            is_other = ious < min(_OTHER_IOU, ious.max() / 2)
+            examples = looks.take(best[ious[best] >= 0.8 * ious.max()])
+            parts.append((examples, looks.take(~is_other), looks.take(is_other)))
+        return Study(*map(joined, zip(*parts, strict=True)))
+
+
+def _variants(rgb: Pixels, box: np.ndarray) -> Iterator[tuple[Pixels, np.ndarray]]:
+    """The view, and its mirror image from nearer or farther away."""
+    yield rgb, box
+    share = np.sqrt(area(box))
+    zoom = np.clip(_USUAL_SHARE / share, 0.35, 0.7) if share > _USUAL_SHARE else 1.5
+    zoom = min(zoom, 1 / (box[2:] - box[:2]).max())
+    centre = (box[:2] + box[2:]) / 2
+    shift = np.clip(0.5 - zoom * centre, min(1 - zoom, 0), max(1 - zoom, 0))
+    matrix = np.column_stack([zoom * np.eye(2), shift * size_of(rgb)])
+    moved = cv2.warpAffine(rgb, matrix, size_of(rgb), borderValue=cv2.mean(rgb))
+    x0, y0, x1, y1 = zoom * box + np.tile(shift, 2)
+    yield np.ascontiguousarray(moved[:, ::-1]), np.array([1 - x1, y0, 1 - x0, y1])

@@ -1,0 +1,125 @@
+"""From an image's pixels to rays in the camera's optical frame."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from yoro_ros.errors import InputError
+
+_PINHOLE_MODELS = ("plumb_bob", "rational_polynomial")
+_PINHOLE_COUNTS = (4, 5, 8, 12, 14)  # OpenCV's; each continues the one before.
+_FOCAL_LENGTHS = (0.02, 1000)  # In image widths: far beyond any fisheye and any telephoto.
+_RECALIBRATE = "calibrate the camera"
+_UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-6)
+
+
+def same_shape(a: tuple[float, float], b: tuple[float, float]) -> bool:
+    """Whether two (width, height) sizes can be one view at two resolutions."""
+    return abs(a[0] * b[1] / (a[1] * b[0]) - 1) < 0.02
+
+
+@dataclass(frozen=True)
+class CameraModel:
+    matrix: np.ndarray
+    """The 3 x 3 intrinsics in the delivered image's pixels, where a pixel's corner is whole."""
+    distortion: np.ndarray
+    fisheye: bool = False
+    rotation: np.ndarray | None = None
+    """From a rectified image's axes back to the optical frame."""
+
+    @classmethod
+    def from_camera_info(
+        cls, info: Any, size: tuple[int, int], rectified: bool = False
+    ) -> "CameraModel":
+        """The model that a `sensor_msgs/CameraInfo` gives an image of `size`."""
+        matrix = np.reshape(info.p, (3, 4))[:, :3] if rectified else np.reshape(info.k, (3, 3))
+        matrix = np.array(matrix, dtype=np.float64)
+        distortion = np.array([] if rectified else info.d, dtype=np.float64)
+        if not (np.isfinite(matrix).all() and np.isfinite(distortion).all()):
+            raise InputError(f"camera_info holds no calibration; {_RECALIBRATE}")
+        model = info.distortion_model.strip().lower() or "plumb_bob"
+        fisheye = model == "equidistant" and not rectified
+
+        # The calibration is of the whole sensor. The image is its ROI, binned or resized.
+        roi = info.roi
+        window = (roi.width or info.width or size[0], roi.height or info.height or size[1])
+        binned = (window[0] / (info.binning_x or 1), window[1] / (info.binning_y or 1))
+        if not same_shape(binned, size):
+            raise InputError(
+                f"camera_info describes {binned[0]:.0f}x{binned[1]:.0f} but the image is "
+                f"{size[0]}x{size[1]}; use the colour camera's camera_info"
+            )
+        matrix[0, 1] = 0  # OpenCV's models have no skew here.
+        matrix[:2, 2] += (0.5 - roi.x_offset, 0.5 - roi.y_offset)
+        matrix[:2] *= np.divide(size, window)[:, None]
+        shortest, longest = np.multiply(_FOCAL_LENGTHS, size[0])
+        if not all(shortest < focal < longest for focal in matrix.diagonal()[:2]):
+            raise InputError(f"camera_info holds no calibration; {_RECALIBRATE}")
+        rotation = _rotation(info.r).T if rectified and np.any(info.r) else None
+        camera = cls(matrix, _coefficients(model, distortion), fisheye, rotation)
+        # A sound model may fail in a wide lens's corners, but never in the middle of the image.
+        camera.rays(np.multiply([(0.25, 0.5), (0.75, 0.5), (0.5, 0.25), (0.5, 0.75)], size))
+        return camera
+
+    def rays(self, pixels: ArrayLike) -> np.ndarray:
+        """[N, 2] pixels -> the [N, 3] points that they see at a depth of one metre.
+
+        Raises `InputError` for a pixel that no ray leads to.
+        """
+        points = np.asarray(pixels, dtype=np.float64).reshape(-1, 1, 2)
+        if self.fisheye:
+            flat = cv2.fisheye.undistortPoints(points, self.matrix, self.distortion)
+        else:
+            # The default five iterations leave pixels of error in a wide lens's corners.
+            # OpenCV 5 folded the variant that takes a criterion into the plain function.
+            undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
+            flat = undistort(
+                points, self.matrix, self.distortion, R=None, P=None, criteria=_UNTIL_EXACT
+            )
+        rays = np.column_stack([flat.reshape(-1, 2), np.ones(len(points))])
+        if not np.abs(self._distorted(rays) - points[:, 0]).max() < 1:
+            raise InputError(f"camera_info's distortion cannot be undone there; {_RECALIBRATE}")
+        return rays if self.rotation is None else rays @ self.rotation.T
+
+    def pixel(self, point: ArrayLike) -> np.ndarray | None:
+        """Where a point is seen, which may be off the image. None if the lens cannot see it."""
+        ray = np.asarray(point if self.rotation is None else point @ self.rotation, np.float64)
+        if ray[2] <= 0:
+            return None
+        (pixel,) = self._distorted(ray[None] / ray[2])
+        with suppress(InputError):  # Far outside the view, a distortion model folds back into it.
+            if np.allclose(self.rays(pixel)[0] * ray[2], point, atol=0.02 * ray[2]):
+                return np.asarray(pixel)
+        return None
+
+    def _distorted(self, rays: np.ndarray) -> np.ndarray:
+        still, model = np.zeros(3), cv2.fisheye if self.fisheye else cv2
+        pixels = model.projectPoints(rays[:, None], still, still, self.matrix, self.distortion)[0]
+        return np.asarray(pixels.reshape(-1, 2))
+
+
+def _coefficients(model: str, given: np.ndarray) -> np.ndarray:
+    """The distortion as OpenCV takes it. Drivers pad it, or name a smaller model than they send."""
+    if not given.any():
+        return np.zeros(4)
+    if model in _PINHOLE_MODELS and len(given) in _PINHOLE_COUNTS:
+        return given
+    if model == "equidistant" and len(given) >= 4 and not given[4:].any():
+        return given[:4]
+    if model == "equidistant" and len(given) == 8:
+        return given[[0, 1, 4, 5]]  # Orbbec keeps the pinhole's order: k1 k2 p1 p2 k3 k4 k5 k6.
+    raise InputError(
+        f"camera_info has {len(given)} coefficients of {model[:40]!r}, which is not "
+        "supported; use the rectified image and set rectified:=true"
+    )
+
+
+def _rotation(values: ArrayLike) -> np.ndarray:
+    matrix = np.reshape(values, (3, 3))
+    if not (np.abs(matrix).max() < 2 and np.allclose(matrix @ matrix.T, np.eye(3), atol=0.02)):
+        raise InputError(f"camera_info's R is no rotation; {_RECALIBRATE}")
+    return matrix
