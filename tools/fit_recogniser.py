@@ -20,6 +20,8 @@ from tqdm import tqdm
 from yoro_ros import Grounder
 from yoro_ros.datasets.coco import read_boxes
 from yoro_ros.grounding.evidence import Evidence, weighed
+from yoro_ros.grounding.passes import finish
+from yoro_ros.grounding.sight import preset_of
 from yoro_ros.scene.answer import Box
 from yoro_ros.scene.boxes import CORRECT_IOU, area, iou, pixel_window
 from yoro_ros.scene.images import Pixels, read_image, size_of
@@ -111,11 +113,12 @@ def trials(grounder: Grounder, every: list[list[Shot]], thorough: bool) -> Itera
             others = [one[0] for one in every if first.boxes[place][0] not in one[0].names]
             others.sort(key=lambda other: -len(other.names & first.names - {"person"}))
             cases = [(shot.rgb, shot.boxes[place][1]) for shot in shots[shown:]]
-            phrases = grounder.read("it1").phrases
+            phrases, look = grounder.read("it1").phrases, "thorough" if thorough else "balanced"
+            finish(grounder.sight.recogniser.study(phrases, preset_of(look), hurried=False))
             absent = [others[0].rgb, painted_out(shots[-1], first.boxes[place][0])]
             absent += recoloured(shots[-1].rgb, shots[-1].boxes[place][1] or (0, 0, 1, 1))
             for rgb, box in (*cases, *((rgb, None) for rgb in absent)):
-                yield grounder.gather(rgb, phrases, size_of(rgb), thorough)[phrases[0]], box
+                yield finish(grounder.sight.gather(rgb, phrases, look))[phrases[0]], box
             grounder.forget("it1")
 
 

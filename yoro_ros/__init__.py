@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from yoro_ros.errors import YoroError
-from yoro_ros.scene.answer import Answer
+from yoro_ros.scene.answer import Answer, Detection
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
 
-__all__ = ["Answer", "Grounder", "YoroError"]
+__all__ = ["Answer", "Detection", "Grounder", "YoroError"]
 
 
 def __getattr__(name: str) -> Any:

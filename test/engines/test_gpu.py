@@ -43,7 +43,8 @@ def test_fp16_boxes_are_within_a_pixel_of_fp32(model, grounder, size):
     for seed in (1, 2, 3):
         # Resized beforehand, so that only the precision differs.
         rgb = resize_to(scene(size, seed), eager.input_size(*size), model.stem.resample)
-        gaps += list(box_gaps(grounder.ground(rgb, texts, size), eager.ground(rgb, texts, size)))
+        scale = max(np.divide(size, rgb.shape[1::-1]))
+        gaps += list(scale * box_gaps(grounder.ground(rgb, texts), eager.ground(rgb, texts)))
     print(f"{model.config.name} {size}: median {np.median(gaps):.3f}, most {max(gaps):.3f} px")
     assert max(gaps) <= 1
 
@@ -59,7 +60,7 @@ def test_the_gpu_resizes_as_the_cpu_does(resample, size):
 def test_a_replay_answers_this_frame_and_these_queries(grounder):
     first, second = scene((640, 480), 1), scene((1280, 960), 2)
     before = numbers(grounder.ground(first, ["person"]))
-    other_frame = numbers(grounder.ground(second, ["person"], (640, 480)))
+    other_frame = numbers(grounder.ground(second, ["person"]))
     other_query = numbers(grounder.ground(first, ["a red chair"]))
     assert not np.array_equal(other_frame, before)
     assert not np.array_equal(other_query, before)
@@ -67,7 +68,7 @@ def test_a_replay_answers_this_frame_and_these_queries(grounder):
 
 
 def test_once_warm_nothing_is_built_or_recorded(grounder, monkeypatch):
-    backend = grounder._dispatcher._runner.engines.backend
+    backend = grounder.dispatcher._runner.engines.backend
     monkeypatch.setattr(backend, "compile", lambda job: pytest.fail(f"built {job.name}"))
     monkeypatch.setattr(backend, "record", lambda work: pytest.fail("recorded a graph"))
     any_size = grounder.model.config.name == "yoro-open"

@@ -49,7 +49,7 @@ class Strict(Backend):
 def served(model, backend, runner=GraphRunner):
     grounder = Grounder(model)
     backend.graphed = runner is GraphRunner
-    grounder._dispatcher._runner = runner(Engines(model, backend))
+    grounder.dispatcher._runner = runner(Engines(model, backend))
     return grounder
 
 
@@ -62,10 +62,8 @@ def test_static_shapes_give_the_eager_answers(runner, mlp_width):
     for seed, size in enumerate([(640, 480), (300, 420), (640, 300), (640, 200)]):
         rgb = resize(scene(size, seed), model.stem)
         for texts in (["person"], [LONG, "a cup"], QUERIES[:5], [*QUERIES, LONG, *QUERIES]):
-            expected = numbers(eager.ground(rgb, texts, size))
-            np.testing.assert_allclose(
-                numbers(static.ground(rgb, texts, size)), expected, atol=0.01
-            )
+            expected = numbers(eager.ground(rgb, texts))
+            np.testing.assert_allclose(numbers(static.ground(rgb, texts)), expected, atol=0.01)
     assert np.ptp(expected[:, 0, :4], axis=0).max() > 1, "the queries must matter to this model"
 
 
@@ -102,7 +100,7 @@ def test_timing_the_stages_changes_no_answer():
 
 def test_fp16_layers_keep_the_boxes_and_leave_the_model_in_fp32():
     model = small()
-    rgb = resize(scene((640, 480)), model.stem)
-    half = served(model, Strict(half=True)).ground(rgb, QUERIES, (640, 480))
+    rgb = scene((640, 480))
+    half = served(model, Strict(half=True)).ground(rgb, QUERIES)
     assert {weight.dtype for weight in model.parameters()} == {torch.float32}
-    assert 0 < box_gaps(half, Grounder(model).ground(rgb, QUERIES, (640, 480))).max() < 1
+    assert 0 < box_gaps(half, Grounder(model).ground(rgb, QUERIES)).max() < 1

@@ -17,7 +17,7 @@ NEARBY = tuple(SMALL + 5)
 
 @pytest.fixture(scope="module")
 def grounder():
-    with closing(Grounder.load()) as grounder:
+    with closing(Grounder.load(preset="balanced")) as grounder:
         yield grounder
 
 
@@ -35,12 +35,6 @@ def test_a_focus_finds_a_small_cup_and_invents_nothing(grounder, garage):
     assert not (plain[0].found and iou(plain[0].box, SMALL) > 0.5)
     assert cup.found and iou(cup.box, SMALL) > 0.5
     assert not giraffe.found and motorcycle.box == plain[2].box
-
-
-def test_the_focus_is_in_the_pixels_of_image_size(grounder, garage):
-    doubled = tuple(np.multiply(NEARBY, 2))
-    (cup,) = grounder.ground(garage, ["the cup"], (1482, 1000), focus=doubled)
-    assert iou(cup.box, 2 * SMALL) > 0.5
 
 
 def test_a_focus_off_the_image_is_harmless_and_one_that_is_no_box_is_refused(grounder, garage):

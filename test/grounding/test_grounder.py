@@ -40,7 +40,6 @@ def test_boxes_are_in_the_images_pixels_and_clipped_to_it(grounder):
     assert (answer.query, answer.box, answer.score) == ("a cup", (0, 150, 225, 250), 0.75)
     assert [(one.box, one.score) for one in answer.alternatives] == [((225, 300, 375, 400), 0.25)]
     assert grounder.ground(RGB, ["a cup"], clip=False)[0].box == (-75, 150, 225, 250)
-    assert grounder.ground(RGB, ["a cup"], (1200, 800))[0].box == (0, 300, 450, 500)
 
 
 @pytest.mark.parametrize(("threshold", "found"), [(0, True), (0.75, True), (0.76, False)])
@@ -87,14 +86,13 @@ def test_the_most_queries_allowed_can_follow_as_many_others(grounder):
         assert [answer.query for answer in grounder.ground(RGB, texts)] == texts
 
 
-def test_views_and_shrunken_copies_give_the_same_answers(grounder):
+def test_views_of_the_pixels_give_the_same_answers(grounder):
     expected = grounder.ground(RGB, QUERIES)
     padded = np.pad(RGB, ((0, 0), (0, 7), (0, 0)))[:, :-7]
     padded.flags.writeable = False
     bgr = np.ascontiguousarray(RGB[..., ::-1])
     assert grounder.ground(padded, QUERIES) == expected
     assert grounder.ground(bgr[..., ::-1], QUERIES) == expected
-    assert grounder.ground(grounder.shrink(bgr)[..., ::-1], QUERIES, (600, 400)) == expected
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 5000), (5000, 2)])
@@ -166,7 +164,7 @@ def test_auto_says_why_it_passed_over_each_back_end(broken_openvino, monkeypatch
     monkeypatch.setattr(dispatcher, "machine_has_gpu", lambda: has_gpu)
     caplog.set_level(logging.INFO)
     grounder = Grounder(small(), "auto")
-    assert (grounder.backend, grounder.cpu_despite_gpu) == ("eager", has_gpu)
+    assert (grounder.backend, grounder.dispatcher.cpu_despite_gpu) == ("eager", has_gpu)
     assert grounder.passed_over == {
         "tensorrt": "this machine has no NVIDIA GPU",
         "cuda_graph": "this machine has no NVIDIA GPU",
@@ -237,7 +235,7 @@ def test_a_gpu_error_is_fatal_only_if_the_device_stays_broken(grounder, monkeypa
     def fail(*_):
         raise RuntimeError("CUDA error: an illegal memory access was encountered")
 
-    grounder._dispatcher.device, grounder.model.fuse = torch.device("cuda"), fail
+    grounder.dispatcher.device, grounder.model.fuse = torch.device("cuda"), fail
     monkeypatch.setattr(torch.cuda, "synchronize", fail if sticky else lambda _: None)
     with pytest.raises(RuntimeError, match="illegal memory") as error:
         grounder.ground(RGB, ["a cup"])

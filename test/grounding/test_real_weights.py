@@ -28,10 +28,10 @@ def job(model):
 
 
 def test_fp16_moves_no_box_by_a_pixel(model):
-    eager, texts = Grounder(model), ["the cup", "the saucer"]
-    rgb = eager.shrink(data.coffee())
-    half = served(model, Strict(half=True), Runner).ground(rgb, texts, (600, 400))
-    gaps = np.abs(numbers(half) - numbers(eager.ground(rgb, texts, (600, 400))))[:, 0]
+    eager, texts = Grounder(model, preset="balanced"), ["the cup", "the saucer"]
+    rgb = data.coffee()
+    half = served(model, Strict(half=True), Runner).ground(rgb, texts)
+    gaps = np.abs(numbers(half) - numbers(eager.ground(rgb, texts)))[:, 0]
     assert 0 < gaps[:, :4].max() < 1 and gaps[:, 4].max() < 0.01
 
 

@@ -35,7 +35,7 @@ def test_each_box_gets_its_own_object_and_the_image_is_encoded_once(grounder, mo
     on_cup, on_spoon, on_saucer, on_table = (100, 280), (285, 360), (320, 410), (22, 178)
     assert [cup[one] for one in (on_cup, on_spoon, on_saucer, on_table)] == [1, 0, 0, 0]
     assert [spoon[one] for one in (on_cup, on_spoon, on_saucer, on_table)] == [0, 1, 0, 0]
-    helpers = grounder._dispatcher.run(lambda runner: runner.engines._helpers)
+    helpers = grounder.dispatcher.run(lambda runner: runner.engines._helpers)
     monkeypatch.setitem(helpers, "sam-image", lambda *_: pytest.fail("encoded again"))
     assert (grounder.outline(rgb.copy(), np.array([CUP]))[0] == cup).all()
     assert grounder.outline(rgb[::-1], []) == []
@@ -80,7 +80,7 @@ def test_blocks_in_a_bin_have_a_floor(grounder, shared):
 
 def test_a_mask_engine_that_fails_does_not_take_the_stream_off_its_back_end(monkeypatch, caplog):
     with closing(Grounder.load()) as grounder:
-        backend = grounder._dispatcher.run(lambda runner: runner.engines.backend)
+        backend = grounder.dispatcher.run(lambda runner: runner.engines.backend)
         monkeypatch.setattr(backend, "compile", lambda job: 1 / 0)
         (cup,) = grounder.outline(skimage.data.coffee(), [CUP])
         assert cup[100, 280] and not cup[280, 400] and grounder.backend == backend.name

@@ -40,11 +40,6 @@ def test_it_counts_three_cups_in_a_wide_frame(grounder):
     assert not fourth.found
 
 
-def test_boxes_are_in_the_pixels_of_the_image_that_was_shrunk(grounder):
-    (cup,) = grounder.ground(skimage.data.coffee(), ["the cup"], (1200, 800), thorough=True)
-    assert iou(cup.box, np.multiply(CUP, 2)) > 0.5
-
-
 @pytest.mark.parametrize("shape", [(1, 1), (3, 700)])
 def test_any_image_can_be_looked_at(grounder, shape):
     (answer,) = grounder.ground(np.zeros((*shape, 3), np.uint8), ["the cup"], thorough=True)

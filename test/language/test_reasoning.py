@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from yoro_ros.language.parser import parse
 from yoro_ros.language.reasoning import Sightings, answer
-from yoro_ros.scene.answer import Candidate
+from yoro_ros.scene.answer import Detection
 
 LEFT, MIDDLE, RIGHT = (10, 50, 60, 120), (100, 40, 180, 160), (220, 60, 260, 100)
 THREE = {MIDDLE: 0.95, RIGHT: 0.93, LEFT: 0.9}
@@ -18,7 +18,7 @@ def ask(query, distance=None, **seen):
     reading = parse(query)
     instances = {
         phrase: [
-            Candidate(*one) for one in seen.get(phrase.text.replace(" ", "_"), NOTHING).items()
+            Detection(*one) for one in seen.get(phrase.text.replace(" ", "_"), NOTHING).items()
         ]
         for phrase in reading.phrases
     }

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from yoro_ros.language.reading import Measure, Order, Relation
 from yoro_ros.language.reasoning import Sightings, answer
 from yoro_ros.language.remembered import read_remembered
-from yoro_ros.scene.answer import Candidate
+from yoro_ros.scene.answer import Detection
 
 NAMES = ("gear", "my mug", "left bracket", "零件", "gear 2", "bus", "scissors", "ไม้")
 
@@ -77,8 +77,8 @@ def test_relations_are_reasoned_out(query, xs):
     boxes = {"gear": [20, 300, 560], "cup": [370], "dog": []}
     reading = read(query)
     seen = {
-        one: [Candidate((x, 100, x + 50, 150), 0.9) for x in boxes[one.text]]
-        or [Candidate((0, 0, 9, 9), 0.1)]
+        one: [Detection((x, 100, x + 50, 150), 0.9) for x in boxes[one.text]]
+        or [Detection((0, 0, 9, 9), 0.1)]
         for one in reading.phrases
     }
     got = answer(query, reading, Sightings(seen, (640, 480), 0.4))

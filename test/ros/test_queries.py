@@ -126,10 +126,10 @@ def test_the_overlay_costs_nothing_until_somebody_watches(robot, monkeypatch):
     robot.film(encoded(scene(), "bgr8"))
     overlay = wait_for(lambda: overlays)[0]
     robot.result(robot.detections, overlay.header)
-    changed = (decode(overlay).rgb != scene()).any(axis=2)
+    changed = (decode(overlay) != scene()).any(axis=2)
     x0, y0, x1, y1 = RED
     assert changed[y0:y1, x0].all() and changed[y1 - 1, x0:x1].all()
     assert not changed[y0 + 10 : y1 - 10, x0 + 10 : x1 - 10].any() and not changed[y1:].any()
 
     robot.query("")  # RViz must not be left with the last box.
-    wait_for(lambda: np.array_equal(decode(overlays[-1]).rgb, scene()))
+    wait_for(lambda: np.array_equal(decode(overlays[-1]), scene()))

@@ -25,13 +25,13 @@ def difference(a, b):
 def test_every_colour_encoding_gives_the_photograph(encoding, padding):
     picture = decode(cameras.encoded(PHOTO, encoding, padding))
     subsampled = encoding in cameras.YUV + cameras.BAYER
-    assert (picture.size, picture.rgb.dtype) == ((300, 200), np.uint8)
-    assert difference(picture.rgb, PHOTO) < (5 if subsampled else 0.5)
+    assert (picture.shape, picture.dtype) == ((200, 300, 3), np.uint8)
+    assert difference(picture, PHOTO) < (5 if subsampled else 0.5)
 
 
 @pytest.mark.parametrize("encoding", cameras.MONO)
 def test_mono_fills_all_three_channels(encoding):
-    rgb = decode(cameras.encoded(PHOTO, encoding, padding=3)).rgb
+    rgb = decode(cameras.encoded(PHOTO, encoding, padding=3))
     assert rgb.shape == PHOTO.shape
     assert difference(rgb, cameras.grey(PHOTO)[..., None]) < 0.5
 
@@ -39,19 +39,19 @@ def test_mono_fills_all_three_channels(encoding):
 @pytest.mark.parametrize("encoding", ["rgb16", "bgra16", "mono16", "bayer_grbg16"])
 def test_big_endian_equals_little_endian(encoding):
     big = decode(cameras.encoded(PHOTO, encoding, padding=2, big_endian=True))
-    assert np.array_equal(big.rgb, decode(cameras.encoded(PHOTO, encoding)).rgb)
+    assert np.array_equal(big, decode(cameras.encoded(PHOTO, encoding)))
 
 
 @pytest.mark.parametrize("white", [1023, 4095])
 def test_ten_and_twelve_bit_sensors_are_not_black(white):
     grey = cameras.grey(PHOTO)
     image = cameras.packed((grey / 255 * white).round().astype("<u2"), "mono16", (300, 200))
-    assert np.array_equal(decode(image).rgb[..., 0], grey)
+    assert np.array_equal(decode(image)[..., 0], grey)
 
 
 def test_brightness_holds_when_a_pixel_sticks_or_the_bright_thing_leaves():
     def shown(samples, bits):
-        return decode(cameras.packed(samples, "mono16", (300, 200)), bits=bits).rgb[100, 100, 0]
+        return decode(cameras.packed(samples, "mono16", (300, 200)), bits=bits)[100, 100, 0]
 
     dim, bits = np.full((200, 300), 800, "<u2"), BitDepth()
     stuck, lit = dim.copy(), dim.copy()
@@ -63,25 +63,12 @@ def test_brightness_holds_when_a_pixel_sticks_or_the_bright_thing_leaves():
 def test_letter_case_and_an_unset_step_do_not_matter():
     image = cameras.encoded(PHOTO, "bgr8")
     image.encoding, image.step = "BGR8", 0
-    assert np.array_equal(decode(image).rgb, PHOTO)
+    assert np.array_equal(decode(image), PHOTO)
 
 
 def test_rgb8_is_not_copied_even_with_padded_rows():
     image = cameras.encoded(PHOTO, "rgb8", padding=5)
-    assert np.shares_memory(decode(image).rgb, np.frombuffer(image.data, np.uint8))
-
-
-@pytest.mark.parametrize("encoding", cameras.COLOUR + cameras.MONO)
-def test_shrinking_before_the_colour_conversion_changes_no_value(encoding):
-    def shrink(pixels):
-        return cv2.resize(pixels, (170, 120), interpolation=cv2.INTER_LINEAR)
-
-    image = cameras.encoded(PHOTO, encoding, padding=4)
-    early = decode(image, shrink)
-    assert early.size == (300, 200)
-    assert np.array_equal(shrink(early.rgb), shrink(decode(image).rgb))
-    if encoding in ("bgr8", "bgra8", "mono8"):
-        assert early.rgb.shape == (120, 170, 3)
+    assert np.shares_memory(decode(image), np.frombuffer(image.data, np.uint8))
 
 
 @pytest.mark.parametrize("encoding", [*cameras.PLAIN, "mono8", "mono16", "yuv422", *cameras.BAYER])
@@ -89,7 +76,7 @@ def test_agrees_with_cv_bridge(encoding):
     cv_bridge = pytest.importorskip("cv_bridge", reason="needs a distribution's cv_bridge")
     image = cameras.encoded(PHOTO, encoding)
     theirs = cv_bridge.CvBridge().imgmsg_to_cv2(image, "rgb8")
-    assert np.abs(decode(image).rgb.astype(int) - theirs).max() <= 1
+    assert np.abs(decode(image).astype(int) - theirs).max() <= 1
 
 
 @pytest.mark.parametrize(
@@ -105,19 +92,19 @@ def test_agrees_with_cv_bridge(encoding):
     ],
 )
 def test_compressed_images(pixels, codec, format, tolerance):
-    assert difference(decode(cameras.compressed(pixels, codec, format)).rgb, PHOTO) <= tolerance
+    assert difference(decode(cameras.compressed(pixels, codec, format)), PHOTO) <= tolerance
 
 
 def test_a_jpeg_may_be_padded_and_followed_by_the_rest_of_a_drivers_buffer():
     image = cameras.compressed(PHOTO, "jpeg")
     image.data = image.data[:-2] + bytes(20) + image.data[-2:] + bytes(999)
-    assert difference(decode(image).rgb, PHOTO) < 4
+    assert difference(decode(image), PHOTO) < 4
 
 
 def test_a_sixteen_bit_grey_png():
     grey = cameras.grey(PHOTO)
     image = cameras.compressed(grey.astype(np.uint16) * 257, "png", "mono16; png compressed ")
-    assert np.array_equal(decode(image).rgb[..., 2], grey)
+    assert np.array_equal(decode(image)[..., 2], grey)
 
 
 def changed(image, **fields):
@@ -166,7 +153,7 @@ def test_any_fields_give_a_picture_of_that_size_or_a_refusal(**fields):
         picture = decode(SimpleNamespace(**fields))
     except InputError:
         return
-    assert picture.rgb.shape == (fields["height"], fields["width"], 3)
+    assert picture.shape == (fields["height"], fields["width"], 3)
 
 
 @pytest.mark.parametrize("big_endian", [False, True])

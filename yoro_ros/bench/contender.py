@@ -45,10 +45,10 @@ class Contender:
             width=width, height=height, step=3 * width, data=bgr, encoding="bgr8", is_bigendian=0
         )
         watch = Stopwatch()
-        picture = decode(message)
+        rgb = decode(message)
         watch.lap("decode")
         lap = watch.lap if staged else None
-        answers = subject.ground(picture.rgb, self._texts, picture.size, lap=lap)
+        answers = subject.ground(rgb, self._texts, lap=lap)
         watch.lap("read-back")
         if self._publish:
             self._publish(answers)

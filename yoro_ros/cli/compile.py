@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     grounder.warm_up(thorough=args.thorough, masks=args.masks)
     for size in args.size:
         grounder.warm_up(size)
-    files = grounder.engine_files
+    files = grounder.dispatcher.engine_files
     if not files:
         log.info("The %s back end works, and has no engines to keep", grounder.backend)
     for path, stored in files.items():

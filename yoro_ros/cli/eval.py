@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
     report = summarise(results, grounder.threshold) | {
         "model": args.model,
         "backend": grounder.backend,
-        "preset": getattr(grounder, "preset", args.preset),
+        "preset": grounder.preset,
         "thorough": args.thorough,
         "reference_iou": args.reference_iou,
     }

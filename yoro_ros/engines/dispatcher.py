@@ -4,23 +4,33 @@ import ctypes
 import gc
 import logging
 import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
+import numpy as np
 import torch
 
 from yoro_ros.engines.backends import BACKENDS, below_tensorrt, open_backend
-from yoro_ros.engines.backends.base import BackendError, first_line
+from yoro_ros.engines.backends.base import BackendError, CachingBackend, first_line
 from yoro_ros.engines.backends.cuda import machine_has_gpu, raise_if_fatal
 from yoro_ros.engines.engines import Engines
-from yoro_ros.engines.runners import GraphRunner, Runner
+from yoro_ros.engines.runners import GraphRunner, Guesses, Lap, Runner
 from yoro_ros.errors import YoroError
 from yoro_ros.model.yoro import Yoro
+from yoro_ros.scene.images import Pixels, Size, size_of
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
+
+
+class Output(NamedTuple):
+    """Of one pass."""
+
+    guesses: Guesses
+    features: list[np.ndarray]
+    """The image's, each [patches, ...], if they were asked for."""
 
 
 class Dispatcher:
@@ -32,14 +42,13 @@ class Dispatcher:
 
     def __init__(self, model: Yoro, backend: str) -> None:
         self.model = model
-        self.reload: Callable[[], Yoro] | None = None
+        self._reload: Callable[[], Yoro] | None = None
         """Set where the model is ours alone: its layers may then be freed, and read again."""
         self.passed_over: dict[str, str] = {}
         self.device, self.precision = torch.device("cpu"), "fp32"
         self._is_auto = backend == "auto"
         self.backend, *self._spare = BACKENDS if self._is_auto else [backend]
         self._runner: Runner | None = None
-        self.worked_at = 0.0
         self._announced, self._closed = False, False
         self._lock, self._next = threading.Lock(), threading.Lock()
 
@@ -47,7 +56,63 @@ class Dispatcher:
     def cpu_despite_gpu(self) -> bool:
         return self._is_auto and self.device.type == "cpu" and machine_has_gpu()
 
-    def run(self, work: Callable[[Runner], Result]) -> Result:
+    @property
+    def engine_files(self) -> dict[Path, bool]:
+        """The cache files of the engines in use, and whether each could be written."""
+        backend = self.run(lambda runner: runner.engines.backend)
+        return dict(backend.files) if isinstance(backend, CachingBackend) else {}
+
+    def own_model(self, reload: Callable[[], Yoro]) -> None:
+        """Nobody else uses the model, so the layers that engines replace may be freed."""
+        self._reload = reload
+        self.run(lambda runner: runner.engines.release_image_tower())
+
+    def infer(
+        self,
+        rgb: Pixels,
+        texts: Sequence[str],
+        preset: str,
+        with_features: bool = False,
+        lap: Lap | None = None,
+    ) -> Output:
+        """One pass: the image is encoded once, and each text is fused with its features."""
+
+        def one_pass(runner: Runner) -> Output:
+            size = self.model.stem.input_size(size_of(rgb), preset)
+            batches = runner.engines.batches(tuple(texts))
+            shapes = [batch.shape for batch in batches] or runner.engines.text_shapes()[:1]
+            self._validate(size, shapes, runner)
+            guesses = runner.run(rgb, size, batches, lap)
+            return Output(guesses, runner.features() if with_features else [])
+
+        output = self.run(one_pass)
+        if not np.isfinite(output.guesses).all():
+            raise YoroError(f"{self.backend} gave numbers that are not finite; check the weights")
+        return output
+
+    def validate(self, input_size: Callable[[], Size], every_shape: bool = True) -> None:
+        """Build and check the engines for an input, whose size may depend on the back end."""
+
+        def shapes(engines: Engines) -> list[tuple[int, int]]:
+            return engines.text_shapes()[: None if every_shape else 1]
+
+        self.build(lambda engines: engines.build(input_size(), shapes(engines)))
+        self.run(lambda runner: self._validate(input_size(), shapes(runner.engines), runner))
+
+    def build(self, work: Callable[[Engines], Result]) -> Result:
+        """Download or compile outside any turn, so that other threads' passes go on meanwhile."""
+        while True:
+            engines = self.run(lambda runner: runner.engines, announce=False)
+            try:
+                with self._building(), torch.no_grad():
+                    return work(engines)
+            except BackendError as error:
+                with self._turn():
+                    if self._runner and self._runner.engines is engines:
+                        self._pass_over(error)
+                        self._drop_runner()
+
+    def run(self, work: Callable[[Runner], Result], announce: bool = True) -> Result:
         with self._turn(), torch.no_grad():
             if self._closed:
                 raise YoroError("this Grounder is closed; load another")
@@ -55,8 +120,8 @@ class Dispatcher:
                 try:
                     self._runner = self._runner or self._open()
                     result = work(self._runner)
-                    self.worked_at = time.monotonic()
-                    self._announce()
+                    if announce:
+                        self._announce()
                     return result
                 except BackendError as error:
                     self._pass_over(error)
@@ -65,8 +130,13 @@ class Dispatcher:
                     raise
                 self._drop_runner()  # Not before: the error's traceback holds its engines.
 
+    def _validate(self, size: Size, shapes: list[tuple[int, int]], runner: Runner) -> None:
+        with self._building():
+            for shape in shapes:
+                runner.validate(self.model.stem.canvas(size), shape)
+
     @contextmanager
-    def building(self) -> Iterator[None]:
+    def _building(self) -> Iterator[None]:
         """Any error in here, of whatever class a compiler raises, is the back end's failure."""
         try:
             yield
@@ -79,8 +149,10 @@ class Dispatcher:
 
     def close(self) -> None:
         with self._turn():
+            if self._runner:
+                self._runner.engines.close()
             self._closed, self._runner = True, None
-            if self.reload:
+            if self._reload:
                 self.model.to("meta")
             _return_memory()
 
@@ -113,7 +185,7 @@ class Dispatcher:
         if self._runner:
             self._runner = None
             _return_memory()
-            self.model = self.reload() if self.reload else self.model
+            self.model = self._reload() if self._reload else self.model
 
     def _announce(self) -> None:
         if self._is_auto and not self._announced:

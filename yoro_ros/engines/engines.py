@@ -1,7 +1,9 @@
 """A model's engines on one back end: a few static shapes, each compiled once."""
 
 import logging
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from itertools import cycle, islice
 
@@ -28,7 +30,8 @@ class Engines:
     def __init__(self, model: Yoro, backend: Backend) -> None:
         self.model, self.backend = model, backend
         self._text = TextEncoder(model)
-        self._releases = False
+        self._releases, self._closed = False, False
+        self._compiling, self._compiling_helper = threading.RLock(), threading.Lock()
         self._helpers: dict[str, Engine] = {}
         self._image_jobs: dict[Size, Job] = {}
         self._image: dict[Size, Engine] = {}
@@ -99,26 +102,32 @@ class Engines:
             self.model.stem.restore(canvas)
             return ImageStage(self.model)
         if canvas not in self._image:
-            self._image[canvas] = self.backend.compile(self.image_job(canvas))
-            if self._releases:
-                self.model.stem.release()
+            with self._alone():
+                if canvas not in self._image:
+                    self._image[canvas] = self.backend.compile(self.image_job(canvas))
+                if self._releases:
+                    self.model.stem.release()
         return self._image[canvas]
 
     def helper(self, name: str, job: Callable[[], Job]) -> Engine:
         """The engine of another model than the one that grounds. `job` is called once at most."""
         if name not in self._helpers:
-            try:
-                made, device = job(), self.backend.device
-            except YoroError:
-                raise
-            except Exception as error:  # No other back end would fare better.
-                raise YoroError(f"cannot load the model {name}: {first_line(error)}") from error
-            engine = self._compiled_helper(made) or made.module.to(device)
-            types = [example.dtype for example in made.examples]
-            self._helpers[name] = lambda *inputs: engine(
-                *(one.to(device).to(kind) for one, kind in zip(inputs, types, strict=True))
-            )
+            with self._compiling_helper:
+                self._helpers[name] = self._helpers.get(name) or self._new_helper(name, job)
         return self._helpers[name]
+
+    def _new_helper(self, name: str, job: Callable[[], Job]) -> Engine:
+        try:
+            made, device = job(), self.backend.device
+        except YoroError:
+            raise
+        except Exception as error:  # No other back end would fare better.
+            raise YoroError(f"cannot load the model {name}: {first_line(error)}") from error
+        engine = self._compiled_helper(made) or made.module.to(device)
+        types = [example.dtype for example in made.examples]
+        return lambda *inputs: engine(
+            *(one.to(device).to(kind) for one, kind in zip(inputs, types, strict=True))
+        )
 
     def _compiled_helper(self, job: Job) -> Engine | None:
         try:
@@ -150,5 +159,27 @@ class Engines:
             return FuseStage(self.model, len(batch.features))
         key = (canvas, batch.shape)
         if key not in self._fuse:
-            self._fuse[key] = self.backend.compile(self.fuse_job(*key))
+            with self._alone():
+                if key not in self._fuse:
+                    self._fuse[key] = self.backend.compile(self.fuse_job(*key))
         return self._fuse[key]
+
+    def build(self, size: Size, shapes: Sequence[tuple[int, int]]) -> None:
+        """What an input of this size needs. Another thread may run the other engines meanwhile."""
+        if self.backend.static:
+            self.image(canvas := self.model.stem.canvas(size))
+            for shape in shapes:
+                self.fuse(canvas, self.example_batch(shape, torch.device("cpu")))
+
+    def close(self) -> None:
+        """Waits for a build, which reads the weights that are about to be freed."""
+        with self._compiling:
+            self._closed = True
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """A build loads and frees the model's layers, so there is one at a time."""
+        with self._compiling:
+            if self._closed:
+                raise YoroError("this Grounder is closed; load another")
+            yield

@@ -62,9 +62,6 @@ class Runner:
         """Those of the image that `run` saw last, each [patches, ...]."""
         return [np.array(part[0].float().cpu().numpy()) for part in self._features]
 
-    def shrink(self, pixels: Pixels, size: Size) -> Pixels:
-        return resize_to(pixels, size, self.stem.resample)
-
     def run(
         self, rgb: Pixels, size: Size, batches: Sequence[TextBatch], lap: Lap | None = None
     ) -> Guesses:
@@ -72,7 +69,7 @@ class Runner:
         # NumPy, not torch, touches the pixels: torch's threads would spin against the engine's.
         canvas = self.stem.canvas(size)
         padded = np.zeros((1, canvas[1], canvas[0], 3), np.uint8)
-        arranged = self.stem.arrange(self.shrink(rgb, size))
+        arranged = self.stem.arrange(resize_to(rgb, size, self.stem.resample))
         padded[0, : arranged.shape[0], : arranged.shape[1]] = arranged
         self._end("resize", lap)
         pixels = torch.from_numpy(padded).to(self.device)
@@ -154,9 +151,6 @@ class GraphRunner(Runner):
 
     def _pinned(self, count: int, dtype: torch.dtype) -> Tensor:
         return torch.empty(count, dtype=dtype, pin_memory=self.device.type == "cuda")
-
-    def shrink(self, pixels: Pixels, size: Size) -> Pixels:
-        return pixels
 
     def _upload(self, rgb: Pixels) -> Tensor:
         if len(self._staging) < rgb.size:

@@ -1,5 +1,6 @@
 """The work that depends on the text alone: done when a query changes, not for each frame."""
 
+import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +11,10 @@ from yoro_ros.model.stem import Tensors
 from yoro_ros.model.yoro import Yoro
 
 MAX_QUERIES_PER_CALL = 256
+EAGER_MODULES = threading.Lock()
+"""Held to encode text, and to export a module, which patches `nn.Module` for every thread."""
+
+_MOST_KEPT = 512
 _AT_ONCE = 32
 
 
@@ -34,7 +39,13 @@ class TextEncoder:
         self._known: OrderedDict[str, Tensors] = OrderedDict()
 
     def encode(self, texts: Sequence[str]) -> list[Tensors]:
-        """Each text's features [T, ...], for at most `MAX_QUERIES_PER_CALL` texts."""
+        """Each text's features [T, ...]."""
+        if not texts:
+            return []
+        with EAGER_MODULES:
+            return self._encode(texts)
+
+    def _encode(self, texts: Sequence[str]) -> list[Tensors]:
         new = [text for text in dict.fromkeys(texts) if text not in self._known]
         device = next(self._model.encoder.parameters()).device
         for start in range(0, len(new), _AT_ONCE):
@@ -45,9 +56,10 @@ class TextEncoder:
                 self._known[text] = tuple(part[row].clone() for part in features)
         for text in texts:
             self._known.move_to_end(text)
-        while len(self._known) > MAX_QUERIES_PER_CALL:
+        rows = [self._known[text] for text in texts]
+        while len(self._known) > _MOST_KEPT:
             self._known.popitem(last=False)
-        return [self._known[text] for text in texts]
+        return rows
 
 
 def needed_length(rows: Sequence[Tensors]) -> int:

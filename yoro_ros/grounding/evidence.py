@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from yoro_ros.language.reading import Phrase
-from yoro_ros.scene.answer import Candidate
-from yoro_ros.scene.boxes import area, intersection, iou
-from yoro_ros.scene.duplicates import SAME_OBJECT_IOU, nms
+from yoro_ros.scene.answer import Detection
+from yoro_ros.scene.boxes import SAME_OBJECT_IOU, area, intersection, iou, nms
 from yoro_ros.scene.images import Size
 
 THOROUGH = "thorough"
@@ -99,11 +98,12 @@ def weighed(cues: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.
 
 def instances(
     evidence: Evidence, calibration: Calibration, look: str, phrase: Phrase
-) -> list[Candidate]:
+) -> list[Detection]:
     """Best first. No object keeps a higher score than one that it lost to."""
     scores = scored(evidence, calibration, look, phrase)
     # Which object a description means is the encoder's to say, unless others had a second look.
     by_score = bool(evidence.cues) and (phrase.is_name or look == THOROUGH)
     order = np.argsort(-scores, kind="stable") if by_score else np.arange(len(scores))
     boxes, falling = evidence.boxes[order].tolist(), np.minimum.accumulate(scores[order])
-    return list(map(Candidate, map(tuple, boxes), falling.tolist()))
+    pairs = zip(boxes, falling.tolist(), strict=True)
+    return [Detection(tuple(box), score, phrase.name) for box, score in pairs]

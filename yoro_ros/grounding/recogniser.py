@@ -1,17 +1,19 @@
 """Finding a remembered object among the patches that a frame's pass has anyway, by its views."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from yoro_ros.engines.dispatcher import Dispatcher
 from yoro_ros.grounding.evidence import Evidence, corners_of, vote_shares, weighed
 from yoro_ros.grounding.likeness import Likeness, Looks, Study, joined, unit
+from yoro_ros.grounding.passes import Passes
+from yoro_ros.language.reading import Phrase
 from yoro_ros.model.open.colours import WHOLE_BOX
-from yoro_ros.scene.boxes import area, iou
-from yoro_ros.scene.duplicates import nms
+from yoro_ros.scene.boxes import area, iou, nms
 from yoro_ros.scene.images import Pixels, Size, size_of
 from yoro_ros.scene.object_store import ObjectStore, View
 
@@ -39,26 +41,30 @@ class Features(NamedTuple):
         )
 
 
-Pass = Callable[[Pixels, str], Features]
-"""The image tower at a preset."""
-
-
 class Recogniser:
-    def __init__(self, store: ObjectStore, run: Pass) -> None:
-        self._store, self._run = store, run
-        # By view, so that a further view costs only its own passes.
-        self._studied = lru_cache(maxsize=256)(self._study)
+    def __init__(self, store: ObjectStore, dispatcher: Dispatcher) -> None:
+        self._store, self._dispatcher = store, dispatcher
+        # By view and preset, so that a further view costs only its own passes.
+        self._studied: dict[tuple[View, str], Study] = {}
         self._likeness = lru_cache(maxsize=256)(self._fit)
 
-    def learn(self, name: str, preset: str) -> Likeness | None:
-        """None if the name has just been forgotten."""
-        views = tuple(view for view in self._store.views() if view.name == name)
-        return self._likeness(views, preset) if any(not view.negative for view in views) else None
+    def study(self, phrases: Sequence[Phrase], preset: str, hurried: bool) -> Passes[None]:
+        """Encode the new views of the remembered ones. In a hurry, only one of them."""
+        names = {phrase.text for phrase in phrases if phrase.is_remembered}
+        views = self._store.views() if names else []
+        new = [one for one in views if one.name in names and (one, preset) not in self._studied]
+        for view in new[: 1 if hurried else None]:
+            study = yield from self._study(view, preset)
+            kept = {key: one for key, one in self._studied.items() if key[0] in views}
+            self._studied = kept | {(view, preset): study}
 
-    def __call__(self, name: str, features: Features, preset: str, size: Size) -> Evidence:
-        """The distinct objects that may be `name`, best first."""
-        if (likeness := self.learn(name, preset)) is None:
+    def __call__(self, name: str, image: list[np.ndarray], preset: str, size: Size) -> Evidence:
+        """The distinct objects that may be `name`, best first, by the views studied so far."""
+        views = [one for one in self._store.views() if (one, preset) in self._studied]
+        views = [one for one in views if one.name == name]
+        if all(view.negative for view in views):
             return Evidence(np.array([[0.0, 0.0, *size]]), np.zeros(1), {})
+        likeness, features = self._likeness(tuple(views), preset), Features(*image)
         looks = features.looks
         cues = likeness.cues(looks) | {"constant": np.ones(len(features.boxes))}
         boxes = corners_of(features.boxes).clip(0, 1) * (*size, *size)
@@ -73,17 +79,19 @@ class Recogniser:
 
     def _fit(self, views: tuple[View, ...], preset: str) -> Likeness:
         def studied(negative: bool) -> Study | None:
-            studies = [self._studied(view, preset) for view in views if view.negative == negative]
+            studies = [self._studied[view, preset] for view in views if view.negative == negative]
             return Study(*map(joined, zip(*studies, strict=True))) if studies else None
 
         shown = studied(negative=False)
         assert shown
         return Likeness(shown, denied=studied(negative=True))
 
-    def _study(self, view: View, preset: str) -> Study:
+    def _study(self, view: View, preset: str) -> Passes[Study]:
         parts = []
         for rgb, box in _variants(self._store.image(view), np.array(view.box)):
-            features = self._run(rgb, preset)
+            output = self._dispatcher.infer(rgb, [], preset, with_features=True)
+            features = Features(*output.features)
+            yield
             looks, ious = features.looks, iou(corners_of(features.boxes), box)
             best = np.argsort(-ious)[:_EXAMPLES_A_PASS]
             is_other = ious < min(_OTHER_IOU, ious.max() / 2)

@@ -10,11 +10,13 @@ import torch
 
 from yoro_ros.engines.backends.base import Engine
 from yoro_ros.engines.dispatcher import Dispatcher
+from yoro_ros.engines.engines import Engines
 from yoro_ros.engines.job import Job
 from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.engines.runners import Runner
 from yoro_ros.engines.stages import feature_error
 from yoro_ros.errors import InputError
+from yoro_ros.grounding.passes import Passes
 from yoro_ros.model import sam
 from yoro_ros.model.stem import Tensors
 from yoro_ros.scene.answer import Box
@@ -24,6 +26,7 @@ from yoro_ros.scene.images import Pixels, Size, size_of
 MAX_MASK_PIXELS = 2**30
 """In all the masks of one call: 500 at 1080p."""
 
+_BOXES_A_TURN = 4
 _MARGIN = 0.1  # Of a box's sides: so far may its mask reach beyond it.
 _EXAMPLE_BOX = ((0.54, 0.67), (0.99, 1.0))  # The helmet in the example photograph.
 
@@ -34,22 +37,27 @@ class Segmenter:
         self._last: tuple[object, Tensors] = (None, ())
 
     def warm_up(self) -> None:
-        self._dispatcher.run(self._engines)
+        self._dispatcher.build(_engines)
 
-    def __call__(self, rgb: Pixels, boxes: Sequence[Box]) -> list[np.ndarray]:
+    def __call__(self, rgb: Pixels, boxes: Sequence[Box]) -> Passes[list[np.ndarray]]:
         size = size_of(rgb)
         if not (checked := checked_boxes(boxes, size)):
             return []
         if len(checked) * size[0] * size[1] > MAX_MASK_PIXELS:
             raise InputError(f"{len(checked):,} masks of this image are too many; ask for fewer")
-        features = self._features(resize_to(rgb, (sam.SIDE, sam.SIDE), "area"))
-        return [self._mask(features, box, size) for box in checked]
+        self.warm_up()
+        features, masks = self._features(resize_to(rgb, (sam.SIDE, sam.SIDE), "area")), []
+        for index, box in enumerate(checked):
+            if index % _BOXES_A_TURN == 0:
+                yield
+            masks.append(self._mask(features, box, size))
+        return masks
 
     def _features(self, square: Pixels) -> Tensors:
         """The last image's are kept, for further boxes in it."""
 
         def encode(runner: Runner) -> Tensors:
-            outputs = self._engines(runner)[0](torch.from_numpy(square.copy())[None])
+            outputs = _engines(runner.engines)[0](torch.from_numpy(square.copy())[None])
             return tuple(one.clone() for one in outputs)
 
         key, last = zlib.crc32(square.tobytes()), self._last
@@ -63,7 +71,7 @@ class Segmenter:
             return mask
 
         def decode(runner: Runner) -> np.ndarray:
-            (logits,) = self._engines(runner)[1](torch.from_numpy(corners / size), *features)
+            (logits,) = _engines(runner.engines)[1](torch.from_numpy(corners / size), *features)
             return np.array(logits.cpu().numpy())
 
         logits = self._dispatcher.run(decode)
@@ -71,14 +79,16 @@ class Segmenter:
         mask[y0:y1, x0:x1] = cv2.resize(logits, size)[y0:y1, x0:x1] > 0
         return mask
 
-    def _engines(self, runner: Runner) -> tuple[Engine, Engine]:
-        @cache
-        def jobs() -> tuple[Job, Job]:
-            encoder, decoder = sam.load_sam()
-            first = runner.engines.tower_job("sam-image", encoder, sam.SIDE)
-            inputs = (torch.tensor(_EXAMPLE_BOX), *(one.contiguous() for one in first.expected))
-            return first, Job("sam-box", decoder, inputs, feature_error)
 
-        with self._dispatcher.building():
-            helper = runner.engines.helper
-            return helper("sam-image", lambda: jobs()[0]), helper("sam-box", lambda: jobs()[1])
+def _engines(engines: Engines) -> tuple[Engine, Engine]:
+    """The image's and the box's."""
+
+    @cache
+    def jobs() -> tuple[Job, Job]:
+        encoder, decoder = sam.load_sam()
+        first = engines.tower_job("sam-image", encoder, sam.SIDE)
+        inputs = (torch.tensor(_EXAMPLE_BOX), *(one.contiguous() for one in first.expected))
+        return first, Job("sam-box", decoder, inputs, feature_error)
+
+    helper = engines.helper
+    return helper("sam-image", lambda: jobs()[0]), helper("sam-box", lambda: jobs()[1])

@@ -1,43 +1,44 @@
-"""The thorough look: two passes with more pixels, a zoom on each likely place, and SigLIP's check.
+"""The thorough look: two wide passes, a zoom on each likely place, and SigLIP's check."""
 
-Every pass takes its own turn at the back end, so a stream that shares it waits for one at most.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache
 
 import cv2
 import numpy as np
 import torch
 
+from yoro_ros.engines.backends.base import Engine
 from yoro_ros.engines.dispatcher import Dispatcher
-from yoro_ros.engines.job import Job
+from yoro_ros.engines.engines import Engines
 from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.engines.runners import Guesses, Runner
-from yoro_ros.grounding.close_ups import Window, cut, window_around
 from yoro_ros.grounding.evidence import Evidence, nesting, objects_in
+from yoro_ros.grounding.passes import Passes
 from yoro_ros.language.reading import Phrase
 from yoro_ros.model.config import FULL
 from yoro_ros.model.open import siglip
-from yoro_ros.scene.boxes import area, iou
-from yoro_ros.scene.duplicates import SAME_OBJECT_IOU, nms
+from yoro_ros.scene.boxes import SAME_OBJECT_IOU, area, iou, nms
+from yoro_ros.scene.crop import Crop
 from yoro_ros.scene.images import Pixels, Size, size_of
 
 WIDE_PASSES = ("accurate", FULL)
 ZOOM_PASS = "balanced"
+PRESETS_OF_THOROUGH = (ZOOM_PASS, *WIDE_PASSES)
 
-Pass = Callable[[Pixels, Sequence[str], str], Guesses]
-"""One run of the model: an image, texts and a preset."""
 
 _MOST_OBJECTS = 24
 _FEWEST_CHECKED, _MOST_CHECKED = 2, 5  # For a phrase: they take most of the time.
 _WORTH_CHECKING = -3.5  # Log-odds.
 _UNSEEN = {"odds": -7.0, "fit": -7.0, "fit behind": -5.0, "support": -6.0}
 _ZOOM_MARGIN, _CROP_MARGIN = 2.2, 1.15  # A window's sides, in those of its box.
-_SMALLEST_WINDOW = 0.25  # Of the image's shorter side: a speck is known by what is around it.
+_SMALLEST_ZOOM = 0.25  # Of the image's shorter side: a speck is known by what is around it.
+_SMALLEST_CROP = 0.02
 _LARGEST_CROP = 2048  # A longer one is thinned first, or its square would fill the memory.
 _TYPICAL_COSINE, _COSINE_GAIN = 0.08, 50.0
+
+_Check = tuple[np.ndarray, dict[str, float]]
+"""An object's tightened box, and its further cues."""
 
 
 class ThoroughLook:
@@ -47,41 +48,53 @@ class ThoroughLook:
 
     def warm_up(self) -> None:
         self._embedding("cup")
+        self._dispatcher.build(_crop_engine)
         self._embed_crop(np.zeros((siglip.SIDE, siglip.SIDE, 3), np.uint8))
 
-    def __call__(self, run: Pass, rgb: Pixels, phrases: Sequence[Phrase]) -> list[Evidence]:
-        """For each phrase, with boxes in the pixels of `rgb`."""
+    def __call__(
+        self, rgb: Pixels, phrases: Sequence[Phrase], at_full: Guesses
+    ) -> Passes[list[Evidence]]:
+        """For each phrase. `at_full` is the last of the wide passes, which the caller has made."""
+        if not phrases:
+            return []
         size, texts = size_of(rgb), [phrase.text for phrase in phrases]
         names = list(dict.fromkeys(phrase.name for phrase in phrases))
 
         # Phrases about one object share these.
         @cache
-        def zoom(window: Window) -> dict[str, Evidence]:
-            view = cut(rgb, window)
-            seen = (objects_in(one, size_of(view)) for one in run(view, names, ZOOM_PASS))
-            return {
-                n: replace(e, boxes=e.boxes + window[:2] * 2)
-                for n, e in zip(names, seen, strict=True)
-            }
+        def zoom(crop: Crop) -> dict[str, Evidence]:
+            pixels = crop.of(rgb)
+            guesses = self._dispatcher.infer(pixels, names, ZOOM_PASS).guesses
+            seen = (objects_in(one, size_of(pixels)) for one in guesses)
+            moved = (replace(one, boxes=one.boxes + crop.window[:2] * 2) for one in seen)
+            return dict(zip(names, moved, strict=True))
 
         @cache
-        def look(window: Window) -> np.ndarray:
-            return self._embed_crop(_padded_to_square(cut(rgb, window)))
+        def embedding(crop: Crop) -> np.ndarray:
+            return self._embed_crop(_padded_to_square(crop.of(rgb)))
 
-        def check(name: str, box: np.ndarray) -> tuple[np.ndarray, dict[str, float]]:
-            closer = zoom(window_around(box, size, _ZOOM_MARGIN, _SMALLEST_WINDOW))[name]
+        def check(name: str, box: np.ndarray) -> Passes[_Check]:
+            yield
+            closer = zoom(Crop.around(box, size, _ZOOM_MARGIN, _SMALLEST_ZOOM))[name]
             (twin,) = _twins(box[None], closer.boxes)
             cues = {f"zoom {cue}": _cue(closer, cue, twin) for cue in ("odds", "fit", "fit behind")}
             box = box if twin < 0 else (2 * box + closer.boxes[twin]) / 3
-            cosine = look(window_around(box, size, _CROP_MARGIN)) @ self._embedding(name)
+            yield
+            crop = Crop.around(box, size, _CROP_MARGIN, _SMALLEST_CROP)
+            cosine = embedding(crop) @ self._embedding(name)
             return box, {**cues, "check": (cosine - _TYPICAL_COSINE) * _COSINE_GAIN}
 
-        passes = zip(*(run(rgb, texts, preset) for preset in WIDE_PASSES), strict=True)
-        merged = (_merge([objects_in(one, size) for one in guesses], size) for guesses in passes)
-        return [
-            _with_checks(objects, partial(check, phrase.name))
-            for phrase, objects in zip(phrases, merged, strict=True)
-        ]
+        yield
+        wide = zip(self._dispatcher.infer(rgb, texts, WIDE_PASSES[0]).guesses, at_full, strict=True)
+        evidence = []
+        for phrase, guesses in zip(phrases, wide, strict=True):
+            objects = _merge([objects_in(one, size) for one in guesses], size)
+            likely = (objects.scores > _WORTH_CHECKING).sum()
+            checks = []
+            for box in objects.boxes[: np.clip(likely, _FEWEST_CHECKED, _MOST_CHECKED)]:
+                checks.append((yield from check(phrase.name, box)))
+            evidence.append(_with_checks(objects, checks))
+        return evidence
 
     @cached_property
     def _text(self) -> siglip.TextEmbedder:
@@ -94,15 +107,16 @@ class ThoroughLook:
         pixels = torch.from_numpy(resize_to(square, (siglip.SIDE, siglip.SIDE), "area"))[None]
 
         def embed(runner: Runner) -> np.ndarray:
-            def job() -> Job:
-                return runner.engines.tower_job("siglip", siglip.load_crop_tower(), siglip.SIDE)
-
-            with self._dispatcher.building():
-                engine = runner.engines.helper("siglip", job)
-            return np.array(engine(pixels)[0][0].float().cpu().numpy())
+            return np.array(_crop_engine(runner.engines)(pixels)[0][0].float().cpu().numpy())
 
         embedding = self._dispatcher.run(embed)
         return np.asarray(embedding / np.linalg.norm(embedding))
+
+
+def _crop_engine(engines: Engines) -> Engine:
+    return engines.helper(
+        "siglip", lambda: engines.tower_job("siglip", siglip.load_crop_tower(), siglip.SIDE)
+    )
 
 
 def _twins(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -140,12 +154,9 @@ def _merge(passes: Sequence[Evidence], size: Size) -> Evidence:
     return merged
 
 
-def _with_checks(
-    objects: Evidence, check: Callable[[np.ndarray], tuple[np.ndarray, dict[str, float]]]
-) -> Evidence:
-    """Check the likeliest. For the others, every cue of a check is zero."""
-    count = np.clip((objects.scores > _WORTH_CHECKING).sum(), _FEWEST_CHECKED, _MOST_CHECKED)
-    boxes, results = zip(*map(check, objects.boxes[:count]), strict=True)
+def _with_checks(objects: Evidence, checks: Sequence[_Check]) -> Evidence:
+    """The checks are of the first objects. For the others, every cue of a check is zero."""
+    boxes, results = zip(*checks, strict=True)
     cues = {name: np.array([one[name] for one in results], float) for name in results[0]}
     cues |= {"checked": np.ones(len(boxes)), "check behind": cues["check"] - cues["check"].max()}
     unchecked = (0, len(objects.boxes) - len(boxes))

@@ -5,14 +5,13 @@ is a real cup with exactly one real cup to its left.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from yoro_ros.language.reading import Measure, Order, Phrase, Reading, Relation
-from yoro_ros.scene.answer import Answer, Box, Candidate
-from yoro_ros.scene.boxes import area, intersection, iou
-from yoro_ros.scene.duplicates import SAME_OBJECT_IOU, distinct
+from yoro_ros.scene.answer import Answer, Box, Detection
+from yoro_ros.scene.boxes import SAME_OBJECT_IOU, area, intersection, iou, pooled
 
 Distance = Callable[[Box], float | None]
 """Metres from the camera to the object in a box, where that was measured."""
@@ -30,7 +29,7 @@ _LONE_SIDE = 0.45  # Of the image: a lone object that is nearer to that edge is 
 class Sightings:
     """What the model saw in one image."""
 
-    instances: Mapping[Phrase, Sequence[Candidate]]
+    instances: Mapping[Phrase, Sequence[Detection]]
     """Best first, and at least one a phrase."""
     size: tuple[int, int]
     threshold: float
@@ -54,20 +53,20 @@ def answer(query: str, reading: Reading, seen: Sightings) -> Answer:
         found,
         tuple(others),
         instances=instances,
+        every=reading.every,
         ambiguous=not reading.every and len(instances) > 1,
     )
 
 
-def _meant(reading: Reading, seen: Sightings) -> Sequence[Candidate]:
+def _meant(reading: Reading, seen: Sightings) -> Sequence[Detection]:
     """Each object with the chance that it is the one meant, best first."""
     objects = seen.instances[reading.any_of[0]]
     if len(reading.any_of) > 1:
-        pooled = [one for phrase in reading.any_of for one in seen.instances[phrase]]
-        objects = distinct(*_arrays(sorted(pooled, key=lambda one: -one.score)))
+        objects = pooled(one for phrase in reading.any_of for one in seen.instances[phrase])
     boxes, scores = _arrays(objects)
     if reading.within:
         wholes = answer("", reading.within, seen)
-        scores = _inside(boxes, scores, wholes.instances or [Candidate(wholes.box, wholes.score)])
+        scores = _inside(boxes, scores, wholes.instances or [Detection(wholes.box, wholes.score)])
     if reading.unless:
         fitting = answer("", Reading((reading.unless,)), seen).instances
         for one in fitting:
@@ -85,14 +84,14 @@ def _meant(reading: Reading, seen: Sightings) -> Sequence[Candidate]:
         votes = ((iou(boxes[:, None], hinted) > SAME_OBJECT_IOU) * chances).max(1)
         scores = scores + _HINT_SHARE * (votes - scores)
     ranking = np.argsort(-scores, kind="stable")
-    return [Candidate(objects[index].box, float(scores[index])) for index in ranking]
+    return [replace(objects[index], score=float(scores[index])) for index in ranking]
 
 
-def _arrays(objects: Sequence[Candidate]) -> tuple[np.ndarray, np.ndarray]:
+def _arrays(objects: Sequence[Detection]) -> tuple[np.ndarray, np.ndarray]:
     return np.array([one.box for one in objects]), np.array([one.score for one in objects])
 
 
-def _inside(boxes: np.ndarray, scores: np.ndarray, wholes: Sequence[Candidate]) -> np.ndarray:
+def _inside(boxes: np.ndarray, scores: np.ndarray, wholes: Sequence[Detection]) -> np.ndarray:
     """A part is no surer than its whole."""
     outer, outer_scores = _arrays(wholes)
     shared, own = intersection(boxes[:, None], outer), area(boxes)[:, None]
@@ -100,7 +99,7 @@ def _inside(boxes: np.ndarray, scores: np.ndarray, wholes: Sequence[Candidate]) 
     return np.asarray(np.minimum(scores, (is_part * outer_scores).max(1)))
 
 
-def _nearness(boxes: np.ndarray, relation: Relation, landmarks: Sequence[Candidate]) -> np.ndarray:
+def _nearness(boxes: np.ndarray, relation: Relation, landmarks: Sequence[Detection]) -> np.ndarray:
     """0 unless a box lies so to a landmark, and otherwise up to 1."""
     if not landmarks:
         return np.zeros(len(boxes))

@@ -1,5 +1,6 @@
-"""The one result type. Grounding makes it, and tracking and locating add to it."""
+"""The results: an `Answer` for each query, and a `Detection` for each object."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -11,14 +12,6 @@ Box = tuple[float, float, float, float]
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
 """(x, y, z, w)."""
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """An object that a query might mean."""
-
-    box: Box
-    score: float
 
 
 @dataclass(frozen=True)
@@ -45,51 +38,74 @@ class Points:
 
 
 @dataclass(frozen=True)
+class Detection:
+    """One object. Each stage that learns more of it returns a copy with that field set."""
+
+    box: Box
+    score: float
+    label: str = ""
+    """The name that it matched: "mug", for the query "mug, magazine, chair"."""
+    id: str = field(default="", repr=False)
+    """Its track's."""
+    location: Location | None = field(default=None, repr=False)
+    mask: "np.ndarray | None" = field(default=None, repr=False, compare=False)
+    """H x W bool."""
+    points: Points | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
 class Answer:
-    """Where a query's object is. `box` is the best guess even when `found` is false."""
+    """One query's outcome. `box` is the best guess even when `found` is false."""
 
     query: str
     box: Box
     score: float
     found: bool
-    alternatives: tuple[Candidate, ...] = field(default=(), repr=False)
-    """Other objects, each once and best first. A tracker uses them to stay on a look-alike."""
-    id: str = field(default="", repr=False)
-    """The track's, once a tracker has seen it."""
-    location: Location | None = field(default=None, repr=False)
-    """Set by the node, where it has depth."""
-    instances: tuple[Candidate, ...] = field(default=(), repr=False)
+    alternatives: tuple[Detection, ...] = field(default=(), repr=False)
+    """The other objects that the query might mean, best first, however low they score."""
+    instances: tuple[Detection, ...] = field(default=(), repr=False)
     """Every distinct object that the query means, best first. Empty exactly when not found."""
+    every: bool = field(default=False, repr=False)
+    """The query asks for each instance, as "all the cups" does, and not for one."""
     ambiguous: bool = field(default=False, repr=False)
     """The query asks for one thing, and another fits it as well."""
+    unconfirmed: tuple[str, ...] = field(default=(), repr=False)
+    """If the thing is seen but not found: what the sentence says of it that could not be seen."""
     problem: str = field(default="", repr=False)
-    """Why the model could not read the query, if it could not."""
-    mask: "np.ndarray | None" = field(default=None, repr=False, compare=False)
-    """H x W bool, once the object in `box` has been outlined."""
-    points: Points | None = field(default=None, repr=False, compare=False)
+    """Why the query could not be read, if it could not."""
 
     def __post_init__(self) -> None:
-        instances = (Candidate(self.box, self.score), *self.instances[1:])
+        instances = self.instances or (Detection(self.box, self.score),)
         object.__setattr__(self, "instances", instances if self.found else ())
         object.__setattr__(self, "ambiguous", self.ambiguous and self.found)
 
-    def about(self, instance: Candidate, id: str = "") -> "Answer":
-        """The answer as it concerns one of its objects."""
-        return replace(self, box=instance.box, score=instance.score, id=id, instances=())
+    @property
+    def candidates(self) -> tuple[Detection, ...]:
+        """The best guess and its alternatives."""
+        return (*(self.instances[:1] or [Detection(self.box, self.score)]), *self.alternatives)
 
-    def shifted(self, x: float, y: float) -> "Answer":
-        """From the pixels of a region whose corner is (x, y) to those of the whole image."""
+    def with_instances(self, instances: Sequence[Detection]) -> "Answer":
+        """Found exactly if there are any."""
+        if not instances:
+            return replace(self, found=False)
+        box, score = instances[0].box, instances[0].score
+        return replace(
+            self, box=box, score=score, found=True, instances=tuple(instances), unconfirmed=()
+        )
 
-        def move(some: tuple[Candidate, ...]) -> tuple[Candidate, ...]:
-            return tuple(Candidate(shift(one.box, x, y), one.score) for one in some)
+    def limited(self, most: int) -> "Answer":
+        """With at most so many instances. 0 is as many as the query means."""
+        return replace(self, instances=self.instances[: most or (None if self.every else 1)])
+
+    def mapped(self, move: Callable[[Box], Box]) -> "Answer":
+        """With every box moved, as from a crop's pixels to the image's."""
+
+        def moved(some: tuple[Detection, ...]) -> tuple[Detection, ...]:
+            return tuple(replace(one, box=move(one.box)) for one in some)
 
         return replace(
             self,
-            box=shift(self.box, x, y),
-            alternatives=move(self.alternatives),
-            instances=move(self.instances),
+            box=move(self.box),
+            alternatives=moved(self.alternatives),
+            instances=moved(self.instances),
         )
-
-
-def shift(box: Box, x: float, y: float) -> Box:
-    return (box[0] + x, box[1] + y, box[2] + x, box[3] + y)

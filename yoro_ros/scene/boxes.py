@@ -1,16 +1,19 @@
 """Geometry of (x0, y0, x1, y1) boxes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from yoro_ros.errors import InputError
-from yoro_ros.scene.answer import Box
+from yoro_ros.scene.answer import Box, Detection
 
 CORRECT_IOU = 0.5
 """A box is right if its IoU with the true one reaches this."""
+SAME_OBJECT_IOU = 0.5
+
+_REACH, _CONTINUES = 0.3, 0.3  # Two equal boxes that just touch have 0.23 once they are grown.
 
 
 def clip(box: Sequence[float], width: float, height: float) -> Box:
@@ -56,3 +59,36 @@ def iou(a: ArrayLike, b: ArrayLike) -> NDArray[np.float64]:
     """Intersection over union, 0 for two empty boxes. Shapes [..., 4] broadcast."""
     shared = intersection(a, b)
     return np.asarray(shared / np.maximum(area(a) + area(b) - shared, 1e-12))
+
+
+def near_iou(a: ArrayLike, b: ArrayLike) -> NDArray[np.float64]:
+    """The IoU of boxes with a margin, by which a fast object still overlaps its last position."""
+
+    def grown(boxes: ArrayLike) -> NDArray[np.float64]:
+        corners = np.asarray(boxes, dtype=np.float64)
+        margins = _REACH * (corners[..., 2:] - corners[..., :2])
+        return corners + np.concatenate([-margins, margins], axis=-1)
+
+    return iou(grown(a), grown(b))
+
+
+def may_continue(last: ArrayLike, boxes: ArrayLike) -> NDArray[np.bool_]:
+    """Whether boxes in two successive frames may be on one object."""
+    return near_iou(last, boxes) >= _CONTINUES
+
+
+def nms(boxes: ArrayLike) -> list[int]:
+    """Non-maximum suppression: of boxes [N, 4], best first, the index of each object's first."""
+    corners = np.reshape(boxes, (-1, 4))
+    same = iou(corners[:, None], corners) > SAME_OBJECT_IOU
+    kept: list[int] = []
+    for index in range(len(corners)):
+        if not same[index, kept].any():
+            kept.append(index)
+    return kept
+
+
+def pooled(detections: Iterable[Detection]) -> list[Detection]:
+    """The best detection of each object, best first."""
+    ranked = sorted(detections, key=lambda one: -one.score)
+    return [ranked[index] for index in nms([one.box for one in ranked])]

@@ -35,8 +35,8 @@ def draw_answers(rgb: np.ndarray, answers: Sequence[Answer]) -> np.ndarray:
     canvas = np.array(rgb, order="C")
     colours = [PALETTE[index % len(PALETTE)] for index in range(len(answers))]
     for answer, colour in zip(answers, colours, strict=True):
-        if answer.mask is not None:
-            canvas[answer.mask] = canvas[answer.mask] // 2 + np.array(colour, np.uint8) // 2
+        for mask in (one.mask for one in answer.instances if one.mask is not None):
+            canvas[mask] = canvas[mask] // 2 + np.array(colour, np.uint8) // 2
     for answer, colour in zip(answers, colours, strict=True):
         for instance in answer.instances:
             _outline(canvas, instance.box, colour)

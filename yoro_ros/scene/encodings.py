@@ -1,7 +1,6 @@
 """A camera's bytes to pixels. The messages are read by their fields, so no ROS is needed."""
 
 import struct
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -11,10 +10,7 @@ import numpy as np
 from yoro_ros.errors import InputError
 from yoro_ros.scene.bit_depth import BitDepth
 from yoro_ros.scene.codecs import check_frame_size, decompress
-from yoro_ros.scene.images import size_of
-
-Shrink = Callable[[np.ndarray], np.ndarray]
-"""Resizes 8-bit pixels, each channel on its own."""
+from yoro_ros.scene.images import Pixels
 
 
 class RawImage(Protocol):
@@ -33,14 +29,6 @@ class CompressedImage(Protocol):
 
     format: str
     data: Any
-
-
-@dataclass(frozen=True)
-class Picture:
-    rgb: np.ndarray
-    """H x W x 3, uint8. It may be a view of the message, and smaller than `size`."""
-    size: tuple[int, int]
-    """The width and height that the camera sent."""
 
 
 @dataclass(frozen=True)
@@ -79,22 +67,16 @@ _DEPTH_UNITS = {"16uc1": ("u2", 0.001), "mono16": ("u2", 0.001), "32fc1": ("f4",
 _DEPTH_HEADER = struct.Struct("<4xff")  # compressedDepth's: a format, then two quantisation terms.
 
 
-def decode(
-    image: RawImage | CompressedImage, shrink: Shrink | None = None, bits: BitDepth | None = None
-) -> Picture:
-    """Decode a colour frame, or raise `InputError`.
+def decode(image: RawImage | CompressedImage, bits: BitDepth | None = None) -> Pixels:
+    """A colour frame as RGB, which may be a view of the message. Raises `InputError`.
 
-    `shrink` runs before the colour conversion where the order cannot change a single value, which
-    spares converting pixels that the model never sees. Elsewhere it is not used.
     Give the frames of one camera the same `bits`.
     """
     message: Any = image
-    pixels, layout, size = _unpack(message) if hasattr(image, "format") else _unwrap(message)
-    if shrink and layout.to_rgb is not None and layout.dtype == "u1" and layout.block == (1, 1):
-        pixels = shrink(pixels)
+    pixels, layout = _unpack(message) if hasattr(image, "format") else _unwrap(message)
     if layout.to_rgb is not None:
         pixels = cv2.cvtColor(pixels, layout.to_rgb)
-    return Picture((bits or BitDepth()).to_eight_bits(pixels), size)
+    return (bits or BitDepth()).to_eight_bits(pixels)
 
 
 def decode_depth(image: RawImage | CompressedImage) -> tuple[np.ndarray, float]:
@@ -113,7 +95,7 @@ def _unwrap_depth(image: RawImage) -> tuple[np.ndarray, float]:
     return _view(image, image.height, 1, dtype), metres
 
 
-def _unwrap(image: RawImage) -> tuple[np.ndarray, _Layout, tuple[int, int]]:
+def _unwrap(image: RawImage) -> tuple[np.ndarray, _Layout]:
     encoding = image.encoding.lower()
     if encoding in ("16uc1", "32fc1"):
         raise InputError(f"{image.encoding} is a depth encoding; use the colour camera's topic")
@@ -128,7 +110,7 @@ def _unwrap(image: RawImage) -> tuple[np.ndarray, _Layout, tuple[int, int]]:
     across, down = layout.block
     if not encoding.startswith("bayer") and (image.width % across or image.height % down):
         raise InputError(f"{encoding} cannot be {image.width}x{image.height}; use an even size")
-    return pixels, layout, (image.width, image.height)
+    return pixels, layout
 
 
 def _view(image: RawImage, rows: int, channels: int, dtype: str) -> np.ndarray:
@@ -150,19 +132,18 @@ def _view(image: RawImage, rows: int, channels: int, dtype: str) -> np.ndarray:
     return pixels[..., 0] if channels == 1 else pixels
 
 
-def _unpack(image: CompressedImage) -> tuple[np.ndarray, _Layout, tuple[int, int]]:
+def _unpack(image: CompressedImage) -> tuple[np.ndarray, _Layout]:
     if "compressedDepth" in image.format:
         raise InputError("compressedDepth is a depth image; use the colour camera's topic")
     pixels = decompress(bytes(image.data))
-    size = size_of(pixels)
     # image_transport writes "<original encoding>; <codec> compressed <order given to the codec>".
     original, _, packing = image.format.lower().partition(";")
     bits = 8 * pixels.itemsize
     if pixels.ndim == 2:
         mosaic = original.startswith("bayer") and original in _LAYOUTS
-        return pixels, _LAYOUTS[original if mosaic else f"mono{bits}"], size
+        return pixels, _LAYOUTS[original if mosaic else f"mono{bits}"]
     order = "rgb" if "compressed rgb" in packing else "bgr"
-    return pixels, _LAYOUTS[f"{order}{'a' if pixels.shape[2] == 4 else ''}{bits}"], size
+    return pixels, _LAYOUTS[f"{order}{'a' if pixels.shape[2] == 4 else ''}{bits}"]
 
 
 def _unpack_depth(image: CompressedImage) -> tuple[np.ndarray, float]:

@@ -17,3 +17,8 @@ def check_query(text: str) -> None:
         raise InputError('the query is empty; say what to look for, such as "the left cup"')
     if any("\ud800" <= character <= "\udfff" for character in text):
         raise InputError("the query is not valid UTF-8; check the terminal's encoding")
+
+
+def check_threshold(threshold: float) -> None:
+    if not 0 <= threshold <= 1:
+        raise InputError(f"the threshold is {threshold}; set it between 0 and 1")

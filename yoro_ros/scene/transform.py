@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from yoro_ros.scene.answer import Answer, Location, Quaternion
+from yoro_ros.scene.answer import Detection, Location, Quaternion
 
 
 def rotation_of(quaternion: ArrayLike) -> np.ndarray:
@@ -46,7 +46,7 @@ class Transform:
             tuple(np.ravel(spread).tolist()),
         )
 
-    def answer(self, one: Answer) -> Answer:
+    def detection(self, one: Detection) -> Detection:
         location = one.location and self.location(one.location)
         points = one.points and replace(one.points, xyz=self(one.points.xyz))
         return replace(one, location=location, points=points)

@@ -77,7 +77,7 @@ def _pixels(bag: Any, data: bytes, kind: str, bits: BitDepth | None = None) -> P
             message = _types(Stores.ROS2_HUMBLE).deserialize_cdr(data, kind)
     except Exception as error:
         raise InputError(f"the message is damaged ({error})") from error
-    return decode(message, bits=bits).rgb
+    return decode(message, bits)
 
 
 def _choose_topic(bag: Any, path: Path, topic: str | None) -> str:

@@ -15,6 +15,7 @@ from yoro_ros.engines.backends.base import BackendError, CachingBackend, Engine,
 from yoro_ros.engines.backends.cuda import GpuBackend
 from yoro_ros.engines.backends.precision import to_fp16
 from yoro_ros.engines.job import Job
+from yoro_ros.engines.text import EAGER_MODULES
 from yoro_ros.model.stem import Tensors
 
 # Raise it when the options or `precision.py` change what they make of the same model.
@@ -107,7 +108,7 @@ class TensorRt(GpuBackend, CachingBackend):
         # Exported on the CPU, where TensorRT reads the weights: a GPU copy would only take memory.
         module = to_fp16(job.working_copy())
         examples = tuple(example.contiguous() for example in job.examples)
-        with torch.no_grad():
+        with torch.no_grad(), EAGER_MODULES:
             program = torch.export.export(module, examples, strict=False)
 
         convert = self._torch_tensorrt.dynamo.convert_exported_program_to_serialized_trt_engine

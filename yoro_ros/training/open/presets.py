@@ -11,11 +11,12 @@ from scipy.special import logit
 from tqdm import tqdm
 
 from yoro_ros.datasets.sample import Sample
-from yoro_ros.grounding.evidence import THOROUGH, Calibration, Evidence, instances, kind_of
+from yoro_ros.grounding.evidence import Calibration, Evidence, instances, kind_of
 from yoro_ros.grounding.grounder import Grounder
+from yoro_ros.grounding.passes import finish
 from yoro_ros.language.reading import Phrase
 from yoro_ros.scene.boxes import CORRECT_IOU, iou
-from yoro_ros.scene.images import read_image, size_of
+from yoro_ros.scene.images import read_image
 from yoro_ros.training.open.cached_dataset import is_held_out
 from yoro_ros.training.open.calibration import choose_threshold, fit_weights
 from yoro_ros.training.open.inventory import inventory
@@ -69,11 +70,9 @@ def trials(grounder: Grounder, samples: Sequence[Sample], look: str) -> Iterator
         is_complete = sample.every or not reading.phrases[:1] or not reading.phrases[0].is_name
         if len(reading.phrases) == 1 and not reading.order and is_complete:
             rows_of[sample.image].append(sample)
-    if look != THOROUGH:
-        grounder.preset = look
     for image, rows in tqdm(rows_of.items(), look, unit="image", disable=None):
         rgb, phrases = read_image(image), [grounder.read(row.text).phrases[0] for row in rows]
-        seen = grounder.gather(rgb, list(dict.fromkeys(phrases)), size_of(rgb), look == THOROUGH)
+        seen = finish(grounder.sight.gather(rgb, list(dict.fromkeys(phrases)), look))
         for row, phrase in zip(rows, phrases, strict=True):
             yield Trial(look, phrase, row, seen[phrase])
 

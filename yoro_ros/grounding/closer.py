@@ -1,0 +1,70 @@
+"""Looking closer: a close-up of one place, and tiles for an image that one pass cannot resolve."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from yoro_ros.scene.answer import Box, Detection
+from yoro_ros.scene.boxes import area, intersection, pooled
+from yoro_ros.scene.crop import Crop
+from yoro_ros.scene.images import Size
+
+_CLOSE_UP_MARGIN, _SMALLEST_CLOSE_UP = 3.0, 0.15
+_LARGE_SIDE, _LONG_ASPECT = 2100, 2.5  # Beyond either, an image gets tiles.
+_TILE_SIDE, _TILE_ASPECT = 1600, 1.6
+_OVERLAP = 0.25  # Of a tile.
+_MOST_TILES = 12
+_EDGE = 0.01  # Of a tile: a box that ends so near to a cut was cut by it.
+_MOSTLY = 0.7
+
+
+def close_up_of(box: Box, size: Size) -> Crop:
+    return Crop.around(box, size, _CLOSE_UP_MARGIN, _SMALLEST_CLOSE_UP)
+
+
+def is_long(size: Size) -> bool:
+    return max(size) > _LONG_ASPECT * min(size)
+
+
+def tiles(size: Size) -> list[Crop]:
+    """Overlapping windows that cover a large or long image. Any other image has none."""
+    if max(size) <= _LARGE_SIDE and not is_long(size):
+        return []
+    side = min(_TILE_SIDE, _TILE_ASPECT * min(size))
+    while True:
+        across, down = (_spans(length, side) for length in size)
+        if len(across) * len(down) <= _MOST_TILES:
+            return [Crop((x0, y0, x1, y1)) for y0, y1 in down for x0, x1 in across]
+        side *= 1.1
+
+
+def _spans(length: int, most: float) -> list[tuple[int, int]]:
+    """The fewest equal ones, of at most that length, that cover `length` and overlap."""
+    count = max(math.ceil((length / most - _OVERLAP) / (1 - _OVERLAP)), 1)
+    span = math.ceil(length / (count - (count - 1) * _OVERLAP))
+    return [(int(start), int(start) + span) for start in np.linspace(0, length - span, count)]
+
+
+def uncut(detections: Sequence[Detection], crop: Crop, size: Size) -> list[Detection]:
+    """A crop's detections in the image's pixels, less those that it shows only a piece of."""
+    window = np.array(crop.window)
+    is_cut = window != (0, 0, *size)
+    reach = _EDGE * np.tile(window[2:] - window[:2], 2)
+    moved = (replace(one, box=crop.to_image(one.box)) for one in detections)
+    return [one for one in moved if not (is_cut & (np.abs(one.box - window) < reach)).any()]
+
+
+def merged(whole: Sequence[Detection], closer: Sequence[Detection]) -> list[Detection]:
+    """One detection an object, best first. Where both saw it, the closer look has the better box.
+
+    A box of the whole image that is mostly one with a surer, closer box is a loose copy of it.
+    """
+
+    def is_loose_copy(one: Detection) -> bool:
+        surer = np.reshape([other.box for other in closer if other.score > one.score], (-1, 4))
+        smaller = np.minimum(area(surer), area(one.box))
+        return bool((intersection(surer, one.box) > _MOSTLY * smaller).any())
+
+    return pooled([*closer, *(one for one in whole if not is_loose_copy(one))])

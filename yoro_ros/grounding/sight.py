@@ -1,0 +1,95 @@
+"""From pixels and phrases to scored detections, by one look of any kind."""
+
+from collections.abc import Iterable, Sequence
+
+from yoro_ros.engines.dispatcher import Dispatcher
+from yoro_ros.engines.runners import Lap
+from yoro_ros.grounding import closer
+from yoro_ros.grounding.evidence import THOROUGH, Evidence, instances, objects_in, voted
+from yoro_ros.grounding.passes import Passes
+from yoro_ros.grounding.recogniser import Recogniser
+from yoro_ros.grounding.thorough import ThoroughLook
+from yoro_ros.language.reading import Phrase
+from yoro_ros.model.config import FULL
+from yoro_ros.scene.answer import Box, Detection
+from yoro_ros.scene.boxes import may_continue, pooled
+from yoro_ros.scene.crop import Crop
+from yoro_ros.scene.images import Pixels, size_of
+from yoro_ros.scene.object_store import ObjectStore
+
+Seen = dict[Phrase, list[Detection]]
+"""The objects that each phrase may mean, best first."""
+
+
+class Sight:
+    def __init__(self, dispatcher: Dispatcher, objects: ObjectStore) -> None:
+        self._dispatcher = dispatcher
+        self.thorough, self.recogniser = ThoroughLook(dispatcher), Recogniser(objects, dispatcher)
+
+    def see(
+        self,
+        rgb: Pixels,
+        phrases: Sequence[Phrase],
+        look: str,
+        clip: bool = True,
+        lap: Lap | None = None,
+    ) -> Passes[Seen]:
+        """`look` is a preset, or `THOROUGH`."""
+        evidence = yield from self.gather(rgb, phrases, look, clip, lap)
+        calibration = self._dispatcher.model.config.calibration
+        return {one: instances(evidence[one], calibration, look, one) for one in evidence}
+
+    def gather(
+        self,
+        rgb: Pixels,
+        phrases: Sequence[Phrase],
+        look: str,
+        clip: bool = True,
+        lap: Lap | None = None,
+    ) -> Passes[dict[Phrase, Evidence]]:
+        """What speaks for each object that a phrase may mean, before it is scored."""
+        preset, size = preset_of(look), size_of(rgb)
+        spoken = [phrase for phrase in phrases if not phrase.is_remembered]
+        shown = [phrase for phrase in phrases if phrase.is_remembered]
+
+        # The image is encoded once, and every phrase is answered from those features.
+        texts = [phrase.text for phrase in spoken]
+        guesses, features = self._dispatcher.infer(rgb, texts, preset, bool(shown), lap)
+        if look == THOROUGH:
+            evidence = yield from self.thorough(rgb, spoken, guesses)
+        else:
+            rows = map(voted, guesses) if self._dispatcher.model.stem.parses_queries else guesses
+            evidence = [objects_in(one, size, clip) for one in rows]
+        evidence += [self.recogniser(one.text, features, preset, size) for one in shown]
+        return dict(zip([*spoken, *shown], evidence, strict=True))
+
+    def with_close_up(self, rgb: Pixels, whole: Seen, focus: Box, preset: str) -> Passes[Seen]:
+        """`whole`, and for each name the close-up's best detection that is on the `focus`."""
+        crop = closer.close_up_of(focus, size_of(rgb))
+        close = yield from self._see_crop(rgb, crop, whole, preset)
+        return whole | {
+            name: pooled([*whole[name], *[one for one in some if may_continue(focus, one.box)][:1]])
+            for name, some in close.items()
+        }
+
+    def with_tiles(self, rgb: Pixels, whole: Seen) -> Passes[Seen]:
+        close: Seen = {}
+        for tile in closer.tiles(size_of(rgb)):
+            for name, some in (yield from self._see_crop(rgb, tile, whole, FULL)).items():
+                close[name] = close.get(name, []) + some
+        return whole | {name: closer.merged(whole[name], some) for name, some in close.items()}
+
+    def _see_crop(
+        self, rgb: Pixels, crop: Crop, phrases: Iterable[Phrase], preset: str
+    ) -> Passes[Seen]:
+        """Of names alone: a description may say where a thing is, which a crop cannot tell."""
+        if not (names := [one for one in phrases if one.is_name or one.is_remembered]):
+            return {}
+        yield
+        seen = yield from self.see(crop.of(rgb), names, preset)
+        return {one: closer.uncut(seen[one], crop, size_of(rgb)) for one in seen}
+
+
+def preset_of(look: str) -> str:
+    """That of the pass which sees the whole image, and whose features are kept."""
+    return FULL if look == THOROUGH else look
