@@ -4,18 +4,19 @@
     # These four are read when the node is configured.
     model: yoro-open                # a shipped name, or a model folder
     backend: auto                   # auto, tensorrt, cuda_graph, openvino, eager
-    preset: auto                    # fast, balanced, accurate, full; auto is full on a GPU
+    preset: auto                    # fast, balanced, accurate, full; auto looks closer where that pays
     objects: ""                     # the folder of remembered objects
 
     query: ""                       # one a line: "the left cup\nthe saucer"
     threshold: -1.0                 # negative: the model's own
     tracking: true
-    follow: false                   # detections for every frame, carried between model runs
-    max_instances: 1                # entries for each standing query, at most
+    follow: true                    # detections for every frame, carried between model runs
+    max_instances: 0                # entries for each standing query; 0: as many as it means
 
+    rotation: 0                     # degrees clockwise that make the image upright: 0, 90, 180, 270
     image_transport: raw            # raw, compressed
     image_reliability: auto         # auto, reliable, best_effort
-    max_rate: 0.0                   # frames a second; 0: no limit
+    max_rate: 0.0                   # looks a second; 0: no limit
     min_rate: 15.0                  # the diagnostics warn below it
 
     depth_tolerance: 0.05           # seconds between a depth stamp and its colour frame's
@@ -31,7 +32,7 @@
 
     cameras: ""                     # such as "head,wrist"; then wrist.query overrides query, and so on
 
-    thorough: false                 # asks get the thorough look, which takes seconds on a CPU
+    thorough: false                 # every question gets the thorough look: seconds on a CPU
     ask_timeout: 5.0                # seconds
     watchdog_timeout: 60.0          # seconds for one frame, after which the node exits
     autostart: true

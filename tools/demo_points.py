@@ -10,7 +10,7 @@ from std_msgs.msg import Header
 
 from yoro_ros.ros.messages import image_message
 from yoro_ros.ros.result import Result
-from yoro_ros.scene.answer import Answer
+from yoro_ros.scene.answer import Answer, Detection
 from yoro_ros.scene.drawing import PALETTE, draw_answers, draw_box
 from yoro_ros.scene.transform import rotation_of
 
@@ -53,7 +53,8 @@ def picture(rgb: np.ndarray, found: Result) -> np.ndarray:
         if (signs[a] != signs[b]).sum() == 1:
             cv2.line(canvas, ends[a], ends[b], PALETTE[5], 2, cv2.LINE_AA)
     draw_box(canvas, (0, 0, 0, 0), summary(found), PALETTE[5])
-    answer = Answer(found.query, found.box, found.score, True, mask=found.mask)
+    instances = (Detection(found.box, found.score, mask=found.mask),)
+    answer = Answer(found.query, found.box, found.score, True, instances=instances)
     return np.hstack([draw_answers(rgb, [answer]), canvas])
 
 

@@ -9,4 +9,5 @@ string query
 uint8 outcome
 string reason           # not_ready, no_image, no_depth, no_transform, invalid, busy, error or canceled.
 float64 score           # The best guess's, from 0 to 1. It is -1 if no image was looked at.
+string[] unconfirmed    # For NOT_THERE, if the thing itself is seen: what the query says of it that is not.
 Instance[] instances    # Best first. They are also there if only their 3D is missing.

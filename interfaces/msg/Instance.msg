@@ -1,6 +1,7 @@
 # One object that a query means.
 
-vision_msgs/Detection2D detection     # Its score, and its box in the image's pixels.
+vision_msgs/Detection2D detection     # Its score, its box in the image's pixels, and any track's id.
+string label                          # The name that it matched: "mug", for the query "mug, chair".
 vision_msgs/Detection3D detection_3d  # In metres in its header's frame. Size 0: see no_3d_reason.
 string no_3d_reason                   # Empty, no_depth or no_transform.
 sensor_msgs/Image mask                # If asked for: mono8 of the image's size, 255 on the object.

@@ -31,7 +31,7 @@ def model(request):
 
 @pytest.fixture(scope="module", params=BACKENDS)
 def grounder(request, model):
-    grounder = Grounder(model, request.param)
+    grounder = Grounder(model, request.param, preset="balanced")
     grounder.warm_up()
     yield grounder
     grounder.close()
@@ -39,7 +39,7 @@ def grounder(request, model):
 
 @pytest.mark.parametrize("size", [(640, 480), (300, 420)])
 def test_fp16_boxes_are_within_a_pixel_of_fp32(model, grounder, size):
-    eager, texts, gaps = Grounder(model), [*QUERIES, LONG], []
+    eager, texts, gaps = Grounder(model, preset="balanced"), [*QUERIES, LONG], []
     for seed in (1, 2, 3):
         # Resized beforehand, so that only the precision differs.
         rgb = resize_to(scene(size, seed), eager.input_size(*size), model.stem.resample)

@@ -1,47 +1,51 @@
 """Answers as `yoro ground` prints them."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from yoro_ros.scene.answer import Answer
+from yoro_ros.scene.answer import Answer, Detection
 from yoro_ros.scene.polygons import polygons
 
-Objects = Sequence[Answer]
-"""One for each object that was found, with any track id and mask."""
+
+def as_record(answer: Answer) -> dict[str, Any]:
+    record = {name: getattr(answer, name) for name in ("query", "box", "score", "found")}
+    record["instances"] = [_instance(one) for one in answer.instances]
+    return record | {
+        name: getattr(answer, name) for name in ("ambiguous", "unconfirmed", "problem")
+    }
 
 
-def as_records(answers: Sequence[Answer], objects: Objects) -> list[dict[str, Any]]:
-    records = []
-    for one in answers:
-        record = {name: getattr(one, name) for name in ("query", "box", "score", "found")}
-        instances = [_instance(each) for each in objects if each.query == one.query]
-        records.append(
-            record | {"instances": instances, "ambiguous": one.ambiguous, "problem": one.problem}
-        )
-    return records
-
-
-def _instance(one: Answer) -> dict[str, Any]:
-    record = {"box": one.box, "score": one.score, **({"id": one.id} if one.id else {})}
+def _instance(one: Detection) -> dict[str, Any]:
+    record = {"box": one.box, "score": one.score, "label": one.label}
+    record |= {"id": one.id} if one.id else {}
     return record if one.mask is None else record | {"segmentation": polygons(one.mask)}
 
 
-def as_lines(answers: Sequence[Answer], objects: Objects) -> list[str]:
-    """One an answer, and an indented one for each further instance."""
-    lines = []
-    for one in answers:
-        query = "".join(letter if letter.isprintable() else " " for letter in one.query)
-        best, *others = [each for each in objects if each.query == one.query] or [one]
-        if one.problem:
-            lines.append(f"{query}: not found, as {one.problem}")
-            continue
-        place = "found at" if one.found else "not found; the best guess is"
-        lines.append(f"{query}: {place} {_describe(best)}")
-        lines += [f"  {'or' if one.ambiguous else 'and'} at {_describe(each)}" for each in others]
-    return lines
+def as_lines(answer: Answer) -> list[str]:
+    """One, and an indented one for each further instance."""
+    query, labels = (
+        printable(answer.query),
+        len({one.label for one in answer.candidates} - {""}) > 1,
+    )
+    best, *others = (_describe(one, labels) for one in answer.instances or answer.candidates[:1])
+    if answer.problem:
+        return [f"{query}: not found, as {answer.problem}"]
+    if not answer.found:
+        return [f"{query}: not found{unconfirmed(answer.unconfirmed)}; the best guess is {best}"]
+    also = "or" if answer.ambiguous else "and"
+    return [f"{query}: found at {best}", *(f"  {also} at {one}" for one in others)]
 
 
-def _describe(one: Answer) -> str:
+def unconfirmed(parts: tuple[str, ...]) -> str:
+    quoted = " or ".join(f'"{printable(part)}"' for part in parts)
+    return f", as {quoted} could not be confirmed" if parts else ""
+
+
+def printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def _describe(one: Detection, with_label: bool) -> str:
     line = "({:.0f}, {:.0f}, {:.0f}, {:.0f}), score {:.2f}".format(*one.box, one.score)
+    line += f", {printable(one.label)}" if with_label and one.label else ""
     line += f", track {one.id.rpartition('-')[2]}" if one.id else ""
     return line if one.mask is None else f"{line}, {one.mask.sum():,} pixels"

@@ -5,8 +5,10 @@ import json
 import time
 from typing import TYPE_CHECKING, Any
 
+from yoro_ros.cli.answers import unconfirmed
 from yoro_ros.cli.options import corners
 from yoro_ros.errors import YoroError
+from yoro_ros.scene.polygons import polygons
 
 if TYPE_CHECKING:
     from yoro_ros.ros.result import Result
@@ -51,7 +53,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("with yoro_interfaces").add_argument
     add("--threshold", type=float, help="the least score that counts as found (the node's)")
-    add("--max-instances", type=int, metavar="N", help="objects for each text, at most (1)")
+    add(
+        "--max-instances",
+        type=int,
+        metavar="N",
+        help="objects for each text, at most (as many as it means)",
+    )
     add("--thorough", action="store_true", help="look harder, for some seconds")
     add("--region", type=corners, metavar="X0,Y0,X1,Y1", help="look only here")
     add("--target-frame", metavar="FRAME", help="give the position in this frame")
@@ -95,6 +102,9 @@ def _record(result: "Result") -> dict[str, Any]:
         "found": result.found,
         "outcome": result.outcome.value,
         "reason": result.reason or None,
+        "unconfirmed": result.unconfirmed,
+        "label": result.label or None,
+        "id": result.id or None,
         "position": location.position if location else None,
         "size": location.size if location else None,
         "frame_id": result.frame_id or (header.frame_id if header else None),
@@ -108,8 +118,6 @@ def _record(result: "Result") -> dict[str, Any]:
             "instances": [*map(_record, result.instances)],
         }
     if result.mask is not None:
-        from yoro_ros.scene.polygons import polygons
-
         record["segmentation"] = polygons(result.mask)
     return record | (
         {"points": result.points.xyz.astype(float).round(4).tolist()} if result.points else {}
@@ -118,7 +126,9 @@ def _record(result: "Result") -> dict[str, Any]:
 
 def _line(result: "Result") -> str:
     if result.box is None or result.outcome.value == "not_there":
-        return f"{result.query}: not there (score {result.score:.2f})"
+        return (
+            f"{result.query}: not there (score {result.score:.2f}){unconfirmed(result.unconfirmed)}"
+        )
     also = "or" if result.ambiguous else "and"
     others = "".join(f"\n  {also} {_describe(one)}" for one in result.instances[1:])
     return f"{result.query}: found {_describe(result)}{others}"

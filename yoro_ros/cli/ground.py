@@ -3,12 +3,12 @@
 import argparse
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from itertools import islice
 from os.path import isfile
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,14 +16,20 @@ from PIL import Image
 from tqdm import tqdm
 
 from yoro_ros.cli import options
-from yoro_ros.cli.answers import as_lines, as_records
+from yoro_ros.cli.answers import as_lines, as_record, printable
 from yoro_ros.errors import InputError, YoroError
 from yoro_ros.files import atomic_path
+from yoro_ros.pipeline.frame import Frame
+from yoro_ros.pipeline.health import Health
+from yoro_ros.pipeline.options import MAX_INSTANCES, Options
+from yoro_ros.pipeline.pipeline import Pipeline
+from yoro_ros.pipeline.request import Request
+from yoro_ros.pipeline.tracks import Tracks
+from yoro_ros.pipeline.worker import Worker
 from yoro_ros.scene.answer import Answer
 from yoro_ros.scene.drawing import draw_answers
 from yoro_ros.scene.images import IMAGE_SUFFIXES, Pixels, read_image
 from yoro_ros.scene.queries import check_query
-from yoro_ros.scene.tracking import Tracker
 from yoro_ros.sources import Source, Window, is_one_image, open_source
 from yoro_ros.sources.film import FILM_SUFFIXES, film
 from yoro_ros.sources.frames import SourceFrame, open_webcam, webcam_number
@@ -33,7 +39,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
-_FOLDER_RATE, _MOST_TRACKS = 2.0, 100
+_FOLDER_RATE = 2.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_objects_option(parser)
     add("--threshold", type=float, help="the least score that counts as found (the model's own)")
     add("--thorough", action="store_true", help="look harder, for some seconds")
+    options.add_rotation_option(parser)
     add("--masks", action="store_true", help="outline each object, for a second a frame on a CPU")
     add("--json", action="store_true", help="print JSON; for several frames, a line each")
     add("--draw", type=Path, metavar="OUT", help="save the boxes as a picture, or as .mp4 or .gif")
@@ -70,18 +77,18 @@ def run(args: argparse.Namespace) -> None:
 
 def _ground_image(rgb: Pixels, args: argparse.Namespace) -> None:
     grounder = options.load_grounder(args)
-    answers, objects = _look(grounder, rgb, args)
-    lines = [json.dumps(as_records(answers, objects))] if args.json else as_lines(answers, objects)
-    print("\n".join(lines), flush=True)
+    answers = _asker(grounder, args)(Frame(rgb, 0.0), None)
+    lines = [line for one in answers for line in as_lines(one)]
+    print(json.dumps([*map(as_record, answers)]) if args.json else "\n".join(lines), flush=True)
     if args.draw:
-        _save(_drawn(rgb, answers, objects), args.draw)
+        _save(draw_answers(rgb, answers), args.draw)
     if args.attention:
         from yoro_ros.engines.preprocess import resize
         from yoro_ros.model.folder import load_model
         from yoro_ros.model.paper.attention import attention_map, draw_attention
 
         model = load_model(args.model)  # Engines keep no attention, and the whole model is needed.
-        pixels = resize(rgb, model.stem, grounder.preset)
+        pixels = resize(rgb, model.stem, grounder.presets[0])
         panels = [
             draw_answers(draw_attention(rgb, attention_map(model, pixels, one.query)), [one])
             for one in answers
@@ -90,7 +97,7 @@ def _ground_image(rgb: Pixels, args: argparse.Namespace) -> None:
 
 
 def _ground_frames(source: Source, args: argparse.Namespace, ends_by_ctrl_c: bool = False) -> None:
-    grounder, tracker = options.load_grounder(args), Tracker()
+    ask, tracks = _asker(options.load_grounder(args), args), Tracks()
     rate = min(source.rate or _FOLDER_RATE, 1 / args.every if args.every else np.inf)
     with ExitStack() as stack:
         draw = stack.enter_context(film(args.draw, rate)) if args.draw else None
@@ -98,18 +105,19 @@ def _ground_frames(source: Source, args: argparse.Namespace, ends_by_ctrl_c: boo
             stack.enter_context(suppress(KeyboardInterrupt))
         for frame, rgb in _readable(source, args.max_frames):
             # A folder's pictures may be of anything, so only a recording is tracked.
-            track = None if frame.time is None else (tracker, frame.time)
-            answers, objects = _look(grounder, rgb, args, track)
+            seconds = frame.time or 0.0
+            moment = Frame(rgb, monotonic(), stamp_ns=round(seconds * 1e9))
+            answers = ask(moment, None if frame.time is None else tracks)
             if args.json:
-                records = as_records(answers, objects)
+                records = [*map(as_record, answers)]
                 lines = [json.dumps({"frame": frame.name, "time": frame.time, "answers": records})]
             else:
-                name = "".join(c if c.isprintable() else " " for c in frame.name)
-                lines = [f"{name} {line}" for line in as_lines(answers, objects)]
+                name = printable(frame.name)
+                lines = [f"{name} {line}" for one in answers for line in as_lines(one)]
             with tqdm.external_write_mode():
                 print("\n".join(lines), flush=True)
             if draw:
-                draw(_drawn(rgb, answers, objects), frame.time)
+                draw(draw_answers(rgb, answers), frame.time)
 
 
 def _readable(source: Source, most: int | None) -> Iterator[tuple[SourceFrame, Pixels]]:
@@ -126,34 +134,24 @@ def _readable(source: Source, most: int | None) -> Iterator[tuple[SourceFrame, P
         raise YoroError("no frame could be read; check the source, --start and --end")
 
 
-def _look(
-    grounder: "Grounder",
-    rgb: Pixels,
-    args: argparse.Namespace,
-    track: tuple[Tracker, float] | None = None,
-) -> tuple[list[Answer], list[Answer]]:
-    """An answer for each text, and one for each object found."""
-    answers = grounder.ground(rgb, args.texts, thorough=args.thorough)
-    distinct = list({one.query: one for one in answers}.values())
-    if track:
-        objects = track[0].track(distinct, track[1], grounder.threshold, _MOST_TRACKS)
-    else:
-        objects = [one.about(each) for one in distinct for each in one.instances]
-    if args.masks:
-        masks = grounder.outline(rgb, [one.box for one in objects])
-        objects = [replace(one, mask=mask) for one, mask in zip(objects, masks, strict=True)]
-    return answers, objects
-
-
-def _drawn(rgb: Pixels, answers: Sequence[Answer], objects: Sequence[Answer]) -> Pixels:
-    """A query's objects share its colour."""
-    masks = (
-        [o.mask for o in objects if o.query == one.query and o.mask is not None] for one in answers
+def _asker(
+    grounder: "Grounder", args: argparse.Namespace
+) -> Callable[[Frame, Tracks | None], Sequence[Answer]]:
+    """Puts the texts to the node's own pipeline, for every instance in a frame."""
+    unheard = logging.Logger("unheard", logging.CRITICAL)  # Each reply has its own cause.
+    pipeline, texts = Pipeline(Worker(), Health(unheard)), tuple(args.texts)
+    most = max(MAX_INSTANCES // len(texts), 1) if args.masks else MAX_INSTANCES
+    chosen = Options(
+        max_instances=most, thorough=args.thorough, masks=args.masks, rotation=args.rotation
     )
-    pairs = zip(answers, masks, strict=True)
-    return draw_answers(
-        rgb, [replace(one, mask=np.any(own, 0)) if own else one for one, own in pairs]
-    )
+
+    def ask(frame: Frame, tracks: Tracks | None) -> Sequence[Answer]:
+        reply = pipeline.answer_now(Request(texts, chosen, frame=frame, tracks=tracks), grounder)
+        if reply.cause:
+            raise YoroError(reply.cause)
+        return reply.answers
+
+    return ask
 
 
 def _check_outputs(args: argparse.Namespace, suffixes: Sequence[str], example: str) -> None:

@@ -35,13 +35,23 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         default="auto",
         type=str.lower,
         choices=PRESET_CHOICES,
-        help="speed against accuracy; auto, the default, is full on a GPU and else balanced",
+        help="speed against accuracy; auto, the default, looks closer when it is unsure",
     )
 
 
 def add_objects_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--objects", type=Path, metavar="DIR", help="a folder that `yoro remember` has filled"
+    )
+
+
+def add_rotation_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--rotation",
+        type=lambda text: int(text) % 360,
+        choices=(0, 90, 180, 270),
+        default=0,
+        help="degrees to turn the image clockwise, so that it is upright",
     )
 
 

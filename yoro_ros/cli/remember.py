@@ -8,7 +8,8 @@ from yoro_ros.cli import options
 from yoro_ros.errors import YoroError
 from yoro_ros.language.remembered import add_view
 from yoro_ros.scene.answer import Box
-from yoro_ros.scene.images import Pixels, read_image
+from yoro_ros.scene.crop import Crop
+from yoro_ros.scene.images import Pixels, read_image, size_of
 from yoro_ros.scene.object_store import ObjectStore, name_key
 
 
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     one("--forget", action="store_true", help="delete every view of NAME")
     add("--negative", action="store_true", help="that is not it: tell the two apart from now on")
     add("--thorough", action="store_true", help="look harder for --like")
+    options.add_rotation_option(parser)
     options.add_model_options(parser)
 
 
@@ -44,7 +46,8 @@ def run(args: argparse.Namespace) -> None:
         return print(f"{name_key(args.name)}: forgotten")
     rgb = read_image(args.image)
     box = args.box or _find(rgb, args)
-    count = add_view(store, args.name, rgb, box, args.negative)
+    upright = Crop((0, 0, *size_of(rgb)), args.rotation)
+    count = add_view(store, args.name, upright.of(rgb), upright.from_image(box), args.negative)
     verdict = "is not at" if args.negative else "is at"
     print(
         f"{name_key(args.name)} {verdict} ({', '.join(f'{v:.0f}' for v in box)}); {_views(count)}"
@@ -60,7 +63,9 @@ def _find(rgb: Pixels, args: argparse.Namespace) -> Box:
     with closing(
         options.load_grounder(argparse.Namespace(**vars(args) | {"objects": known}))
     ) as grounder:
-        (answer,) = grounder.ground(rgb, [args.like], thorough=args.thorough)
+        (answer,) = grounder.ground(
+            rgb, [args.like], thorough=args.thorough, rotation=args.rotation
+        )
     if not answer.found:
         raise YoroError(
             answer.problem or f"{args.like!r} is not found; try --thorough, or give --box"

@@ -4,6 +4,7 @@ import ctypes
 import gc
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,6 +47,8 @@ class Dispatcher:
         """Set where the model is ours alone: its layers may then be freed, and read again."""
         self.passed_over: dict[str, str] = {}
         self.device, self.precision = torch.device("cpu"), "fp32"
+        self.seconds: dict[str, float] = {}
+        """How long the last pass of each preset took."""
         self._is_auto = backend == "auto"
         self.backend, *self._spare = BACKENDS if self._is_auto else [backend]
         self._runner: Runner | None = None
@@ -82,7 +85,9 @@ class Dispatcher:
             batches = runner.engines.batches(tuple(texts))
             shapes = [batch.shape for batch in batches] or runner.engines.text_shapes()[:1]
             self._validate(size, shapes, runner)
+            started = time.monotonic()
             guesses = runner.run(rgb, size, batches, lap)
+            self.seconds[preset] = time.monotonic() - started
             return Output(guesses, runner.features() if with_features else [])
 
         output = self.run(one_pass)

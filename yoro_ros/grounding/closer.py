@@ -11,6 +11,9 @@ from yoro_ros.scene.boxes import area, intersection, pooled
 from yoro_ros.scene.crop import Crop
 from yoro_ros.scene.images import Size
 
+SURE = 0.55
+"""From this score on, a closer look seldom changes the answer."""
+
 _CLOSE_UP_MARGIN, _SMALLEST_CLOSE_UP = 3.0, 0.15
 _LARGE_SIDE, _LONG_ASPECT = 2100, 2.5  # Beyond either, an image gets tiles.
 _TILE_SIDE, _TILE_ASPECT = 1600, 1.6

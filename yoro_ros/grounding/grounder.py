@@ -1,5 +1,6 @@
 """`Grounder`: an image and some words in, an answer for each query out."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -34,7 +35,6 @@ from yoro_ros.scene.object_store import ObjectStore
 from yoro_ros.scene.queries import check_query, check_threshold
 
 _TILES = "tiles"
-_SURE = 0.55  # From this score on, a closer look seldom changes the answer.
 _CANNOT_REMEMBER = "this model cannot look for remembered objects; use yoro-open"
 
 
@@ -173,6 +173,7 @@ class Grounder:
         rotation: int = 0,
         distance: reasoning.Distance | None = None,
         preset: str | None = None,
+        deadline: float = math.inf,
         clip: bool = True,
         lap: Lap | None = None,
     ) -> Passes[list[Answer]]:
@@ -186,6 +187,7 @@ class Grounder:
         `distance` gives the metres to the object in a box, or None, and decides "the nearest".
         `preset` asks for that one pass, as a stream does. It does not wait for a remembered
         object's new views, but studies a little of them each time.
+        `deadline`, on the steady clock, leaves out a closer look that would not end in time.
         Without `clip`, a box may reach beyond the image, as the paper's metric wants it.
         `lap` is for benchmarks: it is called with the name of each step as that ends.
         """
@@ -203,13 +205,17 @@ class Grounder:
         needs_detail = {n for n, reading in enumerate(readings) if _needs_detail(reading, size)}
         settled: set[int] = set()
         for look in looks:
+            if len(answers) == len(texts) and not self.sight.has_time(deadline):
+                break
             skipped = needs_detail if look == "balanced" and len(looks) > 1 else set()
             asked = [n for n in range(len(texts)) if n not in settled | skipped]
             if phrases := _phrases_of(readings[n] for n in asked):
                 if seen:
                     yield
                 if look == _TILES:
-                    seen = yield from self.sight.with_tiles(upright, {p: seen[p] for p in phrases})
+                    seen = yield from self.sight.with_tiles(
+                        upright, {p: seen[p] for p in phrases}, deadline
+                    )
                 else:
                     yield from self.sight.recogniser.study(phrases, preset_of(look), bool(preset))
                     seen = yield from self.sight.see(upright, phrases, look, clip, lap)
@@ -218,7 +224,7 @@ class Grounder:
             sightings = reasoning.Sightings(seen, size, threshold, metres)
             answers |= {n: reasoning.answer(texts[n], readings[n], sightings) for n in asked}
             settled |= {
-                n for n in asked if answers[n].score >= max(_SURE, threshold)
+                n for n in asked if answers[n].score >= max(closer.SURE, threshold)
             } - needs_detail
         return [answers[n].mapped(crop.to_image) for n in range(len(texts))]
 

@@ -1,6 +1,8 @@
 """From pixels and phrases to scored detections, by one look of any kind."""
 
+import time
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from yoro_ros.engines.dispatcher import Dispatcher
 from yoro_ros.engines.runners import Lap
@@ -72,12 +74,16 @@ class Sight:
             for name, some in close.items()
         }
 
-    def with_tiles(self, rgb: Pixels, whole: Seen) -> Passes[Seen]:
+    def with_tiles(self, rgb: Pixels, whole: Seen, deadline: float) -> Passes[Seen]:
         close: Seen = {}
-        for tile in closer.tiles(size_of(rgb)):
+        for tile in takewhile(lambda _: self.has_time(deadline), closer.tiles(size_of(rgb))):
             for name, some in (yield from self._see_crop(rgb, tile, whole, FULL)).items():
                 close[name] = close.get(name, []) + some
         return whole | {name: closer.merged(whole[name], some) for name, some in close.items()}
+
+    def has_time(self, deadline: float) -> bool:
+        """For a full pass, and for a turn of whoever shares the model."""
+        return time.monotonic() + 1.5 * self._dispatcher.seconds.get(FULL, 0) < deadline
 
     def _see_crop(
         self, rgb: Pixels, crop: Crop, phrases: Iterable[Phrase], preset: str

@@ -1,62 +1,61 @@
 """Asks over plain topics: `ask` in, and one reply each on `answers` and `answers_3d`."""
 
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from std_msgs.msg import Header, String
+from std_msgs.msg import String
 from vision_msgs.msg import Detection2D, Detection2DArray, Detection3D, Detection3DArray
 
-from yoro_ros.ros.frame import Frame, Reply
-from yoro_ros.ros.health import Health
-from yoro_ros.ros.messages import array_2d, array_3d, entry_2d, entry_3d, refusal
-from yoro_ros.ros.options import Options
-from yoro_ros.ros.pipeline import Pipeline
-from yoro_ros.ros.protocol import QUEUED, Reason, answerable, parse_ask
-from yoro_ros.ros.topics import Topics
+from yoro_ros.pipeline.options import Options
+from yoro_ros.pipeline.request import Reply, Request
+from yoro_ros.ros.messages import array_2d, array_3d, bare_entry, entry_2d, entry_3d, refusal
+from yoro_ros.ros.protocol import QUEUED, parse_ask
+from yoro_ros.ros.questions import Questions
 
 
 class AskTopic:
     """It outlives every lifecycle state, so that even an inactive node replies."""
 
-    def __init__(self, topics: Topics, pipeline: Pipeline, health: Health) -> None:
-        self._clock, self._pipeline, self._health = topics.node.get_clock(), pipeline, health
+    def __init__(self, questions: Questions) -> None:
+        self._questions, self._guarded, topics = (
+            questions,
+            questions.health.guarded,
+            questions.topics,
+        )
         self._answers = topics.publisher(Detection2DArray, "answers", QUEUED)
         self._answers_3d = topics.publisher(Detection3DArray, "answers_3d", QUEUED)
-        topics.subscription(String, "ask", health.guarded(self._on_ask), QUEUED)
+        topics.subscription(String, "ask", self._guarded(self._on_ask), QUEUED)
 
     def _on_ask(self, message: String) -> None:
-        token, questions = parse_ask(message.data)
-        questions = questions or ("",)  # An empty reply could not carry the token.
-        valid = answerable(questions, partial(self._health.warn, "bad ask"))
-        settings = self._pipeline.settings
-        options = self._pipeline.oriented(Options(thorough=settings.thorough))
-        ask = self._pipeline.ask(valid, options, timeout=settings.ask_timeout)
-        reply = partial(self._health.guarded(self._reply), token, questions, ask.questions)
-        ask.seen.add_done_callback(partial(reply, False))
-        ask.located.add_done_callback(partial(reply, True))
-
-    def _reply(
-        self, token: str, asked: tuple[str, ...], valid: tuple[str, ...], in_3d: bool, reply: Reply
-    ) -> None:
-        publisher, kind, array = (
-            (self._answers_3d, Detection3D, array_3d)
-            if in_3d
-            else (self._answers, Detection2D, array_2d)
+        token, queries = parse_ask(message.data)
+        options = Options(max_instances=1, in_3d=bool(self._answers_3d.get_subscription_count()))
+        request = self._questions.ask(
+            Request,
+            queries or ("",),  # An empty reply could not carry the token.
+            options,
+            on_boxes=partial(self._guarded(self._publish_2d), token),
         )
-        result, entries = reply.result(), []
-        for question in asked:
-            if question not in valid or (
-                isinstance(result, Frame) and result.answers[question].problem
-            ):
-                entries.append(refusal(kind, question, token, Reason.INVALID))
-            elif isinstance(result, Frame) and in_3d:
-                best = (result.objects[question] or [result.answers[question]])[0]
-                entries.append(entry_3d(best, token, why_not=result.why_no_3d))
-            elif isinstance(result, Frame):
-                entries.append(entry_2d(result.answers[question], token))
-            else:
-                entries.append(refusal(kind, question, token, result))
-        if isinstance(result, Frame):
-            header = result.header_3d if in_3d else result.header
+        publish_3d = self._guarded(self._publish_3d)
+        request.future.add_done_callback(lambda done: publish_3d(token, done.result()))
+
+    def _publish_2d(self, token: str, reply: Reply) -> None:
+        entries = _entries(Detection2D, token, reply)
+        self._answers.publish(array_2d(self._questions.header(reply), entries))
+
+    def _publish_3d(self, token: str, reply: Reply) -> None:
+        entries = _entries(Detection3D, token, reply)
+        self._answers_3d.publish(array_3d(self._questions.header(reply, in_3d=True), entries))
+
+
+def _entries(kind: type, token: str, reply: Reply) -> list[Any]:
+    reply, entries = replace(reply, options=Options(in_3d=kind is Detection3D)), []
+    for answer in reply.answers:
+        if reason := reply.refusal(answer):
+            entries.append(refusal(kind, answer.query, token, reason))
+        elif answer.found:
+            entry = entry_3d if kind is Detection3D else entry_2d
+            entries.append(entry(answer.query, replace(answer.instances[0], id=token)))
         else:
-            header = Header(stamp=self._clock.now().to_msg())
-        publisher.publish(array(header, entries))
+            entries.append(bare_entry(kind, answer.query, answer.score, token))
+    return entries

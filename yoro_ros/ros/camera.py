@@ -1,59 +1,69 @@
-"""The camera's three topics: images go to the inbox, depth and calibration to their pairing."""
+"""The camera's three topics. An image becomes a `Frame`; depth and calibration join it later."""
 
 import math
 import time
-from collections.abc import Callable
 from typing import Any
 
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
+from yoro_ros.errors import InputError
+from yoro_ros.pipeline.frame import Frame
+from yoro_ros.pipeline.health import Health
+from yoro_ros.pipeline.pipeline import Pipeline
 from yoro_ros.ros.depth_pairing import DepthPairing
-from yoro_ros.ros.frame import Frame
-from yoro_ros.ros.health import Health
 from yoro_ros.ros.messages import stamp_ns
 from yoro_ros.ros.parameters import Settings
 from yoro_ros.ros.subscriptions import SensorSubscription
 from yoro_ros.ros.topics import Topics
+from yoro_ros.ros.transforms import Transforms
+from yoro_ros.scene.bit_depth import BitDepth
+from yoro_ros.scene.encodings import decode
+from yoro_ros.scene.images import size_of
 
 _COMPRESSED, _COMPRESSED_DEPTH = "/compressed", "/compressedDepth"
-_LONGEST_BACKLOG = 60.0
+_LONGEST_BACKLOG, _STALE_SECONDS = 60.0, 1.0
 
 
 class Camera:
-    """Subscribes from the first `follow` until `close`. A frame's path starts in `_on_image`."""
+    """Subscribes from the first `connect` until `close`. A frame's path starts in `_on_image`."""
 
-    def __init__(self, topics: Topics, deliver: Callable[[Frame], None], health: Health) -> None:
-        self.depth = DepthPairing(health)
+    def __init__(
+        self, topics: Topics, pipeline: Pipeline, transforms: Transforms, health: Health
+    ) -> None:
+        self.depth = DepthPairing(transforms, health)
         self.opened = math.inf
-        self._topics, self._node, self._deliver, self._health = topics, topics.node, deliver, health
-        self._in_step_at, self._patience = -math.inf, 0.0
+        self._topics, self._node, self._pipeline = topics, topics.node, pipeline
+        self._transforms, self._health, self._settings = transforms, health, Settings()
+        self._in_step_at = -math.inf
+        self._unread: tuple[Any, float, int | None] | None = None
+        self._bits: dict[tuple[str, str], BitDepth] = {}
         self._subscriptions = self._image, self._depth, self._info = [
             SensorSubscription(topics, health.guarded(callback))
             for callback in (self._on_image, self.depth.put_depth, self.depth.put_info)
         ]
 
-    def follow(self, settings: Settings) -> None:
+    def connect(self, settings: Settings) -> None:
         """Keep up with the publishers and the parameters."""
-        self.opened, self._patience = min(self.opened, time.monotonic()), settings.ask_timeout / 2
+        self.opened, self._settings = min(self.opened, time.monotonic()), settings
         resolve, reliability = self._topics.resolve, settings.image_reliability
         image = resolve("image").removesuffix(_COMPRESSED)
         if settings.image_transport == "raw":
-            self._image.follow(Image, resolve("image"), reliability)
+            self._image.connect(Image, resolve("image"), reliability)
         else:  # The remap of `image` applies before the suffix is added, as in image_transport.
-            self._image.follow(CompressedImage, resolve(image + _COMPRESSED), reliability)
+            self._image.connect(CompressedImage, resolve(image + _COMPRESSED), reliability)
 
         depth = self._published(resolve("depth"), resolve("depth") + _COMPRESSED_DEPTH)
         is_compressed = depth.endswith((_COMPRESSED, _COMPRESSED_DEPTH))
-        self._depth.follow(CompressedImage if is_compressed else Image, depth, reliability)
+        self._depth.connect(CompressedImage if is_compressed else Image, depth, reliability)
         self.depth.expected = self._depth.has_publisher
 
         info = resolve("camera_info")
         if info == resolve("camera_info", only_expand=True):
             info = self._published(info, image.rpartition("/")[0] + "/camera_info")
-        self._info.follow(CameraInfo, info, "auto")
+        self._info.connect(CameraInfo, info, "auto")
 
     def close(self) -> None:
-        self.opened = math.inf
+        self.opened, self._unread = math.inf, None
         for subscription in self._subscriptions:
             subscription.close()
         self.depth.clear()
@@ -80,16 +90,36 @@ class Camera:
 
     def _on_image(self, message: Any) -> None:
         now, clock_ns = time.monotonic(), self._node.get_clock().now().nanoseconds
-        stamp = stamp_ns(message.header)
-        shared = self._shares_clock((clock_ns - stamp) / 1e9, now)
-        self._deliver(Frame(message, now, clock_ns, stamp if shared else None))
+        shared = self._shares_clock((clock_ns - stamp_ns(message.header)) / 1e9, now)
+        self._unread = (message, now, clock_ns if shared else None)
         self._health.frames_in.mark(now)
+        self._transforms.notice(self._topics.camera, message.header)
+        self.deliver()
+
+    def deliver(self) -> None:
+        """Decode the newest image, unless nobody wants it yet."""
+        if not (self._unread and self._pipeline.wants_frames):
+            return
+        (message, arrived, clock_ns), self._unread = self._unread, None
+        if time.monotonic() - arrived > _STALE_SECONDS:
+            return
+        header, form = message.header, (message.header.frame_id, getattr(message, "encoding", ""))
+        self._bits = {form: self._bits.get(form) or BitDepth()}
+        try:
+            rgb = decode(message, self._bits[form])
+        except InputError as error:
+            self._health.undecodable.mark(time.monotonic())
+            return self._health.warn("frame", f"undecodable frame: {error}")
+        geometry = self.depth.pair(header, size_of(rgb), self._settings)
+        frame = Frame(rgb, arrived, stamp_ns(header), header.frame_id, clock_ns, geometry)
+        self._pipeline.put_frame(frame)
 
     def _shares_clock(self, age: float, now: float) -> bool:
         """Whether a frame's age by its stamp is a delay, rather than the offset of another clock.
 
         It is a delay if an ask can afford to wait it out, or if the stamps were in step just now.
         """
-        if 0 <= age <= self._patience:
+        patience = self._settings.ask_timeout / 2
+        if 0 <= age <= patience:
             self._in_step_at = now
-        return now - self._in_step_at <= self._patience and age <= _LONGEST_BACKLOG
+        return now - self._in_step_at <= patience and age <= _LONGEST_BACKLOG

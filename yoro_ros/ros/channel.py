@@ -1,7 +1,8 @@
-"""All that the node offers for one camera: its pipeline, and the ways to put queries to it."""
+"""All that the node offers for one camera: its pipeline, and the adapters on each side of it."""
 
 import math
 import time
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -9,17 +10,22 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import Bool, String
 from std_srvs.srv import SetBool
 
+from yoro_ros.pipeline.health import Health
+from yoro_ros.pipeline.options import Options, Reason
+from yoro_ros.pipeline.pipeline import Pipeline
+from yoro_ros.pipeline.request import Standing
+from yoro_ros.pipeline.worker import Worker
 from yoro_ros.ros.ask_topic import AskTopic
 from yoro_ros.ros.calls import Calls
-from yoro_ros.ros.diagnostics import Diagnostics
-from yoro_ros.ros.health import Health
+from yoro_ros.ros.camera import Camera
+from yoro_ros.ros.diagnostics import Diagnostics, Status
+from yoro_ros.ros.outputs import Outputs
 from yoro_ros.ros.parameters import Settings, own_name
-from yoro_ros.ros.pipeline import Pipeline
-from yoro_ros.ros.protocol import LATCHED, Reason, parse_queries
+from yoro_ros.ros.protocol import LATCHED, parse_queries
+from yoro_ros.ros.questions import Questions, with_settings
 from yoro_ros.ros.subscriptions import QuerySubscription
 from yoro_ros.ros.topics import Topics
 from yoro_ros.ros.transforms import Transforms
-from yoro_ros.ros.worker import Worker
 
 
 class Channel:
@@ -30,86 +36,108 @@ class Channel:
     ) -> None:
         self._node, self.name, self._transforms = topics.node, topics.camera, transforms
         logger = self._node.get_logger()
-        self.health = Health(logger.get_child(self.name) if self.name else logger)
-        self.pipeline = Pipeline(topics, settings, worker, transforms, self.health)
-        self._inbox, self._working_since = self.pipeline.inbox, math.inf
-        self._diagnostics = Diagnostics(topics, self.health, self.pipeline, worker)
-
-        AskTopic(topics, self.pipeline, self.health)
-        self.calls = _typed_calls(topics, self.pipeline, self.health)
+        self.health = health = Health(logger.get_child(self.name) if self.name else logger)
+        self.pipeline = pipeline = Pipeline(worker, health)
+        self.camera = Camera(topics, pipeline, transforms, health)
+        self.outputs = Outputs(topics, transforms)
+        self._questions = Questions(
+            topics, pipeline, self.camera.depth, self.outputs.markers, health
+        )
+        AskTopic(self._questions)
+        self.calls = _typed_calls(self._questions, worker)
+        self._diagnostics = Diagnostics(topics, health, pipeline, self.camera, worker)
         self._node.create_service(SetBool, topics.name("enable"), self._on_enable)
-        self._queries = QuerySubscription(topics, self.health.guarded(self._on_query))
+        self._query_topic = QuerySubscription(topics, health.guarded(self._on_query))
         self._active_queries = topics.publisher(String, "active_queries", LATCHED)
         self._readiness = topics.publisher(Bool, "ready", LATCHED)
-        self.set_ready(False)
+        self._queries: tuple[str, ...] | None = None
+        self._stood_for: object = None
+        self._is_paused, self._is_ready, self._working_since = False, False, math.inf
         self.apply(settings)
-        if not self._inbox.standing:
-            self._stand(())
+        self.set_ready(False)
 
     def apply(self, settings: Settings) -> None:
         if settings.target_frame:
             self._transforms.listen()
         if settings.broadcast_frames:
             self._transforms.start_broadcasting()
-        last, self.pipeline.settings = self.pipeline.settings, settings
-        if settings.max_rate != last.max_rate:
-            self._inbox.hurry()
-        if settings.follow != last.follow:
-            self.pipeline.forget()
-        if (queries := parse_queries(settings.query)) != self._inbox.standing:
-            self._stand(queries)
+        self.settings = self._questions.settings = self.outputs.settings = settings
+        last, self._queries = self._queries, parse_queries(settings.query)
+        self._stand()
+        if self._queries != last:
+            self._active_queries.publish(String(data="\n".join(self._queries)))
 
     def set_ready(self, ready: bool) -> None:
-        self._working_since = time.monotonic()
+        self._is_ready = ready
         if ready:
-            self._inbox.open()
+            self.pipeline.open()
+        self._stand()
         self._readiness.publish(Bool(data=ready))
 
-    def follow_camera(self) -> None:
-        self.pipeline.camera.follow(self.pipeline.settings)
-
     def close(self, reason: Reason) -> None:
-        self._inbox.close(reason)
-        self.pipeline.camera.close()
-        self.pipeline.forget()
+        self._is_ready = False
+        self.pipeline.close(reason)
+        self.camera.close()
 
-    def tick(self, loading: bool) -> None:
-        self._inbox.expire(time.monotonic(), loading)
-        self._queries.follow()
+    def tick(self, is_active: bool) -> None:
+        self.pipeline.expire()
+        self._query_topic.connect()
+        self._stand()
+        if is_active:
+            self.camera.connect(self.settings)
 
     def report(self, state: str) -> None:
-        self._diagnostics.publish(state, self._working_since)
+        status = Status(state, self.settings, self._queries or (), self._is_paused)
+        self._diagnostics.publish(status, self._working_since)
+
+    def _stand(self) -> None:
+        """Keep the standing request true to the parameters, and to who subscribes to what."""
+        settings, outputs, queries = self.settings, self.outputs, self._queries or ()
+        overlay, masks, points = map(outputs.is_watched, ("overlay", "masks", "points"))
+        streams = self._is_ready and not self._is_paused and bool(queries or overlay)
+        if (wanted := streams and (settings, masks, points)) == self._stood_for:
+            return
+        options = with_settings(Options(masks=masks, points=points), settings)
+        options = replace(options, max_instances=settings.max_instances, thorough=False)
+        request = Standing(
+            queries,
+            options if queries else Options(),
+            on_boxes=self.health.guarded(outputs.publish_boxes),
+            on_located=outputs.publish_located,
+            follow=settings.follow,
+            tracking=settings.tracking,
+            max_rate=settings.max_rate,
+            track_memory=settings.track_memory,
+        )
+        if not ((last := self.pipeline.stream.standing) and last.queries):
+            self._working_since = time.monotonic()
+        self._stood_for = wanted
+        self.pipeline.stream.stand(request if streams else None)
+        if not (streams and queries):
+            outputs.markers.clear()
+        self.camera.deliver()
 
     def _on_enable(self, request: Any, response: Any) -> Any:
-        if self._inbox.paused == request.data:
-            self._working_since = time.monotonic()
-            self._inbox.pause(not request.data)
-            self.pipeline.forget()
+        self._is_paused = not request.data
+        self._stand()
         response.success, response.message = True, "streaming" if request.data else "paused"
         return response
 
     def _on_query(self, text: str) -> None:
-        if text != self.pipeline.settings.query:
+        if text != self.settings.query:
             change = Parameter(own_name(self.name, "query"), value=text)
             (result,) = self._node.set_parameters([change])
             if not result.successful:
                 self.health.warn("bad query", f"query refused, the old ones stand: {result.reason}")
 
-    def _stand(self, queries: tuple[str, ...]) -> None:
-        if not self._inbox.standing:
-            self._working_since = time.monotonic()
-        self._inbox.put_standing(queries)
-        self._active_queries.publish(String(data="\n".join(queries)))
-        if not queries:
-            self.pipeline.forget()
 
-
-def _typed_calls(topics: Topics, pipeline: Pipeline, health: Health) -> list[Calls]:
+def _typed_calls(questions: Questions, worker: Worker) -> list[Calls]:
     if not find_spec("yoro_interfaces"):
-        topics.node.get_logger().info("yoro_interfaces is not built, so there are no typed calls")
+        logger = questions.topics.node.get_logger()
+        logger.info("yoro_interfaces is not built, so there are no typed calls")
         return []
     from yoro_ros.ros.find_action import FindAction
     from yoro_ros.ros.ground_service import GroundService
     from yoro_ros.ros.remember_service import RememberService
 
-    return [kind(topics, pipeline, health) for kind in (GroundService, RememberService, FindAction)]
+    return [GroundService(questions), RememberService(questions, worker), FindAction(questions)]

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import rclpy
@@ -29,6 +30,7 @@ __all__ = ["GroundingClient", "Outcome", "Result"]
 
 DEFAULT_TIMEOUT = 10.0
 _POLL_SECONDS = 0.05
+_DISCOVERY_SECONDS = 1.0  # From a node's topics to its services.
 
 
 @dataclass
@@ -41,7 +43,9 @@ class _Request:
     sent: bool = False
     replies: dict[str, Any] = field(default_factory=dict)
     call: Any = None
-    """The request for `ground` or the goal for `find`, if it does not go by the `ask` topic."""
+    """The request for `ground` or the goal for `find`. None without `yoro_interfaces`."""
+    is_plain: bool = False
+    """The `ask` topic can carry it, to a node that has no typed calls."""
     abandon: Callable[[], None] | None = None
 
     def finish(self, results: list[Result]) -> None:
@@ -80,7 +84,7 @@ class GroundingClient:
             raise InputError(f"{namespace!r} is no ROS namespace; one looks like /yoro") from error
         self._requests: dict[str, _Request] = {}
         self._lock = threading.Lock()
-        self._closed, self._heard, self._ready = False, False, False
+        self._closed, self._ready, self._heard_at = False, False, math.inf
         self._asks = self._node.create_publisher(String, "ask", QUEUED)
         for kind, topic in ((Detection2DArray, "answers"), (Detection3DArray, "answers_3d")):
             self._node.create_subscription(kind, topic, partial(self._on_reply, topic), QUEUED)
@@ -90,7 +94,7 @@ class GroundingClient:
         ).topic_name
         self._node.create_timer(_POLL_SECONDS, self._poll)
         self._nudge = self._node.create_guard_condition(self._poll)
-        self._typed: Any = None
+        self._typed: Any = find_spec("yoro_interfaces") and _typed().TypedClient(self._node)
         self._thread = threading.Thread(target=self._spin, name="yoro client", daemon=True)
         self._thread.start()
         atexit.register(self.close)  # A thread that is inside ROS as Python ends would abort it.
@@ -172,45 +176,46 @@ class GroundingClient:
         self, texts: tuple[str, ...], timeout: float, in_3d: bool, options: dict, single: bool
     ) -> Future:
         check_ask(texts, timeout)
-        call = _typed().ground_request(texts, in_3d, options) if options else None
-        return self._submit(_Request(texts, in_3d, time.monotonic() + timeout, single, call=call))
+        is_typed = options or find_spec("yoro_interfaces")
+        call = _typed().ground_request(texts, in_3d, options) if is_typed else None
+        deadline = time.monotonic() + timeout
+        return self._submit(
+            _Request(texts, in_3d, deadline, single, call=call, is_plain=not options)
+        )
 
     def _submit(self, request: _Request) -> Future:
         with self._lock:
             if self._closed:
                 raise YoroError("the client is closed, or ROS has shut down; make a new one")
             self._requests[uuid.uuid4().hex] = request
-            if request.call:
-                self._nudge.trigger()
-        self._send_unsent()
+            self._nudge.trigger()
         return request.future
 
     def _connected(self) -> bool:
-        return self._heard and not self._closed and self._asks.get_subscription_count() > 0
-
-    def _send_unsent(self) -> None:
-        with self._lock:
-            for token, request in self._requests.items() if self._connected() else ():
-                if not (request.sent or request.call):
-                    request.sent = True
-                    self._asks.publish(String(data="\n".join([f"#{token}", *request.questions])))
+        return (
+            self._heard_at < math.inf
+            and not self._closed
+            and self._asks.get_subscription_count() > 0
+        )
 
     def _poll(self) -> None:
-        if self._heard and not self._node.count_publishers(self._ready_topic):
-            self._heard = self._ready = False  # The node has gone; its successor will latch anew.
-        self._send_unsent()
-        self._send_calls()
-        self._fail_overdue(time.monotonic())
-
-    def _send_calls(self) -> None:
+        if self._heard_at < math.inf and not self._node.count_publishers(self._ready_topic):
+            self._heard_at, self._ready = math.inf, False  # Its successor will latch anew.
         with self._lock:
             for token, request in self._requests.items():
-                if request.call and not request.sent:
-                    self._typed = self._typed or _typed().TypedClient(self._node)
-                    seconds = request.deadline - time.monotonic()
-                    finish = partial(self._finish, token)
-                    request.abandon = self._typed.send(request.call, seconds, finish)
-                    request.sent = request.abandon is not None
+                request.sent = request.sent or self._send(token, request)
+        self._fail_overdue(time.monotonic())
+
+    def _send(self, token: str, request: _Request) -> bool:
+        """By a typed call if both ends have them. False if the node has not been discovered."""
+        if request.call:
+            seconds, finish = request.deadline - time.monotonic(), partial(self._finish, token)
+            request.abandon = self._typed.send(request.call, seconds, finish)
+        waited = not request.call or time.monotonic() - self._heard_at > _DISCOVERY_SECONDS
+        if request.abandon or not (request.is_plain and waited and self._connected()):
+            return request.abandon is not None
+        self._asks.publish(String(data="\n".join([f"#{token}", *request.questions])))
+        return True
 
     def _finish(self, token: str, results: list[Result]) -> None:
         with self._lock:
@@ -229,7 +234,7 @@ class GroundingClient:
             request.fail()
 
     def _on_ready(self, message: Bool) -> None:
-        self._heard, self._ready = True, message.data
+        self._heard_at, self._ready = min(self._heard_at, time.monotonic()), message.data
 
     def _on_reply(self, topic: str, message: Any) -> None:
         token = message.detections[0].id if message.detections else ""

@@ -1,9 +1,8 @@
-"""Matching each processed colour frame with the depth image of the nearest stamp."""
+"""Giving each colour frame the depth image of the nearest stamp, its calibration and its pose."""
 
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass
 from typing import Any
 from weakref import WeakSet
 
@@ -11,55 +10,38 @@ from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 
 from yoro_ros.errors import InputError
-from yoro_ros.ros.health import Health
+from yoro_ros.pipeline.frame import Geometry
+from yoro_ros.pipeline.health import Health
 from yoro_ros.ros.messages import stamp_ns
 from yoro_ros.ros.parameters import Settings
+from yoro_ros.ros.transforms import Transforms
 from yoro_ros.scene.camera_model import CameraModel
 from yoro_ros.scene.depth import DepthView
 from yoro_ros.scene.encodings import decode_depth
 from yoro_ros.scene.images import Size
+from yoro_ros.scene.transform import Transform
 
 MAX_WAIT_SECONDS = 1.0
+
 _HISTORY, _HISTORY_BYTES = 32, 128 << 20
 _SAME_INSTANT_NS, _JUMP_NS = 5_000_000, 1_000_000_000
 
 
-@dataclass(eq=False)
-class Pair:
-    """A colour frame's header, and the nearest depth image so far."""
-
-    header: Header
-    settings: Settings
-    depth: Any = None
-    overtaken: bool = False
-    """A depth image at or just after the colour stamp has come, so no nearer one will."""
-    info: CameraInfo | None = None
-    """Set if a caller brought the images, and the camera's own are not to be used."""
-
-    def offer(self, depth: Any) -> None:
-        offset, tolerance = self._offset(depth), self.settings.depth_tolerance * 1e9
-        self.overtaken |= -_SAME_INSTANT_NS < offset < tolerance + _JUMP_NS
-        nearer = self.depth is None or abs(offset) <= abs(self._offset(self.depth))
-        if nearer and abs(offset) <= tolerance:
-            self.depth = depth
-
-    def _offset(self, depth: Any) -> int:
-        return stamp_ns(depth.header) - stamp_ns(self.header)
-
-
 class DepthPairing:
-    def __init__(self, health: Health) -> None:
+    """One camera's last few depth images, and the frames that may still get one."""
+
+    def __init__(self, transforms: Transforms, health: Health) -> None:
         self.expected = False
         """Whether anybody publishes depth."""
-        self._health = health
-        self._history: deque[Any] = deque(maxlen=_HISTORY)
-        self._info: CameraInfo | None = None
+        self.transforms, self.health = transforms, health
+        self.history: deque[Any] = deque(maxlen=_HISTORY)
+        self.info: CameraInfo | None = None
+        self.changed = threading.Condition()
         self._pairs: WeakSet[Pair] = WeakSet()
-        self._changed = threading.Condition()
 
     def put_depth(self, depth: Any) -> None:
-        with self._changed:
-            history = self._history
+        with self.changed:
+            history = self.history
             if history and stamp_ns(depth.header) < stamp_ns(history[-1].header) - _JUMP_NS:
                 history.clear()
             history.append(depth)
@@ -67,82 +49,141 @@ class DepthPairing:
                 history.popleft()
             for pair in self._pairs:
                 pair.offer(depth)
-            self._changed.notify_all()
+            self.changed.notify_all()
 
     def put_info(self, info: CameraInfo) -> None:
-        with self._changed:
-            self._info = info
-            self._changed.notify_all()
+        with self.changed:
+            self.info = info
+            self.changed.notify_all()
 
     def clear(self) -> None:
-        with self._changed:
-            self._history.clear()
-            self._pairs.clear()
-            self._info, self.expected = None, False
-            self._changed.notify_all()
+        with self.changed:
+            self.history.clear()
+            self.info, self.expected = None, False
+            self.changed.notify_all()
 
-    def pair(self, header: Header, settings: Settings) -> Pair:
-        """It is offered every depth image, for as long as somebody holds it."""
-        pair = Pair(header, settings)
-        with self._changed:
+    def pair(self, header: Header, size: Size, settings: Settings) -> "Pair":
+        """It is offered every depth image, for as long as its frame lives."""
+        pair = Pair(self, header, size, settings)
+        with self.changed:
             self._pairs.add(pair)
-            for depth in self._history:
+            for depth in self.history:
                 pair.offer(depth)
         return pair
 
-    def wait_for(
-        self, pair: Pair, size: Size, since: float, patience: float = 1.0
-    ) -> DepthView | None:
-        """The frame's depth. None, with the cause reported, if it is unusable or comes too late."""
+    def given(
+        self, header: Header, size: Size, settings: Settings, depth: Any, info: CameraInfo
+    ) -> "Pair":
+        """For a caller's own images, which leave the camera's depth and its status alone."""
+        own = DepthPairing(self.transforms, self.health)
+        own.info, pair = info, Pair(own, header, size, settings, is_given=True)
+        pair.image = depth if depth.data else None
+        return pair
 
-        def settled() -> bool:
-            in_vain = pair not in self._pairs or not (self.expected or pair.depth)
-            return in_vain or (pair.overtaken and self._info is not None)
 
-        with self._changed:
-            self._changed.wait_for(settled, since + patience * MAX_WAIT_SECONDS - time.monotonic())
+class Pair(Geometry):
+    def __init__(
+        self,
+        source: DepthPairing,
+        header: Header,
+        size: Size,
+        settings: Settings,
+        is_given: bool = False,
+    ) -> None:
+        super().__init__()
+        self.image: Any = None
+        """The nearest depth image so far."""
+        self._source, self._header, self._size, self._settings = source, header, size, settings
+        self._is_given = self._is_final = is_given
+        self._since, self._stamp_ns = time.monotonic(), stamp_ns(header)
+
+    def offer(self, depth: Any) -> None:
+        offset = stamp_ns(depth.header) - self._stamp_ns
+        tolerance = self._settings.depth_tolerance * 1e9
+        # After a depth image at or just past the colour's stamp, no nearer one will come.
+        self._is_final |= -_SAME_INSTANT_NS < offset < tolerance + _JUMP_NS
+        best = abs(stamp_ns(self.image.header) - self._stamp_ns) if self.image else tolerance
+        if abs(offset) <= best:
+            self.image, self._depth = depth, None
+
+    @property
+    def has_depth(self) -> bool:
+        return self.image is not None
+
+    @property
+    def expects_depth(self) -> bool:
+        return self.has_depth or self._source.expected
+
+    def depth(self, wait: bool) -> DepthView | None:
+        """None, with the cause reported, if it is unusable or comes too late."""
+        source = self._source
+
+        def is_settled() -> bool:
+            return not source.expected or (self._is_final and source.info is not None)
+
+        if wait:
+            with source.changed:
+                source.changed.wait_for(
+                    is_settled, self._since + MAX_WAIT_SECONDS - time.monotonic()
+                )
+        status = "in use"
         try:
-            view = self._usable_view(pair, size)
+            self._depth = view = self._depth or self._view()
         except InputError as error:
-            self._health.depth = self._health.depth if pair.info else f"no 3D: {error}"
-            if pair.depth if pair.info else self.expected:  # Having no depth camera is no fault.
-                self._health.warn("depth", f"no 3D: {error}")
-            return None
-        self._health.depth = self._health.depth if pair.info else "in use"
-        if "optical" not in pair.header.frame_id.lower() and not pair.settings.optical_frame:
-            self._health.warn(
+            view, status = None, f"no 3D: {error}"
+            if self.expects_depth:  # Having no depth camera is no fault.
+                source.health.warn("depth", status)
+        source.health.depth = source.health.depth if self._is_given else status
+        frame_id = self._header.frame_id
+        if view and "optical" not in frame_id.lower() and not self._settings.optical_frame:
+            source.health.warn(
                 "optical",
-                f"the image's frame {pair.header.frame_id[:80]!r} may not be an optical frame (z "
+                f"the image's frame {frame_id[:80]!r} may not be an optical frame (z "
                 "forward, y down), and 3D results would be rotated; name one in optical_frame",
             )
         return view
 
-    def _usable_view(self, pair: Pair, size: Size) -> DepthView:
-        depth, info = pair.depth, pair.info or self._info
+    def pose(self, target_frame: str, wait: bool) -> Transform | None:
+        """Without waiting, the latest pose stands in for one that has not come."""
+        frame_id = self._settings.optical_frame or self._header.frame_id
+        camera, transforms = (
+            Header(stamp=self._header.stamp, frame_id=frame_id),
+            self._source.transforms,
+        )
+        if not wait:
+            return transforms.estimate(target_frame, camera)
+        try:
+            deadline = self._since + self._settings.transform_timeout
+            return transforms.wait_for(target_frame, camera, deadline)
+        except InputError as error:
+            self._source.health.warn("transform", f"no 3D: {error}")
+            return None
+
+    def _view(self) -> DepthView:
+        depth, info, colour_frame = self.image, self._source.info, self._header.frame_id
         if depth is None:
-            raise InputError(self._why_no_depth(pair))
+            raise InputError(self._why_no_depth())
         if info is None:
             raise InputError("no camera_info has arrived; set camera_info_topic")
-        colour_frame = pair.header.frame_id
-        for name, frame in (
-            ("depth", depth.header.frame_id),
-            ("camera_info", info.header.frame_id),
-        ):
+        for name, frame in {
+            "depth": depth.header.frame_id,
+            "camera_info": info.header.frame_id,
+        }.items():
             differs = frame and frame.lstrip("/") != colour_frame.lstrip("/")
-            if differs and not pair.settings.assume_registered_depth:
+            if differs and not self._settings.assume_registered_depth:
                 raise InputError(
                     f"{name} is in the frame {frame!r} and the image in {colour_frame!r}; use "
                     "depth aligned to the colour camera, or set assume_registered_depth:=true"
                 )
-        camera = CameraModel.from_camera_info(info, size, pair.settings.rectified)
-        return DepthView(*decode_depth(depth), camera, size)
+        camera = CameraModel.from_camera_info(info, self._size, self._settings.rectified)
+        return DepthView(*decode_depth(depth), camera, self._size)
 
-    def _why_no_depth(self, pair: Pair) -> str:
-        if not self.expected:
+    def _why_no_depth(self) -> str:
+        if not self._source.expected:
             return "nobody publishes depth; set depth_topic"
-        if not (history := self._history.copy()):
+        if not (history := self._source.history.copy()):
             return "no depth image has arrived, though it has a publisher"
-        gap = min(abs(stamp_ns(d.header) - stamp_ns(pair.header)) for d in history) / 1e9
+        gap = min(abs(stamp_ns(one.header) - self._stamp_ns) for one in history) / 1e9
         return (
             f"the nearest depth stamp is {gap:.3f} s from the image's; "
             "synchronise the cameras, or raise depth_tolerance"

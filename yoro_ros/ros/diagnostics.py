@@ -1,30 +1,43 @@
 """The node's status on /diagnostics, after REP 107: figures, and each problem with its cause."""
 
 import time
+from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from yoro_ros.engines.backends import below_tensorrt
-from yoro_ros.ros.health import Health, Problem
-from yoro_ros.ros.pipeline import Pipeline
+from yoro_ros.pipeline.health import Health, Meter, Problem
+from yoro_ros.pipeline.pipeline import Pipeline
+from yoro_ros.pipeline.worker import Worker
+from yoro_ros.ros.camera import Camera
+from yoro_ros.ros.parameters import Settings
 from yoro_ros.ros.topics import Topics
-from yoro_ros.ros.worker import Worker
 
 _SETTLE_SECONDS = 2.0  # Silence or slowness counts as a problem only after this long.
 _RATE_MARGIN = 0.95  # A 15 FPS camera is not slow at 14.9.
 
 
+class Status(NamedTuple):
+    state: str
+    settings: Settings
+    queries: tuple[str, ...]
+    is_paused: bool
+
+
 class Diagnostics:
-    def __init__(self, topics: Topics, health: Health, pipeline: Pipeline, worker: Worker) -> None:
+    def __init__(
+        self, topics: Topics, health: Health, pipeline: Pipeline, camera: Camera, worker: Worker
+    ) -> None:
         self._node, self._health, self._worker = topics.node, health, worker
         self._topics = topics
-        self._pipeline, self._inbox = pipeline, pipeline.inbox
+        self._pipeline, self._camera = pipeline, camera
         self._publisher = topics.publisher(DiagnosticArray, "/diagnostics", 10)
         self._known: set[str] = set()
 
-    def publish(self, state: str, working_since: float) -> None:
+    def publish(self, now_is: Status, working_since: float) -> None:
         """`working_since` is when the node last became ready, or last stopped being idle."""
-        self._state, self._working_since = state, working_since
+        self._state, self._settings, self._queries, self._is_paused = now_is
+        self._working_since = working_since
         now = time.monotonic()
         conditions = {kind: Problem(text) for kind, text in self._conditions(now).items()}
         for kind in conditions.keys() - self._known:
@@ -34,9 +47,7 @@ class Diagnostics:
         problems = [*self._health.recent(now).values(), *conditions.values()]
         problems.sort(key=lambda problem: not problem.is_error)
         status = DiagnosticStatus(
-            name=f"{self._node.get_fully_qualified_name()}: {self._topics.camera or 'grounding'}"[
-                1:
-            ],
+            name=f"{self._node.get_fully_qualified_name()[1:]}: {self._topics.camera or 'grounding'}",
             hardware_id=self._worker.model.backend if self._worker.model else "none",
             level=DiagnosticStatus.OK,
             message=" | ".join(problem.text for problem in problems) or self._state,
@@ -50,36 +61,37 @@ class Diagnostics:
 
     def _values(self, now: float) -> dict[str, str]:
         health, model = self._health, self._worker.model
+        followed = health.frames_out if self._settings.follow else Meter()
         return {
             "state": self._state,
-            "model": self._pipeline.settings.model,
+            "model": self._settings.model,
             "backend": model.backend if model else "",
-            "preset": getattr(model, "preset", self._pipeline.settings.preset),
+            "preset": self._settings.preset,
             "input_fps": f"{health.frames_in.rate(now):.1f}",
-            "output_fps": f"{health.frames_out.rate(now, self._working_since):.1f}",
-            "latency_median_ms": f"{health.frames_out.milliseconds(50):.2f}",
-            "latency_p99_ms": f"{health.frames_out.milliseconds(99):.2f}",
-            "follow_fps": f"{health.frames_followed.rate(now, self._working_since):.1f}",
-            "follow_median_ms": f"{health.frames_followed.milliseconds(50):.2f}",
+            "output_fps": f"{health.frames_looked_at.rate(now, self._working_since):.1f}",
+            "latency_median_ms": f"{health.frames_looked_at.milliseconds(50):.2f}",
+            "latency_p99_ms": f"{health.frames_looked_at.milliseconds(99):.2f}",
+            "follow_fps": f"{followed.rate(now, self._working_since):.1f}",
+            "follow_median_ms": f"{followed.milliseconds(50):.2f}",
             "grounder_median_ms": f"{health.model_runs.milliseconds(50):.2f}",
             "frames_received": str(health.frames_in.count),
-            "frames_processed": str(health.frames_out.count),
-            "frames_dropped": str(self._inbox.dropped),
+            "frames_processed": str(health.frames_looked_at.count),
+            "frames_dropped": str(health.frames_dropped),
             "frames_undecodable": str(health.undecodable.count),
             "model_failures": str(health.failures.count),
-            "stream": "paused" if self._inbox.paused else "enabled",
-            "standing_queries": str(len(self._inbox.standing)),
-            "pending_asks": str(self._inbox.pending_asks),
+            "stream": "paused" if self._is_paused else "enabled",
+            "standing_queries": str(len(self._queries)),
+            "pending_asks": str(len(self._pipeline.pending)),
             "depth": health.depth,
         }
 
     def _conditions(self, now: float) -> dict[str, str]:
         """The problems that last until their cause is mended."""
         found = {}
-        model, camera = self._worker.model, self._pipeline.camera
+        model, camera = self._worker.model, self._camera
         if self._worker.loading:
             found["loading"] = "loading the model; a first download or engine build takes minutes"
-        if model and model.cpu_despite_gpu:
+        if model and model.dispatcher.cpu_despite_gpu:
             reasons = "; ".join(f"{name}: {why}" for name, why in model.passed_over.items())
             found["cpu"] = f"running on the CPU although this machine has a GPU ({reasons})"
         elif model and (warning := below_tensorrt(model.passed_over)):
@@ -91,24 +103,23 @@ class Diagnostics:
             found["mismatch"] = " | ".join(mismatches)
         if now - max(self._health.frames_in.last, camera.opened) > _SETTLE_SECONDS:
             found["images"] = camera.why_no_images()
-        elif model and self._inbox.standing and (slow := self._why_slow(now)):
+        elif model and self._queries and (slow := self._why_slow(now)):
             found["slow"] = slow
-        if not self._inbox.standing:
+        if not self._queries:
             topic = self._topics.resolve("query")
             found["query"] = f"no query: publish one on {topic}; asks are answered without"
         return found
 
     def _why_slow(self, now: float) -> str:
-        health, settings = self._health, self._pipeline.settings
-        published = health.frames_followed if settings.follow else health.frames_out
-        rate = published.rate(now, self._working_since)
+        health, settings = self._health, self._settings
+        rate = health.frames_out.rate(now, self._working_since)
         wanted = _RATE_MARGIN * settings.min_rate
-        if self._inbox.paused or now - self._working_since < _SETTLE_SECONDS or rate >= wanted:
+        if self._is_paused or now - self._working_since < _SETTLE_SECONDS or rate >= wanted:
             return ""
         arriving, milliseconds = health.frames_in.rate(now), health.model_runs.milliseconds(50)
         if not settings.follow and 0 < settings.max_rate < min(wanted, rate / 0.8 + 0.5):
             cause = f"max_rate is {settings.max_rate:g}; if that is meant, lower min_rate too"
-        elif arriving < wanted and not milliseconds * arriving > 1000:
+        elif arriving < wanted and (settings.follow or not milliseconds * arriving > 1000):
             cause = f"only {arriving:.1f} images a second arrive from the camera"
         elif health.recent(now).keys() & {"frame", "model"}:
             cause = "frames are failing"

@@ -1,46 +1,55 @@
-"""The action `find`: ask again and again, until the object is seen steadily."""
+"""The action `find`: a question that repeats until the object is seen steadily."""
 
 import math
 import time
-from dataclasses import replace
+from collections import deque
+from functools import partial
 from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse
 from yoro_interfaces.action import Find
 from yoro_interfaces.msg import Answer as AnswerMessage
 
-from yoro_ros.errors import InputError
+from yoro_ros.pipeline.options import MAX_STEADY_FRAMES, Reason
+from yoro_ros.pipeline.request import Reply, Search
 from yoro_ros.ros.calls import Calls
-from yoro_ros.ros.frame import Ask
-from yoro_ros.ros.health import Health
 from yoro_ros.ros.interfaces import answer_message, options_of, refused
-from yoro_ros.ros.messages import box_of
-from yoro_ros.ros.pipeline import Pipeline
-from yoro_ros.ros.protocol import QUEUED, Reason
-from yoro_ros.ros.topics import Topics
-from yoro_ros.scene.answer import Box
-from yoro_ros.scene.queries import check_query
-from yoro_ros.scene.tracking import continues
+from yoro_ros.ros.protocol import QUEUED
+from yoro_ros.ros.questions import Questions
 
-MAX_GOALS, MAX_STEADY_FRAMES = 16, 100
+MAX_GOALS = 16
+
 _USUAL_STEADY_FRAMES = 3
-_FOLLOWED = 4  # Instances: the scores of look-alikes swap from frame to frame.
-_MOST_WITHOUT_TRANSFORM = 5  # Each such look holds up the stream's 3D.
 _KEEP_RESULTS_SECONDS = 20  # A result may hold masks and points.
 _FOUND = (AnswerMessage.FOUND, AnswerMessage.AMBIGUOUS)
-_HOPELESS = (Reason.NOT_READY, Reason.INVALID, Reason.ERROR, Reason.CANCELED)
+
+
+class _Server(ActionServer):
+    """Humble counts a result's life from the goal's acceptance, so a long search's is over at once.
+
+    Here it goes on for as long again after that, which is never before the goal's end.
+    """
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self._expired: deque[tuple[float, Any]] = deque()
+        super().__init__(*arguments, **options)
+
+    async def _execute_expire_goals(self, goals: Any) -> None:
+        self._expired.append((time.monotonic(), goals))
+        while time.monotonic() - self._expired[0][0] > _KEEP_RESULTS_SECONDS:
+            await super()._execute_expire_goals(self._expired.popleft()[1])
 
 
 class FindAction(Calls):
     """Every goal is accepted, so that one which cannot be served ends with a reason."""
 
-    def __init__(self, topics: Topics, pipeline: Pipeline, health: Health) -> None:
-        super().__init__(topics, pipeline, health)
-        self._asks: dict[bytes, Ask] = {}
-        self._server = ActionServer(
+    def __init__(self, questions: Questions) -> None:
+        super().__init__(questions)
+        self._searches: dict[bytes, Search] = {}
+        self._server = _Server(
             self._node,
             Find,
-            topics.name("find"),
+            self._topics.name("find"),
             self._serve,
             callback_group=self._group,
             cancel_callback=self._on_cancel,
@@ -51,22 +60,23 @@ class FindAction(Calls):
         )
 
     def _on_cancel(self, handle: Any) -> CancelResponse:
-        if ask := self._asks.get(bytes(handle.goal_id.uuid)):
-            ask.give_up(Reason.CANCELED)
+        if search := self._searches.get(bytes(handle.goal_id.uuid)):
+            search.give_up(Reason.CANCELED)
         return CancelResponse.ACCEPT
 
     async def _serve(self, handle: Any) -> Any:
         goal = handle.request
-        result = Find.Result(header=self._header(), answer=refused(goal.query, Reason.ERROR))
+        result = Find.Result(header=self._questions.header())
+        result.answer = refused(goal.query, Reason.ERROR)
         with self._serving():
-            try:
-                _check(goal)
-                result.answer = refused(goal.query, Reason.BUSY)
-                result = result if self.open > MAX_GOALS else await self._search(handle)
-            except InputError as error:
-                self._complain(error)
+            if not goal.timeout >= 0 or goal.steady_frames > MAX_STEADY_FRAMES:
+                limits = f"timeout must be 0 or more, and steady_frames {MAX_STEADY_FRAMES} or less"
+                self._health.warn("bad ask", f"question refused: {limits}")
                 result.answer = refused(goal.query, Reason.INVALID)
-        self._asks.pop(bytes(handle.goal_id.uuid), None)
+            elif self.open > MAX_GOALS:
+                result.answer = refused(goal.query, Reason.BUSY)
+            elif not handle.is_cancel_requested:
+                result = await self._search(handle)
         if handle.is_cancel_requested:
             result.answer = refused(goal.query, Reason.CANCELED)
             handle.canceled()
@@ -77,58 +87,25 @@ class FindAction(Calls):
         return result
 
     async def _search(self, handle: Any) -> Any:
-        goal, options, progress = handle.request, options_of(handle.request), Find.Feedback()
-        end = time.monotonic() + (goal.timeout or math.inf)
-        needed, in_3d = goal.steady_frames or _USUAL_STEADY_FRAMES, goal.in_3d or options.needs_3d
-        result = Find.Result(header=self._header(), answer=refused(goal.query, Reason.BUSY))
-        last: Box | None = None
-        without_transform = 0
-        while not handle.is_cancel_requested and time.monotonic() < end:
-            # Only the look that can end the search is worth a mask.
-            is_last = progress.steady_frames + 1 >= needed
-            wanted = options if is_last else replace(options, masks=False, points=False)
-            look = replace(wanted, max_instances=max(wanted.max_instances, _FOLLOWED))
-            look = self._pipeline.oriented(look) if is_last else look
-            ask = self._pipeline.ask([goal.query], look, latest=end)
-            self._asks[bytes(handle.goal_id.uuid)] = ask
-            was_refused = ask.located.done()
-            await self._result(ask.located)
-            answer = answer_message(goal.query, ask, wanted, in_3d)
-            is_steady = _put_first(answer, last, options.max_instances)
-            if ask.cut_short and time.monotonic() >= end and progress.looks:
-                break  # The last whole look says more than this one.
-            result = Find.Result(header=self._header(ask), answer=answer)
-            without_transform = (without_transform + 1) * (answer.reason == Reason.NO_TRANSFORM)
-            if (
-                was_refused
-                or answer.reason in _HOPELESS
-                or without_transform >= _MOST_WITHOUT_TRANSFORM
-            ):
-                return result
-            last = box_of(answer.instances[0].detection) if answer.outcome in _FOUND else None
-            progress.steady_frames = is_steady * progress.steady_frames + 1 if last else 0
-            progress.looks, progress.answer = progress.looks + 1, answer
-            handle.publish_feedback(progress)
-            if progress.steady_frames >= needed:
-                return result
-        if result.answer.outcome in _FOUND:  # A glimpse, whose box may still help.
-            result.answer.outcome = AnswerMessage.NOT_THERE
-        return result
-
-
-def _put_first(answer: AnswerMessage, last: Box | None, most: int) -> bool:
-    """Whether an instance continues the last box. It then leads the `most` that are kept."""
-    has_3d = any(not one.no_3d_reason for one in answer.instances[:1])
-    usable = [one for one in answer.instances if not (has_3d and one.no_3d_reason)]
-    same = next((one for one in usable if last and continues(last, box_of(one.detection))), None)
-    answer.instances = sorted(answer.instances, key=lambda one: one is not same)[:most]
-    return same is not None
-
-
-def _check(goal: Any) -> None:
-    check_query(goal.query)
-    options_of(goal).check(1)
-    if not goal.timeout >= 0 or goal.steady_frames > MAX_STEADY_FRAMES:
-        raise InputError(
-            f"timeout must be 0 or more, and steady_frames {MAX_STEADY_FRAMES} or less"
+        goal, key = handle.request, bytes(handle.goal_id.uuid)
+        search = self._searches[key] = self._questions.ask(
+            Search,
+            (goal.query,),
+            options_of(goal),
+            goal.timeout or math.inf,
+            steady_frames=goal.steady_frames or _USUAL_STEADY_FRAMES,
+            on_look=partial(self._health.guarded(self._give_feedback), handle),
         )
+        reply = await self._result(search.future)
+        del self._searches[key]
+        answer = self._answer(reply)
+        if answer.outcome in _FOUND and search.steady < search.steady_frames:
+            answer.outcome = AnswerMessage.NOT_THERE  # A glimpse, whose box may still help.
+        return Find.Result(header=self._questions.header(reply), answer=answer)
+
+    def _give_feedback(self, handle: Any, search: Search, reply: Reply) -> None:
+        progress = {"looks": search.looks, "steady_frames": search.steady}
+        handle.publish_feedback(Find.Feedback(answer=self._answer(reply), **progress))
+
+    def _answer(self, reply: Reply) -> AnswerMessage:
+        return answer_message(reply.answers[0], reply, self._questions.header(reply, in_3d=True))

@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 from sensor_msgs.msg import RegionOfInterest
+from std_msgs.msg import Header
 from yoro_interfaces.msg import Answer as AnswerMessage
 from yoro_interfaces.msg import Instance
 
-from yoro_ros.ros.frame import Ask, Frame
-from yoro_ros.ros.messages import cloud_message, entry_2d, entry_3d, image_message
-from yoro_ros.ros.options import Options, frame_name
-from yoro_ros.ros.protocol import COULD_NOT_LOOK_SCORE, Reason
-from yoro_ros.scene.answer import Answer, Box
+from yoro_ros.pipeline.options import COULD_NOT_LOOK_SCORE, Options, Reason
+from yoro_ros.pipeline.request import Reply
+from yoro_ros.ros.messages import cloud_message, entry_2d, entry_3d, header_of, image_message
+from yoro_ros.ros.protocol import frame_name
+from yoro_ros.scene.answer import Answer, Box, Detection
 
 
 def region_of(region: RegionOfInterest) -> Box | None:
@@ -19,16 +20,17 @@ def region_of(region: RegionOfInterest) -> Box | None:
     return (x, y, x + width, y + height) if width or height else None
 
 
-def options_of(request: Any) -> Options:
+def options_of(call: Any) -> Options:
     """Of a `Ground` request or a `Find` goal."""
     return Options(
-        None if request.threshold < 0 else request.threshold,
-        request.max_instances or 1,
-        request.thorough,
-        region_of(request.region),
-        frame_name(request.target_frame),
-        request.masks,
-        request.points,
+        threshold=None if call.threshold < 0 else call.threshold,
+        max_instances=call.max_instances,
+        thorough=call.thorough,
+        region=region_of(call.region),
+        in_3d=call.in_3d or call.points or bool(call.target_frame),
+        target_frame=frame_name(call.target_frame),
+        masks=call.masks,
+        points=call.points,
     )
 
 
@@ -36,38 +38,31 @@ def refused(query: str, reason: Reason) -> AnswerMessage:
     return AnswerMessage(query=query, reason=reason.value, score=COULD_NOT_LOOK_SCORE)
 
 
-def answer_message(query: str, ask: Ask, options: Options, in_3d: bool) -> AnswerMessage:
-    """For an ask that has its reply. `options` and `in_3d` say what the caller wants of it."""
-    frame = ask.located.result()
-    if query not in ask.questions:
-        return refused(query, Reason.INVALID)
-    if isinstance(frame, Reason):
-        return refused(query, frame)
-    if (answer := frame.answers[query]).problem:
-        return refused(query, Reason.INVALID)
-    objects = frame.objects[query]
-    message = AnswerMessage(query=query, score=float(answer.score))
-    message.instances = [_instance(one, frame, options) for one in objects]
-    if not objects:
+def answer_message(answer: Answer, reply: Reply, header_3d: Header) -> AnswerMessage:
+    reason = reply.refusal(answer)
+    if reason and not answer.found:
+        return refused(answer.query, reason)
+    message = AnswerMessage(query=answer.query, score=float(answer.score))
+    message.instances = [_instance(answer.query, one, reply, header_3d) for one in answer.instances]
+    message.unconfirmed = list(answer.unconfirmed)
+    if reason:
+        message.reason = reason.value
+    elif not answer.found:
         message.outcome = AnswerMessage.NOT_THERE
-    elif options.masks and objects[0].mask is None:
-        message.reason = (ask.cut_short or Reason.ERROR).value
-    elif (in_3d or options.needs_3d) and objects[0].location is None:
-        message.reason = (ask.cut_short or frame.why_no_3d).value
     else:
         message.outcome = AnswerMessage.AMBIGUOUS if answer.ambiguous else AnswerMessage.FOUND
     return message
 
 
-def _instance(one: Answer, frame: Frame, options: Options) -> Instance:
-    instance = Instance(detection=entry_2d(one, ""))
+def _instance(query: str, one: Detection, reply: Reply, header_3d: Header) -> Instance:
+    instance, header = Instance(detection=entry_2d(query, one), label=one.label), header_of(reply)
     if one.location:
-        instance.detection_3d = entry_3d(one, "")
+        instance.detection_3d = entry_3d(query, one)
     else:
-        instance.no_3d_reason = frame.why_no_3d.value
-    instance.detection.header, instance.detection_3d.header = frame.header, frame.header_3d
-    if options.masks and one.mask is not None:
-        instance.mask = image_message(one.mask * np.uint8(255), frame.header, "mono8")
-    if options.points and one.points:
-        instance.points = cloud_message([one.points], frame.header_3d)
+        instance.no_3d_reason = reply.reason.value
+    instance.detection.header, instance.detection_3d.header = header, header_3d
+    if reply.options.masks and one.mask is not None:
+        instance.mask = image_message(one.mask * np.uint8(255), header, "mono8")
+    if reply.options.points and one.points:
+        instance.points = cloud_message([one.points], header_3d)
     return instance

@@ -19,8 +19,7 @@ from yoro_ros.environment import explain_missing
 from yoro_ros.errors import FatalDeviceError, YoroError
 
 if TYPE_CHECKING:
-    from yoro_ros.ros.node import GroundingNode
-    from yoro_ros.ros.worker import GrounderFactory
+    from yoro_ros.ros.node import GrounderFactory, GroundingNode
 
 _TIME_TO_STOP = 30.0
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -50,8 +49,7 @@ def _run(args: list[str] | None, factory: "GrounderFactory | None", stop: thread
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
-    from yoro_ros.ros.node import GroundingNode
-    from yoro_ros.ros.worker import load_grounder
+    from yoro_ros.ros.node import GroundingNode, load_grounder
 
     try:
         rclpy.init(args=args, signal_handler_options=SignalHandlerOptions.NO)
@@ -93,7 +91,7 @@ def _finish_calls(node: "GroundingNode", executor: Any) -> None:
 
 
 def _spin(node: "GroundingNode", executor: Any, stop: threading.Event) -> None:
-    from yoro_ros.ros.worker import LOAD_TIMEOUT_SECONDS
+    from yoro_ros.pipeline.worker import LOAD_TIMEOUT_SECONDS
 
     armed_at, armed_for = 0.0, 0.0
     while not stop.is_set():
@@ -119,7 +117,7 @@ def _explain(error: Exception) -> tuple[str, int]:
 
 
 class _ToRosLog(logging.Handler):
-    """Sends the runtime's log, such as which back end it chose and why, to /rosout."""
+    """Sends the package's log, such as which back end it chose and why, to /rosout."""
 
     def __init__(self, logger: Any) -> None:
         super().__init__()

@@ -2,18 +2,15 @@
 
 import threading
 import time
-from collections.abc import Iterable
-from itertools import chain
 
 import numpy as np
 from rclpy.duration import Duration
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from yoro_ros.ros.frame import Frame
+from yoro_ros.pipeline.request import Reply
 from yoro_ros.ros.messages import pose_of
 from yoro_ros.ros.topics import Topics
-from yoro_ros.scene.answer import Answer
 from yoro_ros.scene.transform import Transform, rotation_of
 
 _COLOURS = {
@@ -37,19 +34,18 @@ class Markers:
         self._last_frame = 0.0
         self._lock = threading.Lock()
 
-    def show(self, frame: Frame) -> None:
+    def show(self, reply: Reply, header: Header, is_asked: bool = False) -> None:
         if not self._publisher.get_subscription_count():
             return
-        now, header = time.monotonic(), frame.header_3d
+        now = time.monotonic()
         with self._lock:
-            if frame.detections is not None:
+            if not is_asked:
                 # They last two frames, or a second. A long gap was a pause, not the frame rate.
                 gap, self._last_frame = now - self._last_frame, now
                 until = now + (2 * gap if 0.5 < gap < 5 else 1.0)
-                self._groups[""] = (until, _markers("", frame, frame.detections))
-            if frame.asks:
-                asked = _markers("asked/", frame, chain(*frame.objects.values()))
-                self._groups["asked/"] = (now + _ASKED_SECONDS, asked)
+                self._groups[""] = (until, _markers("", reply, header))
+            else:
+                self._groups["asked/"] = (now + _ASKED_SECONDS, _markers("asked/", reply, header))
             self._header, shown = header, [Marker(header=header, action=Marker.DELETEALL)]
             for until, markers in self._groups.values():
                 for marker in markers if until > now else ():
@@ -65,19 +61,19 @@ class Markers:
                 self._publisher.publish(MarkerArray(markers=[wipe]))
 
 
-def _markers(group: str, frame: Frame, answers: Iterable[Answer]) -> list[Marker]:
-    """A box, and above it a label, for each answer that has a location."""
-    header, camera = frame.header_3d, frame.transform or Transform(np.eye(3), np.zeros(3))
+def _markers(group: str, reply: Reply, header: Header) -> list[Marker]:
+    """A box, and above it a label, for each object that has a location."""
+    camera = reply.pose or Transform(np.eye(3), np.zeros(3))
     up, markers = -camera.rotation[:, 1], []
-    located = ((one, one.location) for one in answers if one.location)
-    for number, (answer, location) in enumerate(located):
+    located = ((query, one.score, one.location) for query, one in reply.detections if one.location)
+    for number, (query, score, location) in enumerate(located):
         box = Marker(header=header, id=number, ns=f"{group}boxes", type=Marker.CUBE)
         box.pose, box.color = pose_of(location), _COLOURS[group]
         box.scale.x, box.scale.y, box.scale.z = map(float, location.size)
 
         label = Marker(header=header, id=number, ns=f"{group}labels", type=Marker.TEXT_VIEW_FACING)
         label.text, label.color = (
-            f"{answer.query[:_LABEL_CHARACTERS]} {answer.score:.2f}",
+            f"{query[:_LABEL_CHARACTERS]} {score:.2f}",
             _TEXT_COLOUR,
         )
         height = _TEXT_HEIGHT * abs(float(camera.inverse(location.position)[2]))

@@ -5,11 +5,11 @@ Every number passes through `float()`: rclpy sends garbage for an int or a NumPy
 
 import array
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Pose
-from rclpy.time import Time
 from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import Header
 from vision_msgs.msg import (
@@ -20,9 +20,11 @@ from vision_msgs.msg import (
     ObjectHypothesisWithPose,
 )
 
-from yoro_ros.ros.protocol import COULD_NOT_LOOK_SCORE, Reason
-from yoro_ros.scene.answer import Answer, Box, Location, Points
-from yoro_ros.scene.places import Place
+from yoro_ros.pipeline.options import COULD_NOT_LOOK_SCORE, Reason
+from yoro_ros.scene.answer import Box, Detection, Location, Points
+
+if TYPE_CHECKING:
+    from yoro_ros.pipeline.request import Reply
 
 # As PCL's PointXYZRGBL, whose colour is four bytes that claim to be a float.
 _POINT = np.dtype([("xyz", "<f4", 3), ("bgra", "u1", 4), ("label", "<u4")])
@@ -34,6 +36,23 @@ _POINT_FIELDS = {
 
 def stamp_ns(header: Header) -> int:
     return header.stamp.sec * 1_000_000_000 + header.stamp.nanosec
+
+
+def header_at(nanoseconds: int, frame_id: str) -> Header:
+    seconds, rest = divmod(nanoseconds, 1_000_000_000)
+    return Header(stamp=Time(sec=seconds, nanosec=rest), frame_id=frame_id)
+
+
+def header_of(reply: "Reply") -> Header:
+    """That of the image which was looked at."""
+    assert reply.frame
+    return header_at(reply.frame.stamp_ns, reply.frame.frame_id)
+
+
+def header_3d_of(reply: "Reply", optical_frame: str) -> Header:
+    header = header_of(reply)
+    header.frame_id = reply.options.target_frame or optical_frame or header.frame_id
+    return header
 
 
 def image_message(rgb: np.ndarray, header: Header, encoding: str = "rgb8") -> Image:
@@ -77,24 +96,17 @@ def pose_of(location: Location) -> Pose:
     return pose
 
 
-def entry_2d(answer: Answer, id: str) -> Detection2D:
-    """The box if it was found, and otherwise only the score."""
-    entry = _entry(Detection2D, answer.query, answer.score, id)
-    if answer.found:
-        x0, y0, x1, y1 = map(float, answer.box)
-        entry.bbox.center.position.x, entry.bbox.center.position.y = (x0 + x1) / 2, (y0 + y1) / 2
-        entry.bbox.size_x, entry.bbox.size_y = x1 - x0, y1 - y0
+def entry_2d(query: str, one: Detection) -> Detection2D:
+    entry = bare_entry(Detection2D, query, one.score, one.id)
+    x0, y0, x1, y1 = map(float, one.box)
+    entry.bbox.center.position.x, entry.bbox.center.position.y = (x0 + x1) / 2, (y0 + y1) / 2
+    entry.bbox.size_x, entry.bbox.size_y = x1 - x0, y1 - y0
     return entry
 
 
-def entry_3d(
-    answer: Answer, id: str, location: Location | None = None, why_not: Reason = Reason.NO_DEPTH
-) -> Detection3D:
-    location = location or answer.location
-    if answer.found and location is None:
-        return refusal(Detection3D, answer.query, id, why_not)
-    entry = _entry(Detection3D, answer.query, answer.score, id)
-    if location:
+def entry_3d(query: str, one: Detection) -> Detection3D:
+    entry = bare_entry(Detection3D, query, one.score, one.id)
+    if location := one.location:
         estimate, size = entry.results[0].pose, entry.bbox.size
         entry.bbox.center = estimate.pose = pose_of(location)
         size.x, size.y, size.z = map(float, location.size)
@@ -103,10 +115,15 @@ def entry_3d(
     return entry
 
 
-def refusal(kind: type, question: str, id: str, reason: Reason) -> Any:
-    """A `Detection2D` or `Detection3D` that says why the node could not look."""
-    entry = _entry(kind, question, COULD_NOT_LOOK_SCORE, id)
-    entry.results.append(_hypothesis(reason.value, 0.0))
+def bare_entry(kind: type, query: str, score: float, id: str) -> Any:
+    """A `Detection2D` or `Detection3D` with no box, which means "not there"."""
+    return kind(id=id, results=[hypothesis(query, score)])
+
+
+def refusal(kind: type, query: str, id: str, reason: Reason) -> Any:
+    """One that says why the node could not look."""
+    entry = bare_entry(kind, query, COULD_NOT_LOOK_SCORE, id)
+    entry.results.append(hypothesis(reason.value, 0.0))
     return entry
 
 
@@ -135,19 +152,7 @@ def location_of(entry: Detection3D) -> Location:
     )
 
 
-def track_entry(place: Place, frame_id: str) -> Detection3D:
-    """Stamped with when it was last seen. `results[1]` says whether it is still there."""
-    entry = entry_3d(place.answer, place.answer.id)
-    entry.header = Header(stamp=Time(seconds=place.seen_at).to_msg(), frame_id=frame_id)
-    entry.results.append(_hypothesis(place.presence.value, 0.0))
-    return entry
-
-
-def _entry(kind: type, query: str, score: float, id: str) -> Any:
-    return kind(id=id, results=[_hypothesis(query, score)])
-
-
-def _hypothesis(class_id: str, score: float) -> ObjectHypothesisWithPose:
+def hypothesis(class_id: str, score: float) -> ObjectHypothesisWithPose:
     result = ObjectHypothesisWithPose()
     result.hypothesis.class_id, result.hypothesis.score = class_id, float(score)
     return result

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import SetParametersResult
@@ -12,14 +12,29 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from rclpy.parameter import Parameter
 
 from yoro_ros.errors import InputError, YoroError
+from yoro_ros.pipeline.options import Reason
+from yoro_ros.pipeline.worker import Worker
 from yoro_ros.ros import parameters
 from yoro_ros.ros.channel import Channel
-from yoro_ros.ros.protocol import TICK_SECONDS, Reason
+from yoro_ros.ros.protocol import TICK_SECONDS
 from yoro_ros.ros.topics import Topics
 from yoro_ros.ros.transforms import Transforms, import_tf2
-from yoro_ros.ros.worker import GrounderFactory, Worker, load_grounder
+from yoro_ros.scene.images import USUAL_SIZE
+
+if TYPE_CHECKING:
+    from yoro_ros.grounding.grounder import Grounder
+
+GrounderFactory = Callable[[parameters.Settings], "Grounder"]
 
 _SUCCESS = TransitionCallbackReturn.SUCCESS
+
+
+def load_grounder(settings: parameters.Settings) -> "Grounder":
+    from yoro_ros.grounding.grounder import Grounder  # Here, so that the node listens first.
+
+    return Grounder.load(
+        settings.model, settings.backend, preset=settings.preset, objects=settings.objects or None
+    )
 
 
 class GroundingNode(LifecycleNode):
@@ -30,14 +45,13 @@ class GroundingNode(LifecycleNode):
         self.settings = parameters.declare(self)
         self._own = parameters.declare_for_cameras(self, self.settings)
         self._state, self._ready, self._is_ending = "unconfigured", False, False
-        self.worker, self._transforms = Worker(grounder_factory), Transforms(self)
+        self._factory, self.worker, self._transforms = grounder_factory, Worker(), Transforms(self)
         self.channels = [
             Channel(
                 Topics(self, camera), replace(self.settings, **own), self.worker, self._transforms
             )
             for camera, own in self._own.items()
         ]
-        self.worker.start(*(channel.pipeline for channel in self.channels))
 
         self.add_on_set_parameters_callback(self._on_parameters)
         for service in self.services:
@@ -57,13 +71,20 @@ class GroundingNode(LifecycleNode):
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Start loading the model. That can take minutes, so `ready` tells when it is done."""
-        self.worker.load(self.settings)
+        settings, masks = self.settings, any(one.settings.oriented_boxes for one in self.channels)
+
+        def load() -> "Grounder":
+            grounder = self._factory(settings)
+            grounder.warm_up(USUAL_SIZE, thorough=settings.thorough, masks=masks)
+            return grounder
+
+        self.worker.load(load)
         self._state = "inactive"
         return _SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         for channel in self.channels:
-            channel.follow_camera()
+            channel.camera.connect(channel.settings)
         self._state = "active"
         self._update_ready()
         return _SUCCESS
@@ -104,7 +125,7 @@ class GroundingNode(LifecycleNode):
             channel.close(reason)
         self._update_ready()
         if state != "inactive":
-            self.worker.unload()
+            self.worker.load(None)
         return _SUCCESS
 
     def _update_ready(self) -> None:
@@ -138,7 +159,7 @@ class GroundingNode(LifecycleNode):
         return SetParametersResult(successful=True)
 
     def _watch_worker(self) -> None:
-        if not self._is_ending and (fault := self.worker.fault()):
+        if not self._is_ending and (fault := self.worker.fault(self.settings.watchdog_timeout)):
             self._is_ending = True
             for channel in self.channels:
                 channel.health.note("fatal", f"stopping: {fault}", is_error=True)
@@ -148,11 +169,9 @@ class GroundingNode(LifecycleNode):
 
     def _tick(self) -> None:
         for channel in self.channels:
-            channel.tick(self.worker.loading)
+            channel.tick(self._state == "active")
         self._update_ready()
         self._transforms.tick()
-        for channel in self.channels if self._state == "active" else ():
-            channel.follow_camera()
 
     def _report(self) -> None:
         for channel in self.channels:

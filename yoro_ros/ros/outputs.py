@@ -1,91 +1,82 @@
-"""The topics on which frames end. A new output is a publisher and a method here."""
-
-import threading
-from collections import deque
-from collections.abc import Sequence
+"""The topics on which the standing queries' replies end. A new output is a publisher here."""
 
 import numpy as np
 from sensor_msgs.msg import Image, PointCloud2
-from vision_msgs.msg import Detection2DArray, Detection3DArray
+from vision_msgs.msg import Detection2DArray, Detection3D, Detection3DArray
 
+from yoro_ros.pipeline.place import Place
+from yoro_ros.pipeline.request import Reply
 from yoro_ros.ros import messages
-from yoro_ros.ros.frame import Frame
 from yoro_ros.ros.markers import Markers
 from yoro_ros.ros.messages import array_2d, array_3d, entry_2d, entry_3d, image_message
+from yoro_ros.ros.parameters import Settings
 from yoro_ros.ros.topics import Topics
-from yoro_ros.scene.answer import Answer
+from yoro_ros.ros.transforms import Transforms
 from yoro_ros.scene.drawing import draw_answers
-from yoro_ros.scene.places import Place
-
-_Occasion = tuple[float, tuple[str, ...]]
-"""A frame's arrival, and its standing queries."""
 
 
 class Outputs:
-    def __init__(self, topics: Topics) -> None:
+    def __init__(self, topics: Topics, transforms: Transforms) -> None:
+        self.settings, self._transforms = Settings(), transforms
         self._detections = topics.publisher(Detection2DArray, "detections", 10)
         self._detections_3d = topics.publisher(Detection3DArray, "detections_3d", 10)
         self._tracks_3d = topics.publisher(Detection3DArray, "tracks_3d", 1)
-        self._overlay = topics.publisher(Image, "overlay", 1)
-        self._masks = topics.publisher(Image, "masks", 2)
-        self._points = topics.publisher(PointCloud2, "points", 2)
+        self._images = {
+            "overlay": topics.publisher(Image, "overlay", 1),
+            "masks": topics.publisher(Image, "masks", 2),
+            "points": topics.publisher(PointCloud2, "points", 2),
+        }
         self.markers = Markers(topics)
-        self._lock = threading.Lock()
-        self._published: deque[tuple[_Occasion, list[Answer]]] = deque(maxlen=256)
 
-    def detections(self, frame: Frame) -> bool:
-        """Once for a frame and in order, though with `follow` two threads bring them.
+    def is_watched(self, topic: str) -> bool:
+        return bool(self._images[topic].get_subscription_count())
 
-        A frame that comes too late takes the boxes that were published for it, so that the other
-        topics agree with this one.
-        """
-        occasion, detections = (frame.arrived, frame.standing), frame.detections or []
-        with self._lock:
-            if self._published and frame.arrived <= self._published[-1][0][0]:
-                frame.detections = dict(self._published).get(occasion, detections)
-                return False
-            self._published.append((occasion, detections))
-            entries = [entry_2d(one, one.id) for one in detections]
-            self._detections.publish(array_2d(frame.header, entries))
-        return True
+    def publish_boxes(self, reply: Reply) -> None:
+        if reply.answers:
+            entries = [entry_2d(query, one) for query, one in reply.detections]
+            self._detections.publish(array_2d(messages.header_of(reply), entries))
+        if not (reply.options.outlines or reply.options.oriented):
+            self._publish_overlay(reply)
 
-    def detections_3d(self, frame: Frame) -> None:
-        entries = [entry_3d(one, one.id) for one in frame.detections or () if one.location]
-        self._detections_3d.publish(array_3d(frame.header_3d, entries))
+    def publish_located(self, reply: Reply) -> None:
+        header = messages.header_3d_of(reply, self.settings.optical_frame)
+        detections = [one for _, one in reply.detections]
+        entries = [entry_3d(query, one) for query, one in reply.detections if one.location]
+        self._detections_3d.publish(array_3d(header, entries))
+        self.markers.show(reply, header)
+        if self.settings.broadcast_frames:
+            self._transforms.broadcast(header, detections)
+        if reply.places is not None and self._tracks_3d.get_subscription_count():
+            tracks = [_track_entry(place, header.frame_id) for place in reply.places]
+            self._tracks_3d.publish(Detection3DArray(header=header, detections=tracks))
+        if reply.options.masks:
+            self._images["masks"].publish(_labels(reply))
+        if reply.options.points:
+            cloud = messages.cloud_message([one.points for one in detections], header)
+            self._images["points"].publish(cloud)
+        if reply.options.outlines or reply.options.oriented:
+            self._publish_overlay(reply)
 
-    def tracks_3d(self, frame: Frame, places: Sequence[Place]) -> None:
-        if self._tracks_3d.get_subscription_count():
-            entries = [messages.track_entry(place, frame.target_frame) for place in places]
-            self._tracks_3d.publish(Detection3DArray(header=frame.header_3d, detections=entries))
+    def _publish_overlay(self, reply: Reply) -> None:
+        if reply.frame and self.is_watched("overlay"):
+            drawn = draw_answers(reply.frame.rgb, [one for one in reply.answers if one.found])
+            self._images["overlay"].publish(image_message(drawn, messages.header_of(reply)))
 
-    @property
-    def overlay_is_watched(self) -> bool:
-        return bool(self._overlay.get_subscription_count())
 
-    def overlay(self, frame: Frame) -> None:
-        if self.overlay_is_watched:
-            drawn = draw_answers(frame.rgb, frame.detections or ())
-            self._overlay.publish(image_message(drawn, frame.header))
+def _track_entry(place: Place, frame_id: str) -> Detection3D:
+    """Stamped with when it was last seen. `results[1]` says whether it is still there."""
+    entry = entry_3d(place.query, place.detection)
+    entry.header = messages.header_at(round(place.seen_at * 1e9), frame_id)
+    entry.results.append(messages.hypothesis(place.presence.value, 0.0))
+    return entry
 
-    @property
-    def masks_are_watched(self) -> bool:
-        return bool(self._masks.get_subscription_count())
 
-    def masks(self, frame: Frame) -> None:
-        if self.masks_are_watched:
-            labels = np.zeros(frame.rgb.shape[:2], "<u2")
-            numbered = enumerate(frame.detections or (), start=1)
-            masks = {number: one.mask for number, one in numbered if one.mask is not None}
-            # The smallest last, so that a cup shows on its table.
-            for label in sorted(masks, key=lambda n: (-np.count_nonzero(masks[n]), -n)):
-                labels[masks[label]] = label
-            self._masks.publish(image_message(labels, frame.header, "mono16"))
-
-    @property
-    def points_are_watched(self) -> bool:
-        return bool(self._points.get_subscription_count())
-
-    def points(self, frame: Frame) -> None:
-        if self.points_are_watched:
-            objects = [one.points for one in frame.detections or ()]
-            self._points.publish(messages.cloud_message(objects, frame.header_3d))
+def _labels(reply: Reply) -> Image:
+    assert reply.frame
+    labels = np.zeros(reply.frame.rgb.shape[:2], "<u2")
+    numbered = enumerate(reply.detections, start=1)
+    masks = {number: one.mask for number, (_, one) in numbered if one.mask is not None}
+    # The smallest last, so that a cup shows on its table.
+    for label in sorted(masks, key=lambda n: (-np.count_nonzero(masks[n]), -n)):
+        labels[masks[label]] = label
+    return image_message(labels, messages.header_of(reply), "mono16")

@@ -12,8 +12,8 @@ from rclpy.parameter import Parameter
 
 from yoro_ros.errors import YoroError
 from yoro_ros.model.config import PRESET_CHOICES
-from yoro_ros.ros.options import MAX_INSTANCES, check_frame_name, frame_name
-from yoro_ros.ros.protocol import MAX_QUERIES_PER_MESSAGE, MAX_TIMEOUT_SECONDS, parse_queries
+from yoro_ros.pipeline.options import MAX_INSTANCES, MAX_QUERIES, check_frame_name
+from yoro_ros.ros.protocol import MAX_TIMEOUT_SECONDS, frame_name, parse_queries
 from yoro_ros.scene.queries import MAX_QUERY_CHARACTERS
 
 READ_AT_CONFIGURE = ("model", "backend", "preset", "objects")
@@ -38,7 +38,7 @@ class Settings:
     )
     preset: str = _parameter(
         "auto",
-        "Trades accuracy for speed. auto: full on a GPU, else balanced.",
+        "Trades accuracy for speed. auto looks closer where that pays.",
         choices=PRESET_CHOICES,
     )
     threshold: float = _parameter(
@@ -47,7 +47,7 @@ class Settings:
     query: str = _parameter(
         "",
         "The standing queries. A message on the query topic replaces them.",
-        form=f"up to {MAX_QUERIES_PER_MESSAGE} lines of up to {MAX_QUERY_CHARACTERS} characters",
+        form=f"up to {MAX_QUERIES} lines of up to {MAX_QUERY_CHARACTERS} characters",
     )
     tracking: bool = _parameter(True, "Keep each standing query on one object, with a steady id.")
     image_transport: str = _parameter(
@@ -59,7 +59,7 @@ class Settings:
         choices=("auto", "reliable", "best_effort"),
     )
     max_rate: float = _parameter(
-        0.0, "Frames a second for the standing queries, at most. 0: no limit.", limits=(0, 1000)
+        0.0, "Looks a second for the standing queries, at most. 0: no limit.", limits=(0, 1000)
     )
     min_rate: float = _parameter(
         15.0, "The diagnostics warn below this many frames a second.", limits=(0, 1000)
@@ -82,9 +82,11 @@ class Settings:
         "", "The frame_id of 3D results, where the image's is not optical.", form="a frame's name"
     )
     max_instances: int = _parameter(
-        1, "Entries for each standing query, at most: one an instance.", limits=(1, MAX_INSTANCES)
+        0,
+        "Entries for each standing query, at most. 0: as many as it means.",
+        limits=(0, MAX_INSTANCES),
     )
-    thorough: bool = _parameter(False, "Asks get the thorough look, which takes seconds on a CPU.")
+    thorough: bool = _parameter(False, "Every question gets the thorough look: seconds on a CPU.")
     oriented_boxes: bool = _parameter(
         False, "3D results are upright boxes around each object's points, with a covariance."
     )
@@ -101,7 +103,13 @@ class Settings:
     )
     broadcast_frames: bool = _parameter(False, "Send a tf frame object_ID for each tracked object.")
     follow: bool = _parameter(
-        False, "Publish detections for every frame, carrying the boxes between model runs."
+        True, "Publish detections for every frame, carrying the boxes between model runs."
+    )
+    rotation: int = _parameter(
+        0,
+        "Degrees to turn the image clockwise, so that it is upright.",
+        limits=(-270, 270),
+        step=90,
     )
     objects: str = _parameter(
         "", "Where remembered objects are kept. Empty: until the model is freed.", form="a folder"
@@ -176,8 +184,9 @@ def _descriptor(name: str) -> ParameterDescriptor:
     if name in READ_AT_CONFIGURE:
         descriptor.additional_constraints += "; it can be set only while unconfigured"
     if _TABLE[name].type is int:
+        low, high = rules["limits"]
         descriptor.integer_range = [
-            IntegerRange(from_value=rules["limits"][0], to_value=rules["limits"][1])
+            IntegerRange(from_value=low, to_value=high, step=rules.get("step", 0))
         ]
         descriptor.dynamic_typing = True
     elif "limits" in rules:
@@ -191,6 +200,7 @@ def _constraint(name: str) -> str:
     rules = _TABLE[name].metadata
     if "limits" in rules:
         kind = "whole number" if _TABLE[name].type is int else "number"
+        kind = f"multiple of {rules['step']}" if "step" in rules else kind
         return "a {} from {} to {}".format(kind, *rules["limits"])
     if "choices" in rules:
         return f"one of {', '.join(rules['choices'])}"
@@ -209,7 +219,9 @@ def _checked(name: str, value: Any) -> Any:
         valid = value in entry.metadata["choices"]
     if valid and "limits" in entry.metadata:
         low, high = entry.metadata["limits"]
-        valid = low <= value <= high
+        valid = low <= value <= high and not (
+            "step" in entry.metadata and value % entry.metadata["step"]
+        )
     if not valid:
         raise YoroError(f"the parameter {name} must be {_constraint(name)}, not {value!r:.60}")
     if name == "query":

@@ -63,7 +63,9 @@ class Probe:
         return Header(stamp=self._node.get_clock().now().to_msg(), frame_id="camera")
 
     def publish(self, answers: Sequence[Answer]) -> None:
-        self._boxes.publish(array_2d(self._header(), [entry_2d(one, "0") for one in answers]))
+        self._boxes.publish(
+            array_2d(self._header(), [entry_2d(one.query, one.candidates[0]) for one in answers])
+        )
 
     def start_node(
         self, model: str, backend: str, preset: str, texts: Sequence[str], follow: bool = False

@@ -2,21 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable
-from enum import Enum
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from yoro_ros.errors import InputError
+from yoro_ros.pipeline.options import Options
 from yoro_ros.scene.queries import check_query
 
-MAX_QUERIES_PER_MESSAGE = 64
-"""Standing at one time, or in one ask."""
-MAX_PENDING_ASKS = 128
 MAX_ENTRIES = 1024
 """An ask with more lines than this is refused with this many entries."""
 MAX_TIMEOUT_SECONDS = 600
-COULD_NOT_LOOK_SCORE = -1.0
 
 TICK_SECONDS = 0.1
 """How often the node looks for overdue asks and new publishers."""
@@ -24,19 +19,6 @@ TICK_SECONDS = 0.1
 # An ask that a full queue pushes out gets no reply, so there is room for a whole burst.
 QUEUED = QoSProfile(depth=2000)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-
-
-class Reason(str, Enum):
-    """Why the node could not look."""
-
-    NOT_READY = "not_ready"
-    NO_IMAGE = "no_image"
-    NO_DEPTH = "no_depth"
-    NO_TRANSFORM = "no_transform"
-    INVALID = "invalid"
-    BUSY = "busy"
-    ERROR = "error"
-    CANCELED = "canceled"
 
 
 def parse_queries(text: str) -> tuple[str, ...]:
@@ -62,26 +44,13 @@ def parse_ask(text: str) -> tuple[str, tuple[str, ...]]:
     return (token[1], lines[1 : MAX_ENTRIES + 1]) if token else ("", lines[:MAX_ENTRIES])
 
 
-def answerable(questions: tuple[str, ...], complain: Callable[[str], None]) -> tuple[str, ...]:
-    """The questions that can be put to the model. One bad question does not spoil the others."""
-    if len(questions) > MAX_QUERIES_PER_MESSAGE:
-        complain(
-            f"ask refused: it has over {MAX_QUERIES_PER_MESSAGE} questions; send fewer at a time"
-        )
-        return ()
-    valid = []
-    for question in questions:
-        try:
-            check_query(question)
-            valid.append(question)
-        except InputError as error:
-            complain(f"question refused: {error}")
-    return tuple(valid)
+def frame_name(text: str) -> str:
+    """As tf2 wants it, which refuses the leading slash of ROS 1."""
+    return text.strip().lstrip("/")
 
 
 def _check_queries(queries: tuple[str, ...]) -> None:
-    if len(queries) > MAX_QUERIES_PER_MESSAGE:
-        raise InputError(f"there are over {MAX_QUERIES_PER_MESSAGE} queries; send fewer at a time")
+    Options().check(len(queries))
     for query in queries:
         check_query(query)
 

@@ -3,18 +3,17 @@
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from sensor_msgs.msg import CameraInfo, Image
 from yoro_interfaces.srv import Remember
 
 from yoro_ros.errors import InputError, YoroError
+from yoro_ros.pipeline.options import Options, Reason
+from yoro_ros.pipeline.request import Request
+from yoro_ros.pipeline.worker import Worker
 from yoro_ros.ros.calls import Calls
-from yoro_ros.ros.ground_service import given_frame
-from yoro_ros.ros.health import Health
 from yoro_ros.ros.interfaces import region_of
 from yoro_ros.ros.messages import entry_2d
-from yoro_ros.ros.options import Options
-from yoro_ros.ros.pipeline import Pipeline
-from yoro_ros.ros.protocol import Reason
-from yoro_ros.ros.topics import Topics
+from yoro_ros.ros.questions import Questions
 from yoro_ros.scene.answer import Answer
 from yoro_ros.scene.boxes import clip
 from yoro_ros.scene.queries import check_query
@@ -27,10 +26,10 @@ class _Refusal(Exception):
 
 
 class RememberService(Calls):
-    def __init__(self, topics: Topics, pipeline: Pipeline, health: Health) -> None:
-        super().__init__(topics, pipeline, health)
-        self._disk = ThreadPoolExecutor(1, "remember")
-        self._offer(Remember, topics.name("remember"), self._serve)
+    def __init__(self, questions: Questions, worker: Worker) -> None:
+        super().__init__(questions)
+        self._worker, self._disk = worker, ThreadPoolExecutor(1, "remember")
+        self._offer(Remember, "remember", self._serve)
 
     async def _serve(self, request: Any, response: Any) -> Any:
         response.reason = Reason.ERROR.value
@@ -48,7 +47,7 @@ class RememberService(Calls):
     async def _remember(self, request: Any, response: Any) -> None:
         if self.open > _MAX_OPEN:
             raise _Refusal(Reason.BUSY.value, "too many calls are waiting")
-        if (model := self._pipeline.model) is None:
+        if (model := self._worker.model) is None:
             raise _Refusal(Reason.NOT_READY.value, "the model is not loaded")
         if request.forget and request.negative:
             raise InputError("forget deletes every view of a name; leave out negative to do that")
@@ -59,21 +58,18 @@ class RememberService(Calls):
             raise InputError("give either a region or a description")
         if text:
             check_query(text)
-        settings = self._pipeline.settings
-        options = Options(thorough=settings.thorough and bool(text))
-        given = given_frame(settings, request.image)
-        ask = self._pipeline.ask([text] if text else [], options, given=given, wants_frame=True)
-        if isinstance(frame := await self._result(ask.seen), Reason):
-            raise _Refusal(frame.value, "the node could not look")
-        found = Answer("", clip(box, *frame.size), 1.0, True) if box else frame.answers[text]
+        given = self._questions.given_frame(request.image, Image(), CameraInfo())
+        question = self._questions.ask(Request, (text,) if text else (), Options(), frame=given)
+        if not (frame := (reply := await self._result(question.future)).frame):
+            raise _Refusal(reply.reason.value, "the node could not look")
+        found = Answer("", clip(box, *frame.size), 1.0, True) if box else reply.answers[0]
         if not found.found:
             raise _Refusal("not_there", found.problem or "the description finds nothing")
-        if len(found.instances) > 1:
-            raise InputError(f"the description fits {len(found.instances)} things; say which")
+        if found.ambiguous or len(found.instances) > 1:
+            raise InputError("the description fits several things; say which")
+        options = {"negative": request.negative, "rotation": reply.options.rotation}
         response.views = await self._result(
-            self._disk.submit(
-                model.remember, request.name, frame.rgb, found.box, negative=request.negative
-            )
+            self._disk.submit(model.remember, request.name, frame.rgb, found.box, **options)
         )
-        response.detection = entry_2d(Answer(request.name, found.box, found.score, True), "")
-        response.detection.header = frame.header
+        response.detection = entry_2d(request.name, found.instances[0])
+        response.detection.header = self._questions.header(reply)

@@ -8,8 +8,8 @@ import numpy as np
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection3D
 
+from yoro_ros.pipeline.options import COULD_NOT_LOOK_SCORE
 from yoro_ros.ros.messages import box_of, location_of, points_of
-from yoro_ros.ros.protocol import COULD_NOT_LOOK_SCORE
 from yoro_ros.scene.answer import Box, Location, Points
 
 
@@ -34,8 +34,14 @@ class Result:
     """That of the image which was looked at."""
     frame_id: str = ""
     instances: tuple["Result", ...] = field(default=(), repr=False)
-    """With options: each object found, best first. The fields above are the first one's."""
+    """Each object found, best first. The other fields are the first one's."""
     ambiguous: bool = False
+    unconfirmed: tuple[str, ...] = ()
+    """If the thing is seen but not there as described: the parts that could not be confirmed."""
+    label: str = ""
+    """The name that it matched."""
+    id: str = ""
+    """That of the standing query's track that is on the same object, if there is one."""
     mask: np.ndarray | None = field(default=None, repr=False, compare=False)
     points: Points | None = field(default=None, repr=False, compare=False)
 
@@ -75,6 +81,7 @@ class Result:
             header=header if answer.score >= 0 else None,
             instances=instances,
             ambiguous=answer.outcome == answer.AMBIGUOUS,
+            unconfirmed=tuple(answer.unconfirmed),
         )
 
     @classmethod
@@ -83,6 +90,8 @@ class Result:
         return replace(
             cls.from_entries(one.detection, None if one.no_3d_reason else one.detection_3d),
             reason=one.no_3d_reason,
+            label=one.label,
+            id=one.detection.id,
             mask=mask > 0 if mask.size else None,
             points=points_of(one.points) if one.points.width else None,
         )

@@ -33,7 +33,7 @@ class SensorSubscription:
         self._policies = (False, False)
         self._last_header: Any = None
 
-    def follow(self, kind: Any, topic: str, reliability: str) -> None:
+    def connect(self, kind: Any, topic: str, reliability: str) -> None:
         """Look at the topic's publishers, and subscribe anew if they need it."""
         if (kind, topic) != (self.kind, self.topic):
             self.close()
@@ -111,7 +111,7 @@ class QuerySubscription:
         self.topic = topics.resolve("query")
         topics.subscription(String, "query", self._on_live, QUEUED)
 
-    def follow(self) -> None:
+    def connect(self) -> None:
         offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(self.topic)]
         wanted = any(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
         if wanted and self._latched is None:

@@ -15,8 +15,8 @@ from std_msgs.msg import Header
 
 from yoro_ros.errors import InputError
 from yoro_ros.ros.messages import pose_of, stamp_ns
-from yoro_ros.ros.options import frame_name
-from yoro_ros.scene.answer import Answer
+from yoro_ros.ros.protocol import frame_name
+from yoro_ros.scene.answer import Detection
 from yoro_ros.scene.transform import Transform, rotation_of
 
 _HISTORY_SECONDS = 60.0  # A thorough look's frame is some seconds old by the time it is located.
@@ -99,7 +99,7 @@ class Transforms:
         rotation = rotation_of((turn.x, turn.y, turn.z, turn.w))
         return Transform(rotation, np.array((step.x, step.y, step.z)))
 
-    def broadcast(self, header: Header, detections: Sequence[Answer]) -> None:
+    def broadcast(self, header: Header, detections: Sequence[Detection]) -> None:
         """A frame for each tracked object that has a location."""
         frames = []
         for one in detections:

@@ -1,8 +1,7 @@
-"""The client's end of `ground` and `find`. It is imported with the first call that has options."""
+"""The client's end of `ground` and `find`."""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, fields
 from typing import Any
 
 from rclpy.action import ActionClient
@@ -12,10 +11,11 @@ from yoro_interfaces.action import Find
 from yoro_interfaces.srv import Ground
 
 from yoro_ros.errors import InputError
-from yoro_ros.ros.options import Options
+from yoro_ros.pipeline.options import MAX_STEADY_FRAMES, Options
 from yoro_ros.ros.protocol import MAX_TIMEOUT_SECONDS, QUEUED
 from yoro_ros.ros.result import Result
 
+_OPTIONS = ("threshold", "max_instances", "thorough", "region", "target_frame", "masks", "points")
 _IMAGES = ("image", "depth", "camera_info")
 _ACTION_SERVICES = [f"{name}_service_qos_profile" for name in ("goal", "result", "cancel")]
 Finish = Callable[[list[Result]], None]
@@ -29,21 +29,20 @@ def ground_request(texts: Sequence[str], in_3d: bool, options: dict[str, Any]) -
 
 
 def find_goal(text: str, steady_frames: int, in_3d: bool, options: dict[str, Any]) -> Any:
-    if steady_frames not in range(1, 101):
-        raise InputError("steady_frames must be a whole number from 1 to 100")
+    if steady_frames not in range(1, MAX_STEADY_FRAMES + 1):
+        raise InputError(f"steady_frames must be a whole number from 1 to {MAX_STEADY_FRAMES}")
     return Find.Goal(
         query=text, steady_frames=int(steady_frames), in_3d=in_3d, **_fields(options, 1)
     )
 
 
 def _fields(given: dict[str, Any], queries: int) -> dict[str, Any]:
-    names = [one.name for one in fields(Options)]
-    if unknown := given.keys() - names:
-        raise InputError(f"{min(unknown)} is no option here; choose from {', '.join(names)}")
+    if unknown := given.keys() - _OPTIONS:
+        raise InputError(f"{min(unknown)} is no option here; choose from {', '.join(_OPTIONS)}")
     (options := Options(**given)).check(queries)
     x0, y0, x1, y1 = options.region if options.region is not None else (0, 0, 0, 0)
     width, height = math.ceil(x1) - int(x0), math.ceil(y1) - int(y0)
-    return asdict(options) | {
+    return {name: getattr(options, name) for name in _OPTIONS} | {
         "threshold": -1.0 if options.threshold is None else float(options.threshold),
         "max_instances": int(options.max_instances),
         "region": RegionOfInterest(x_offset=int(x0), y_offset=int(y0), width=width, height=height),

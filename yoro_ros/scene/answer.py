@@ -93,6 +93,9 @@ class Answer:
             self, box=box, score=score, found=True, instances=tuple(instances), unconfirmed=()
         )
 
+    def without_ids(self) -> "Answer":
+        return self.with_instances([replace(one, id="") for one in self.instances])
+
     def limited(self, most: int) -> "Answer":
         """With at most so many instances. 0 is as many as the query means."""
         return replace(self, instances=self.instances[: most or (None if self.every else 1)])

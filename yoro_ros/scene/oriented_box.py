@@ -23,12 +23,14 @@ class _Circle(NamedTuple):
     radius: float
 
 
-def oriented_box(seen: Surface, up: np.ndarray | None = None) -> Location:
+def oriented_box(
+    seen: Surface, up: np.ndarray | None = None, image_up: np.ndarray = _CAMERA_UP
+) -> Location:
     """Its z is `up`, a unit vector in the camera's frame, and its x lies along the longer side.
 
-    Without `up`, that is the normal of what the object stands on, or else the top of the image.
+    Without `up`, that is the normal of what the object stands on, or else `image_up`.
     """
-    tilt, up = (_TILT_GUESSED, _guess_up(seen)) if up is None else (_TILT_GIVEN, up)
+    tilt, up = (_TILT_GUESSED, _guess_up(seen, image_up)) if up is None else (_TILT_GIVEN, up)
     middle = seen.smooth.mean(0)
     sight = middle / np.linalg.norm(middle)
     # The camera's x breaks the tie where it looks straight down.
@@ -76,12 +78,12 @@ def oriented_box(seen: Surface, up: np.ndarray | None = None) -> Location:
     )
 
 
-def _guess_up(seen: Surface) -> np.ndarray:
-    for plane in sorted(seen.planes, key=lambda plane: -plane.normal @ _CAMERA_UP):
+def _guess_up(seen: Surface, image_up: np.ndarray) -> np.ndarray:
+    for plane in sorted(seen.planes, key=lambda plane: -plane.normal @ image_up):
         lowest, highest = np.percentile(plane.height(seen.smooth), _ENDS)
-        if plane.normal @ _CAMERA_UP > 0.3 and lowest < 0.3 * highest + 2 * seen.tolerance:
+        if plane.normal @ image_up > 0.3 and lowest < 0.3 * highest + 2 * seen.tolerance:
             return plane.normal.astype(float)
-    return _CAMERA_UP
+    return image_up
 
 
 def _gap_to_support(seen: Surface, axes: np.ndarray, ends: np.ndarray, from_above: bool) -> float:

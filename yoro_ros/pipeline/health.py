@@ -1,16 +1,17 @@
-"""What the node has been doing, and what went wrong lately. Every record here has a bound."""
+"""What a pipeline has been doing, and what went wrong lately. Every record here has a bound."""
 
 import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any
 
 import numpy as np
-from rclpy.impl.rcutils_logger import RcutilsLogger
+
+from yoro_ros.scene.answer import Answer
 
 _WINDOW_SECONDS = 5.0
 _LOG_INTERVAL_SECONDS = 30.0
@@ -54,13 +55,16 @@ class Meter:
 
 
 class Health:
-    def __init__(self, logger: RcutilsLogger) -> None:
+    def __init__(self, logger: Any) -> None:
+        """`logger` is Python's or ROS's."""
         self.frames_in, self.undecodable, self.failures = Meter(), Meter(), Meter()
         self.frames_out = Meter()
         """With the time from the frame's arrival to its published boxes."""
-        self.frames_followed = Meter()
-        """The same, for those published by `follow`."""
+        self.frames_looked_at = Meter()
+        """With the time from the frame's arrival to the model's answer."""
         self.model_runs = Meter()
+        self.frames_dropped = 0
+        """Those that came while there was a standing query, and that the model passed over."""
         self.depth = "no frame processed yet"
         self._logger = logger
         self._recent: dict[str, tuple[float, Problem]] = {}
@@ -70,8 +74,16 @@ class Health:
         """Report an event in the log and in the diagnostics."""
         self.log(kind, self.note(kind, text, is_error))
 
-    def fault(self, kind: str, what: str, error: Exception) -> None:
+    def fault(self, kind: str, what: str, error: BaseException) -> None:
         self.warn(kind, f"{what}: {type(error).__name__}: {error!s:.300}", is_error=True)
+
+    def model_failed(self, error: BaseException) -> None:
+        self.failures.mark(time.monotonic())
+        self.fault("model", "the model failed on a frame", error)
+
+    def warn_of_unread(self, answers: Iterable[Answer]) -> None:
+        for answer in filter(lambda one: one.problem, answers):
+            self.warn("unread", f"{answer.query[:40]!r} is not found, as {answer.problem}")
 
     def guarded(self, callback: Callable[..., None]) -> Callable[..., None]:
         """`callback`, but an exception in it is reported and the node goes on."""

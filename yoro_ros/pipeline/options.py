@@ -1,41 +1,61 @@
-"""How to look, for one call alone. The node and its clients share this."""
+"""How to look, and why the pipeline could not. The node's clients share these."""
 
 import math
 from dataclasses import dataclass
+from enum import Enum
 
 from yoro_ros.errors import InputError
 from yoro_ros.scene.answer import Box
+from yoro_ros.scene.queries import check_threshold
 
+MAX_QUERIES = 64
+"""Standing at one time, or in one question."""
 MAX_INSTANCES = 100
+MAX_STEADY_FRAMES = 100
+COULD_NOT_LOOK_SCORE = -1.0
 MAX_OUTLINED = 100
-"""Objects with a mask or points, in one call."""
+"""Objects with a mask or points, in one question."""
+
+
+class Reason(str, Enum):
+    NOT_READY = "not_ready"
+    NO_IMAGE = "no_image"
+    NO_DEPTH = "no_depth"
+    NO_TRANSFORM = "no_transform"
+    INVALID = "invalid"
+    BUSY = "busy"
+    ERROR = "error"
+    CANCELED = "canceled"
 
 
 @dataclass(frozen=True)
 class Options:
     threshold: float | None = None
-    """None: the node's."""
-    max_instances: int = 1
+    """None: the model's own."""
+    max_instances: int = 0
+    """For each query. 0: as many as it means."""
     thorough: bool = False
     region: Box | None = None
+    in_3d: bool = False
     target_frame: str = ""
-    """Empty: the node's."""
+    """Of 3D results. Empty: the camera's."""
     masks: bool = False
     points: bool = False
+    oriented: bool = False
+    """Wherever there is depth, make a mask, for an oriented box."""
+    rotation: int = 0
 
     @property
     def outlines(self) -> bool:
         return self.masks or self.points
 
-    @property
-    def needs_3d(self) -> bool:
-        return self.points or bool(self.target_frame)
-
     def check(self, queries: int) -> None:
-        if self.threshold is not None and not 0 <= self.threshold <= 1:
-            raise InputError(f"the threshold is {self.threshold}; set it between 0 and 1")
-        if self.max_instances not in range(1, MAX_INSTANCES + 1):
-            raise InputError(f"max_instances must be a whole number from 1 to {MAX_INSTANCES}")
+        if queries > MAX_QUERIES:
+            raise InputError(f"there are over {MAX_QUERIES} queries; send fewer at a time")
+        if self.threshold is not None:
+            check_threshold(self.threshold)
+        if self.max_instances not in range(MAX_INSTANCES + 1):
+            raise InputError(f"max_instances must be a whole number from 0 to {MAX_INSTANCES}")
         if self.outlines and queries * self.max_instances > MAX_OUTLINED:
             raise InputError(f"a call can outline {MAX_OUTLINED} objects; lower max_instances")
         if self.region is not None:
@@ -50,8 +70,3 @@ class Options:
 def check_frame_name(name: str) -> None:
     if len(name) > 255 or not name.isprintable():
         raise InputError(f"{name!r:.60} is no frame's name; give one such as base_link")
-
-
-def frame_name(text: str) -> str:
-    """As tf2 wants it, which refuses the leading slash of ROS 1."""
-    return text.strip().lstrip("/")

@@ -1,0 +1,204 @@
+"""The standing request's way, from top to bottom: a frame is followed, looked at, and located."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from yoro_ros.errors import FatalDeviceError
+from yoro_ros.pipeline.frame import Frame, RecentFrames
+from yoro_ros.pipeline.health import Health
+from yoro_ros.pipeline.locating import distance_in, located, with_quick_masks
+from yoro_ros.pipeline.options import Reason
+from yoro_ros.pipeline.request import Reply, Standing
+from yoro_ros.pipeline.schedule import Look, Schedule
+from yoro_ros.pipeline.stage import Stage
+from yoro_ros.pipeline.tracks import Tracks
+from yoro_ros.pipeline.worker import IDLE, POLL_SECONDS, Lane, Worker
+from yoro_ros.scene.answer import Answer
+from yoro_ros.scene.surface import COARSE
+
+if TYPE_CHECKING:
+    from yoro_ros.grounding.grounder import Grounder
+
+_STALE_SECONDS = 1.0  # The last frame of a camera that has stopped must not answer a new query.
+_MASKS_SHARE = 0.5  # Of one core's time. Frames go without masks where they would take more.
+_MOST_AWAITING_DEPTH = 16
+
+
+class Stream:
+    def __init__(self, worker: Worker, health: Health) -> None:
+        self.standing: Standing | None = None
+        self._worker, self._health = worker, health
+        self._tracks, self._schedule, self._frames = Tracks(), Schedule(), RecentFrames()
+        self._lock = threading.RLock()
+        self._unpublished: Frame | None = None
+        self._unseen = 0
+        self._not_before = self._published_until = -math.inf
+        self._model_is_free_until = self._masks_due = -math.inf
+        self._follower = Stage("follower", health.guarded(self._follow), capacity=2)
+        self._locator = Stage("locator", health.guarded(self._locate), _MOST_AWAITING_DEPTH)
+
+    def stand(self, request: Standing | None) -> None:
+        """Replace the standing request. The queries that both have keep their tracks."""
+        with self._lock:
+            last, self.standing = self.standing, request
+            if last:
+                last.give_up(Reason.CANCELED)
+            if not request:
+                self._frames.clear()
+                self._unpublished = None
+            if _looks_of(last) != _looks_of(request):
+                self._tracks.keep(request.queries if request else ())
+                self._schedule, self._not_before = Schedule(), time.monotonic() - _STALE_SECONDS
+        self._worker.wake()
+
+    def put_frame(self, frame: Frame) -> None:
+        if self.standing:
+            self._follower.put(frame)
+
+    def identify(self, frame: Frame, answers: Sequence[Answer]) -> list[Answer]:
+        """A question's answers, with the ids of the objects that are being tracked."""
+        with self._lock:
+            is_tracking = self.standing and self.standing.tracking
+            return self._tracks.identify(frame, answers) if is_tracking else list(answers)
+
+    def stop(self) -> None:
+        self._follower.stop()
+        self._locator.stop()
+
+    # 1. On the follower's thread, for every frame:
+
+    def _follow(self, frame: Frame) -> None:
+        with self._lock:
+            if not (request := self.standing):
+                return
+            if request.follow or not request.queries:
+                self._publish()  # The last frame can wait no longer for the model.
+                self._tracks.advance(frame)
+                self._unpublished = frame
+                # A model that is free takes this very frame, and its own answer is worth the wait.
+                if time.monotonic() > self._model_is_free_until or not request.queries:
+                    self._publish()
+            self._frames.put(frame)
+            self._unseen += bool(request.queries)
+        self._worker.wake()
+
+    # 2. On the worker's thread, for the frames that the model has time for:
+
+    def lane(self, grounder: "Grounder", is_shared: Callable[[], bool]) -> Lane:
+        """`is_shared` says that a question is waiting for the model too."""
+        prepared: tuple[str, ...] = ()
+        while True:
+            try:
+                request = self.standing
+                if request and request.queries != prepared:
+                    grounder.prepare(prepared := request.queries)
+                if request and (look := self._next_look(request, grounder, is_shared())):
+                    yield from self._look(request, look, grounder)
+                    yield None
+                    continue
+            except FatalDeviceError:
+                raise
+            except Exception as error:  # Such as a GPU that is short of memory for a moment.
+                self._health.model_failed(error)
+            yield IDLE
+
+    def _next_look(self, request: Standing, grounder: "Grounder", is_shared: bool) -> Look | None:
+        def wants_depth() -> bool:
+            return any(grounder.read(query).needs_depth for query in request.queries)
+
+        with self._lock:
+            frame = self._frames.newest(lambda one: one.arrived >= self._not_before, wants_depth)
+            look = None
+            if frame and request.queries and request is self.standing:
+                presets = grounder.presets[: 1 if is_shared else None]
+                engines = self._worker.warm_up(frame, request.options)
+                if engines.done() and engines.result() is None:
+                    look = self._schedule.next(frame, request, self._tracks, presets)
+            if look:
+                self._health.frames_dropped += max(self._unseen - 1, 0)
+                self._unseen = 0
+                self._model_is_free_until, self._not_before = -math.inf, look.frame.arrived
+            else:
+                self._model_is_free_until = time.monotonic() + 2 * POLL_SECONDS
+                self._publish()
+            return look
+
+    def _look(self, request: Standing, look: Look, grounder: "Grounder") -> Lane:
+        frame, options, started = look.frame, request.options, time.monotonic()
+        threshold = grounder.threshold if options.threshold is None else options.threshold
+        answers = yield from grounder.passes(
+            frame.rgb,
+            [look.target.label] if look.target else request.queries,
+            threshold=threshold,
+            region=look.region,
+            rotation=options.rotation,
+            distance=distance_in(frame),
+            preset=look.preset,
+        )
+        self._health.model_runs.mark(now := time.monotonic(), now - started)
+        self._health.warn_of_unread(answers)
+        with self._lock:
+            if _looks_of(request) != _looks_of(self.standing):
+                return
+            self._schedule.note(look, now - started)
+            if look.target:
+                self._tracks.refresh(frame, look.target.id, answers[0].candidates, threshold)
+            else:
+                self._tracks.update(frame, answers, threshold, look.is_cheap, request.tracking)
+            self._health.frames_looked_at.mark(now := time.monotonic(), now - frame.arrived)
+            if not request.follow:
+                self._unpublished = frame
+                self._publish()
+
+    # 3. On either of those threads, once for a frame and in order:
+
+    def _publish(self) -> None:
+        frame, request = self._unpublished, self.standing
+        if not (frame and request and self._tracks.knows(request.queries)):
+            return
+        if frame.arrived <= self._published_until:
+            return
+        self._published_until = frame.arrived
+        answers = self._tracks.answers(request.queries, carried=request.follow)
+        answers = [one.limited(request.options.max_instances) for one in answers]
+        answers = answers if request.tracking else [one.without_ids() for one in answers]
+        reply = request.report(answers, frame)
+        if request.queries:
+            self._health.frames_out.mark(now := time.monotonic(), now - frame.arrived)
+            self._locator.put(request, reply)
+
+    # 4. On the locator's thread, which waits for depth and poses so that boxes need not:
+
+    def _locate(self, request: Standing, reply: Reply) -> None:
+        frame, options, grounder = reply.frame, request.options, self._worker.model
+        if not (frame and grounder):
+            return
+        depth, started = frame.geometry.depth(wait=True), time.monotonic()
+        wants_masks = options.outlines or options.oriented
+        if has_masks := wants_masks and frame.arrived >= self._masks_due:
+            reply = with_quick_masks(reply, depth)
+        elif options.oriented:
+            return
+        else:
+            reply = replace(reply, options=replace(options, masks=False, points=False))
+        reply = located(reply, grounder.read, self._health, COARSE, options.oriented)
+        if depth and reply.pose and request.track_memory:
+            with self._lock:
+                seen = [one for _, one in reply.detections]
+                view = (options.target_frame, reply.pose, depth.camera)
+                places = self._tracks.place(frame, seen, *view, request.track_memory)
+            reply = replace(reply, places=places)
+        if self.standing and self.standing.queries == request.queries:
+            request.conclude(reply)
+        if has_masks:
+            self._masks_due = frame.arrived + (time.monotonic() - started) / _MASKS_SHARE
+
+
+def _looks_of(request: Standing | None) -> object:
+    """What the model's looks depend on. If it changes, they are out of date."""
+    options = request and request.options
+    return request and options and (request.queries, options.threshold, options.rotation)
