@@ -1,7 +1,9 @@
-"""Reading users' text files, and writing files so that a failure never leaves half of one."""
+"""Reading users' text files, and writing files so that none of theirs is lost."""
 
+import os
+import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,6 +26,19 @@ def read_text(path: str | Path, max_megabytes: int) -> str:
         raise YoroError(f"cannot read {path}: {error.strerror}") from None
 
 
+def check_output(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """Call it before the work: a file is replaced only with `overwrite`, and an input never."""
+    if path.is_dir():
+        raise YoroError(f"{path} is a folder; name a file")
+    if path.exists() and any(one.exists() and path.samefile(one) for one in inputs):
+        raise YoroError(f"{path} is an input; choose another name for the output")
+    if os.path.lexists(path) and not overwrite:
+        raise YoroError(f"{path} exists; choose another name, or add --overwrite")
+    folder = next(filter(os.path.lexists, path.absolute().parents))
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise YoroError(f"cannot write {path}: {folder} is not a folder that you may write to")
+
+
 @contextmanager
 def atomic_path(path: str | Path) -> Iterator[Path]:
     """Yield a temporary sibling, with the same suffix, that replaces `path` on success."""
@@ -32,6 +47,8 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
     partial = path.with_name(f".{uuid.uuid4().hex[:12]}.partial{path.suffix}")
     try:
         yield partial
+        if path.is_file():
+            shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

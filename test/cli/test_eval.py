@@ -105,7 +105,7 @@ def test_only_absent_rows_have_no_accuracy(model, capsys, tmp_path):
         ({"text": "x" * 1001}, [], "data.jsonl:1: the query has 1,001"),
         ({"bbox": [100, 0, 5, 5]}, [], "data.jsonl:1: the box of 'kept 0.9' lies outside its 100x"),
         ({"also": [[-9, 0, 5, 5]]}, [], "data.jsonl:1: the box of 'kept 0.9' lies outside"),
-        ({}, ["--sheet", "a.png"], "one of the dataset's images"),
+        ({}, ["--sheet", "a.png"], "is an input"),
         ({}, ["--sheet", "data.jsonl"], "ending in .png"),
     ],
 )

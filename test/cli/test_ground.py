@@ -64,7 +64,7 @@ def test_each_text_gets_one_line(capsys):
         (["coffee.png", "x" * 1001], "shorten it to 1,000"),
         (["coffee.png", "cup", "--model", "yolo"], "unknown model 'yolo'; use yoro-open"),
         (["coffee.png", "cup", "--threshold", "80"], "between 0 and 1"),
-        (["coffee.png", "cup", "--draw", "./coffee.png"], "choose a new name"),
+        (["coffee.png", "cup", "--draw", "./coffee.png", "--overwrite"], "is an input"),
         (["coffee.png", "cup", "--draw", "a.png", "--attention", "a.png"], "choose a new name"),
         (["coffee.png", "cup", "--draw", "boxes"], "name a .png or .jpg file"),
     ],

@@ -6,10 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from yoro_ros.cli.options import between, image_size
+from yoro_ros.cli.options import add_overwrite_option, between, image_size
 from yoro_ros.engines.backends import BACKENDS
 from yoro_ros.errors import YoroError
-from yoro_ros.files import atomic_path
+from yoro_ros.files import atomic_path, check_output
 from yoro_ros.model.config import PRESETS
 
 
@@ -42,12 +42,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--node", action="store_true", help="time the real node over DDS too, and follow")
     add("--data", nargs="+", type=Path, help="score each model with real weights on these")
     add("--plot", type=Path, metavar="OUT.svg", help="draw accuracy against speed; needs --data")
+    add_overwrite_option(parser)
     add("--json", action="store_true", help="print JSON, not tables")
 
 
 def run(args: argparse.Namespace) -> None:
     if args.plot and (not args.data or args.plot.suffix.lower() != ".svg"):
         raise YoroError("--plot takes an .svg file, and needs --data for the accuracies")
+    if args.plot:
+        check_output(args.plot, args.overwrite)
 
     from yoro_ros.bench.cases import plan
     from yoro_ros.bench.frames import load_pictures

@@ -4,11 +4,13 @@ import argparse
 import logging
 from pathlib import Path
 
+from yoro_ros.cli.options import add_overwrite_option
 from yoro_ros.datasets import load_samples, missing_images, require_images
 from yoro_ros.datasets.coco import write_coco
 from yoro_ros.datasets.load import FORMATS
 from yoro_ros.datasets.manifest import write_manifest
 from yoro_ros.errors import YoroError
+from yoro_ros.files import check_output
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--coco", action="store_true", help="write COCO-format boxes, to OUT.json")
     parser.add_argument("--split", help="only this split, such as train, val, test or testA")
     parser.add_argument("--images", type=Path, metavar="DIR", help="where the photographs are")
+    add_overwrite_option(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -26,8 +29,7 @@ def run(args: argparse.Namespace) -> None:
         raise YoroError(f"with --coco, the output's name must end in .json: {args.out}")
     if not args.coco and args.out.suffix.lower() != ".jsonl":
         raise YoroError(f"a manifest's name must end in .jsonl: {args.out}; for boxes, add --coco")
-    if args.out.exists() and args.data.exists() and args.out.samefile(args.data):
-        raise YoroError(f"{args.out} is the input; choose another name for the output")
+    check_output(args.out, args.overwrite, [args.data])
     samples = load_samples(args.data, split=args.split, images=args.images)
     if args.coco:
         require_images(samples)

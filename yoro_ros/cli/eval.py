@@ -7,12 +7,18 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from yoro_ros.cli.options import add_model_options, add_objects_option, load_grounder
+from yoro_ros.cli.options import (
+    add_model_options,
+    add_objects_option,
+    add_overwrite_option,
+    load_grounder,
+)
 from yoro_ros.datasets import Sample, load_samples, require_images
 from yoro_ros.datasets.images import require_boxes_in_view
 from yoro_ros.datasets.load import FORMATS
 from yoro_ros.datasets.manifest import TAGS, read_column
 from yoro_ros.errors import YoroError
+from yoro_ros.files import check_output
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--by", metavar="KEY", help="also report for each value of this key of the rows")
     add("--reference-iou", action="store_true", help="the inexact IoU of the paper's tables")
     add("--sheet", type=Path, metavar="OUT.png", help="draw the worst misses")
+    add_overwrite_option(parser)
     add("--json", action="store_true", help="print the report as JSON")
 
 
@@ -42,7 +49,9 @@ def run(args: argparse.Namespace) -> None:
     require_boxes_in_view(args.data, samples)
     label = _labels(args.data, args.by, samples)
     if args.sheet:
-        _check_sheet(args.sheet, {sample.image for sample in samples})
+        if args.sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+            raise YoroError(f"the sheet must be a file ending in .png or .jpg, not {args.sheet}")
+        check_output(args.sheet, args.overwrite, {sample.image for sample in samples})
     if len(splits := {sample.split for sample in samples}) > 1 and "train" in splits:
         log.warning("%s holds training rows too; choose others with --split", args.data)
 
@@ -73,10 +82,3 @@ def _labels(data: Path, key: str | None, samples: list[Sample]) -> Callable[[Sam
     if key and not any(map(label, samples)):
         raise YoroError(f"no row of {data} has the key {key!r}; give --by one that it has")
     return label
-
-
-def _check_sheet(sheet: Path, images: set[Path]) -> None:
-    if sheet.suffix.lower() not in (".png", ".jpg", ".jpeg") or sheet.is_dir():
-        raise YoroError(f"the sheet must be a file ending in .png or .jpg, not {sheet}")
-    if sheet.exists() and any(map(sheet.samefile, images)):
-        raise YoroError(f"{sheet} is one of the dataset's images; give the sheet another name")

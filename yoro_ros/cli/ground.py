@@ -18,7 +18,7 @@ from tqdm import tqdm
 from yoro_ros.cli import options
 from yoro_ros.cli.answers import as_lines, as_record, printable
 from yoro_ros.errors import InputError, YoroError
-from yoro_ros.files import atomic_path
+from yoro_ros.files import atomic_path, check_output
 from yoro_ros.pipeline.frame import Frame
 from yoro_ros.pipeline.health import Health
 from yoro_ros.pipeline.options import MAX_INSTANCES, Options
@@ -55,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print JSON; for several frames, a line each")
     add("--draw", type=Path, metavar="OUT", help="save the boxes as a picture, or as .mp4 or .gif")
     add("--attention", type=Path, metavar="OUT", help="save where the model looks in one image")
+    options.add_overwrite_option(parser)
     options.add_frame_options(parser, every=0.0)
 
 
@@ -155,13 +156,12 @@ def _asker(
 
 
 def _check_outputs(args: argparse.Namespace, suffixes: Sequence[str], example: str) -> None:
-    taken = {args.image.resolve()}
+    if args.draw and args.attention and args.draw.resolve() == args.attention.resolve():
+        raise YoroError(f"--draw and --attention both name {args.draw}; choose a new name for one")
     for path in filter(None, (args.draw, args.attention)):
-        if path.suffix.lower() not in suffixes or path.is_dir():
+        if path.suffix.lower() not in suffixes:
             raise YoroError(f"cannot save this source's boxes as {path}; name {example}")
-        if path.resolve() in taken:
-            raise YoroError(f"{path} is already the source or another output; choose a new name")
-        taken.add(path.resolve())
+        check_output(path, args.overwrite, [args.image])
 
 
 def _save(rgb: Pixels, path: Path) -> None:

@@ -45,6 +45,11 @@ def add_objects_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_overwrite_option(parser: argparse.ArgumentParser) -> None:
+    """Pass `args.overwrite` to `files.check_output`."""
+    parser.add_argument("--overwrite", action="store_true", help="replace an output that exists")
+
+
 def add_rotation_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rotation",
