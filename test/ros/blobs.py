@@ -7,14 +7,17 @@ import sys
 import threading
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 
-from yoro_ros.errors import FatalDeviceError
+from yoro_ros.errors import FatalDeviceError, InputError
 from yoro_ros.language.parser import parse
 from yoro_ros.language.reasoning import Sightings, answer
-from yoro_ros.scene.answer import Answer, Candidate
+from yoro_ros.scene.answer import Answer, Detection
+from yoro_ros.scene.boxes import pixel_window
+from yoro_ros.scene.images import size_of
 
 COLOURS = {"red": (220, 30, 30), "green": (30, 220, 30), "blue": (30, 30, 220), "white": (240,) * 3}
 RED, BLUE, WHITE = (40, 60, 100, 140), (200, 20, 280, 100), (140, 160, 200, 220)
@@ -30,18 +33,20 @@ def scene(size=(320, 240), **boxes):
 class BlobGrounder:
     """Larger squares score a little higher. Some queries cause the faults that they name."""
 
-    backend, cpu_despite_gpu, passed_over = "blobs", False, {}
+    backend, passed_over, presets = "blobs", {}, ("balanced",)
 
     def __init__(self):
-        self.threshold = 0.5
+        self.threshold, self.dispatcher = 0.5, SimpleNamespace(cpu_despite_gpu=False)
         self.runs, self.prepared, self.closed, self.outlined = [], [], 0, 0
-        self.foci = []
-        self.gate = threading.Event()
-        """Clear it to hold the model in its run."""
-        self.gate.set()
+        self.looks = []
+        """Each run's preset and region."""
+        self.seconds, self.thorough_runs = 0.0, 0
+        self.gate, self.thinking, self.building = (threading.Event() for _ in range(3))
+        """Cleared, they hold the model in its run, a thorough look, and the build for masks."""
+        self.gate.set(), self.building.set()
 
-    def shrink(self, pixels):
-        return cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST)
+    def read(self, query):
+        return parse(query)
 
     def prepare(self, texts):
         self.prepared += texts
@@ -49,29 +54,54 @@ class BlobGrounder:
     def input_size(self, width, height):
         return (160, 120)
 
-    def warm_up(self, image_size, **extras):
-        self.gate.wait()
+    def warm_up(self, image_size, thorough=False, masks=False):
+        if masks:
+            self.building.wait()
+        if not self.prepared and not self.runs:
+            self.gate.wait()
 
     def close(self):
         self.closed += 1
 
-    def ground(self, rgb, texts, image_size, focus=None):
+    def passes(self, rgb, texts, thorough=False, threshold=None, region=None, **more):
         self.runs.append(list(texts))
-        self.foci += [focus] if focus else []
+        self.looks.append((more.get("preset"), region))
         self.gate.wait()
-        return [self._answer(rgb, text, image_size[0] / rgb.shape[1]) for text in texts]
+        time.sleep(self.seconds)
+        self.thorough_runs += thorough
+        while thorough and not self.thinking.wait(0.01):
+            yield
+        x0, y0, x1, y1 = pixel_window(region or (0, 0, *size_of(rgb)), size_of(rgb))
+        if x0 == x1 or y0 == y1:
+            raise InputError("the region lies outside the image")
+        shown = np.full_like(rgb, 90)
+        shown[y0:y1, x0:x1] = rgb[y0:y1, x0:x1]
+        threshold = self.threshold if threshold is None else threshold
+        answers = [self.answer(shown, text, threshold, more.get("distance")) for text in texts]
+        if thorough:
+            sure = [[replace(one, score=1.0) for one in a.instances] for a in answers]
+            return [a.with_instances(one) for a, one in zip(answers, sure, strict=True)]
+        return answers
 
-    def outline(self, rgb, boxes):
+    def outline_passes(self, rgb, boxes):
         """What has the commonest colour in each box, other than the background's."""
         masks = []
         for x0, y0, x1, y1 in np.array(boxes, int):
             inside = rgb[y0:y1, x0:x1]
             masks.append(np.zeros(rgb.shape[:2], bool))
             masks[-1][y0:y1, x0:x1] = (inside == np.median(inside[inside.max(2) > 90], 0)).all(2)
+            yield
         self.outlined += len(boxes)
         return masks
 
-    def _answer(self, rgb, text, scale):
+    def answer(self, rgb, text, threshold, distance):
+        best, *others = squares = self.squares(rgb, text)
+        found = tuple(one for one in squares if one.score >= threshold)
+        return Answer(
+            text, best.box, best.score, bool(found), tuple(others), found, every="all" in text
+        )
+
+    def squares(self, rgb, text):
         if text == "run out of memory":
             raise RuntimeError("CUDA out of memory")
         if text == "lose the GPU":
@@ -80,36 +110,22 @@ class BlobGrounder:
             threading.Event().wait()
         if text == "freeze the interpreter":
             sum(range(10**15))
-        if text == "return NaN":
-            return Answer(text, (float("nan"),) * 4, 0.9, True)
         colour = np.array(next((COLOURS[w] for w in text.split() if w in COLOURS), (0, 0, 0)))
         mask = cv2.inRange(rgb, colour - 50, colour + 50)
         blobs = sorted(cv2.connectedComponentsWithStats(mask)[2][1:], key=lambda blob: -blob[4])
         # NumPy scalars on purpose: the node must convert them.
-        best, *others = [
-            Candidate(tuple(np.float32((x, y, x + w, y + h)) * scale), np.float32(0.9 - rank / 20))
+        return [
+            Detection(tuple(np.float32((x, y, x + w, y + h))), np.float32(0.9 - rank / 20), text)
             for rank, (x, y, w, h, _) in enumerate(blobs[:4])
-        ] or [Candidate((0.0, 0.0, 10.0, 10.0), 0.125)]
-        return Answer(text, best.box, best.score, best.score >= self.threshold, tuple(others))
+        ] or [Detection((0.0, 0.0, 10.0, 10.0), 0.125, text)]
 
 
 class ReasoningBlobs(BlobGrounder):
-    """The real parser and reasoning, on squares. A thorough look waits for `thinking`."""
+    """The real parser and reasoning, on squares."""
 
-    def __init__(self):
-        super().__init__()
-        self.thinking, self.thorough_runs = threading.Event(), 0
-
-    def ground(self, rgb, texts, image_size, thorough=False, distance=None, threshold=None):
-        self.gate.wait()
-        if thorough:
-            self.thorough_runs += 1
-            assert self.thinking.wait(60)
-        blobs = {p: self._answer(rgb, p.text, 1) for text in texts for p in parse(text).phrases}
-        found = {p: [Candidate(one.box, one.score), *one.alternatives] for p, one in blobs.items()}
-        seen = Sightings(found, image_size, threshold or self.threshold, distance)
-        answers = [answer(text, parse(text), seen) for text in texts]
-        return [replace(one, score=1.0) for one in answers] if thorough else answers
+    def answer(self, rgb, text, threshold, distance):
+        found = {phrase: self.squares(rgb, phrase.text) for phrase in parse(text).phrases}
+        return answer(text, parse(text), Sightings(found, size_of(rgb), threshold, distance))
 
 
 def _load(settings):

@@ -30,7 +30,7 @@ from yoro_ros.ros.protocol import LATCHED
 from ..scene.cameras import encoded
 from .blobs import BlobGrounder
 
-PATIENCE = 60.0
+PATIENCE = float(os.environ.get("PAT", 60.0))
 FRAME = "camera_optical"
 BLOB_NODE = (sys.executable, str(Path(__file__).with_name("blobs.py")))
 
@@ -96,7 +96,7 @@ class Robot:
             done.append(True)
             thread.join()
             if isinstance(node, GroundingNode):
-                self.model.gate.set()
+                self.model.gate.set(), self.model.building.set()
                 assert node.stop(PATIENCE)
             executor.shutdown()
             node.destroy_node()
@@ -197,7 +197,7 @@ class Robot:
         return self.probe.create_timer(1 / rate, shoot)
 
     def wait_for_asks(self, count):
-        wait_for(lambda: self.node.channels[0].pipeline.inbox.pending_asks == count)
+        wait_for(lambda: len(self.node.channels[0].pipeline.pending) == count)
 
     def wait_for_frames(self, count):
         wait_for(lambda: self.node.channels[0].health.frames_in.count == count)

@@ -40,12 +40,8 @@ def rgbd(robot, monkeypatch):
 def send_depth(robot, content, header):
     """One at a time, since the node's subscription keeps only the newest."""
     robot.send(content, header, "depth")
-    wait_for(
-        lambda: any(
-            kept.header == header
-            for kept in list(robot.node.channels[0].pipeline.camera.depth._history)
-        )
-    )
+    history = robot.node.channels[0].camera.depth.history
+    wait_for(lambda: any(kept.header == header for kept in list(history)))
 
 
 def distance(robot, header):
@@ -133,9 +129,7 @@ def test_depth_beyond_the_tolerance_is_not_used(rgbd, monkeypatch):
 
 def test_markers_vanish_with_their_object_their_query_or_the_camera(rgbd):
     markers = rgbd.listen(MarkerArray, "markers")
-    wait_for(
-        lambda: rgbd.node.channels[0].pipeline.outputs.markers._publisher.get_subscription_count()
-    )
+    wait_for(lambda: rgbd.node.channels[0].outputs.markers._publisher.get_subscription_count())
 
     def drawn(picture, seconds):
         header = header_at(seconds)

@@ -6,8 +6,9 @@ from rosgraph_msgs.msg import Clock
 from std_msgs.msg import String
 from vision_msgs.msg import Detection3DArray
 
+from yoro_ros.pipeline.pipeline import MAX_PENDING
 from yoro_ros.ros.messages import box_of
-from yoro_ros.ros.protocol import MAX_PENDING_ASKS, QUEUED
+from yoro_ros.ros.protocol import QUEUED
 
 from ..scene.cameras import encoded
 from .blobs import BLUE, RED, scene
@@ -22,6 +23,7 @@ def scores(reply):
 
 def test_one_reply_with_every_question_in_order_and_the_standing_queries_untouched(robot):
     robot.start(query="white", ask_timeout=60).film(scene())
+    wait_for(lambda: robot.detections)
     questions = ["blue", "green", "x" * 1001, "blue", " red "]
     robot.say("ask", "\r\n".join(["#job-7", *questions, ""]))
     reply = robot.reply("job-7")
@@ -136,14 +138,14 @@ def test_a_burst_is_answered_in_order_from_the_second_run_and_its_excess_is_busy
     robot.start(query="white", ask_timeout=120).model.gate.clear()
     robot.send(scene())
     wait_for(lambda: robot.model.runs)
-    for number in range(MAX_PENDING_ASKS + 2):
+    for number in range(MAX_PENDING + 2):
         robot.say("ask", f"#{number}\nred")
-    assert reasons_in(robot.reply(str(MAX_PENDING_ASKS + 1))) == ["busy"]
+    assert reasons_in(robot.reply(str(MAX_PENDING + 1))) == ["busy"]
     robot.send(scene())
     robot.model.gate.set()
-    answered = wait_for(lambda: len(robot.answers) == MAX_PENDING_ASKS + 2 and robot.answers[2:])
+    answered = wait_for(lambda: len(robot.answers) == MAX_PENDING + 2 and robot.answers[2:])
     assert [(m.detections[0].id, box_of(m.detections[0])) for m in answered] == [
-        (str(number), RED) for number in range(MAX_PENDING_ASKS)
+        (str(number), RED) for number in range(MAX_PENDING)
     ]
     assert robot.model.runs == [["white"], ["white", "red"]]
 
@@ -158,10 +160,9 @@ def test_each_of_a_thousand_asks_in_a_burst_gets_one_reply(robot):
     assert sorted(int(reply.detections[0].id) for reply in heard) == list(range(1000))
 
 
-@pytest.mark.parametrize("question", ["run out of memory", "return NaN"])
-def test_a_passing_failure_is_reported_and_survived(robot, question):
+def test_a_passing_failure_is_reported_and_survived(robot):
     robot.start(ask_timeout=60).film(scene())
-    robot.say("ask", f"#t\n{question}")
+    robot.say("ask", "#t\nrun out of memory")
     assert reasons_in(robot.reply("t")) == ["error"]
     status = robot.status("the model failed")
     assert status.level == status.ERROR

@@ -1,18 +1,11 @@
-import time
-
 import pytest
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
 
-from yoro_ros.ros.health import Meter
+from yoro_ros.pipeline.health import Meter
 
 from .blobs import scene
 from .robot import wait_for
-
-
-def slow_down(model, seconds):
-    ground = model.ground
-    model.ground = lambda *given, **named: time.sleep(seconds) or ground(*given, **named)
 
 
 def test_a_meter():
@@ -27,7 +20,7 @@ def test_a_meter():
 
 
 def test_a_healthy_node_is_ok_and_gives_its_figures(robot):
-    slow_down(robot.model, 0.02)
+    robot.model.seconds = 0.02
     robot.start(query="red", min_rate=0).film(scene(), rate=10)
     wait_for(lambda: robot.detections[10:])
     figures = robot.figures(lambda status: (status.level, status.message) == (status.OK, "active"))
@@ -39,7 +32,8 @@ def test_a_healthy_node_is_ok_and_gives_its_figures(robot):
 
 
 def test_no_images_no_query_and_each_mismatch_name_their_cause(robot):
-    robot.model.cpu_despite_gpu, robot.model.passed_over = True, {"tensorrt": "not installed"}
+    robot.model.dispatcher.cpu_despite_gpu = True
+    robot.model.passed_over = {"tensorrt": "not installed"}
     robot.start(image_reliability="reliable")
     status = robot.status(f"no images: nobody publishes {robot.namespace}/image")
     assert status.level == status.WARN
@@ -66,6 +60,6 @@ def test_a_topic_of_the_wrong_type(robot):
     ],
 )
 def test_running_below_15_fps_names_its_cause(robot, camera, model_seconds, max_rate, cause):
-    slow_down(robot.model, model_seconds)
-    robot.start(query="red", max_rate=max_rate).film(scene(), rate=camera)
+    robot.model.seconds = model_seconds
+    robot.start(query="red", follow=False, max_rate=max_rate).film(scene(), rate=camera)
     assert "FPS, below 15" in robot.status(cause).message

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sensor_msgs.msg import Image, PointCloud2
 
-from yoro_ros.ros import locator
+from yoro_ros.pipeline import locating
 from yoro_ros.ros.messages import location_of
 
 from .blobs import BLUE, RED, ReasoningBlobs, scene
@@ -18,8 +18,8 @@ def labels_of(message):
 
 
 def test_pixel_n_belongs_to_entry_n_minus_1_and_only_a_subscriber_pays(robot, monkeypatch):
-    made, make = [], locator.quick_mask
-    monkeypatch.setattr(locator, "quick_mask", lambda *given: made.append(1) or make(*given))
+    made, make = [], locating.quick_mask
+    monkeypatch.setattr(locating, "quick_mask", lambda *given: made.append(1) or make(*given))
     robot.start(query="green\nblue\nred").result(robot.detections_3d, robot.send(scene()))
     assert not made
     masks = robot.listen(Image, "masks")

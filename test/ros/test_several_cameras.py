@@ -50,15 +50,15 @@ def test_each_has_its_own_topics_queries_and_tracks(robot, cameras):
 
 
 def test_they_take_turns_at_a_slow_model(robot):
-    start(robot, **{"head.query": "red", "wrist.query": "blue"})
-    ground, channels = robot.model.ground, robot.node.channels
+    start(robot, follow=False, **{"head.query": "red", "wrist.query": "blue"})
+    ground, channels = robot.model.passes, robot.node.channels
 
     def slowly(*arguments, **named):
         counts = [(one.health.frames_in, one.health.frames_in.count) for one in channels]
         wait_for(lambda: all(meter.count > count for meter, count in counts) or len(runs) > 30)
         return ground(*arguments, **named)
 
-    runs, robot.model.ground = robot.model.runs, slowly
+    runs, robot.model.passes = robot.model.runs, slowly
     robot.film(scene(), rate=60, topic="head/image")
     robot.film(scene(), rate=15, topic="wrist/image")
     wait_for(lambda: len(runs) > 31)
@@ -88,7 +88,7 @@ def test_qos_overrides_are_honoured_and_touch_no_other_topic(robot):
     }
     robot.start(query="red", **overrides)
     robot.probe.create_publisher(Image, "image", 1)
-    wait_for(lambda: robot.node.channels[0].pipeline.camera._image.has_publisher)
+    wait_for(lambda: robot.node.channels[0].camera._image.has_publisher)
 
     def qos(topic, find=robot.probe.get_publishers_info_by_topic):
         return wait_for(lambda: find(f"{robot.namespace}/{topic}"))[-1].qos_profile

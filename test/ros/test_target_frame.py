@@ -25,7 +25,7 @@ from .table import CENTRE, INFO, SIZE, shot
 def start(robot, tf, monkeypatch):
     """Starts the node, and returns a function that shows it one frame and gives its 3D entries."""
     monkeypatch.setattr(depth_pairing, "MAX_WAIT_SECONDS", 60)
-    monkeypatch.setattr("yoro_ros.ros.locator._MASKS_SHARE", 1e9)  # No frame is passed over.
+    monkeypatch.setattr("yoro_ros.pipeline.stream._MASKS_SHARE", 1e9)  # No frame is passed over.
     robot.model, seconds = ReasoningBlobs(), itertools.count(1000, 0.5)
     robot.probe.create_publisher(CameraInfo, "camera_info", LATCHED).publish(
         message(INFO, header_at(0))
@@ -45,7 +45,7 @@ def start(robot, tf, monkeypatch):
     def start(**parameters):
         usual = {"query": "red box", "target_frame": "/base_link", "transform_timeout": 10}
         robot.start(**usual | parameters).publisher(Image, "depth")
-        wait_for(lambda: tf.is_heard() and robot.node.channels[0].pipeline.camera.depth.expected)
+        wait_for(lambda: tf.is_heard() and robot.node.channels[0].camera.depth.expected)
         return look
 
     return start
@@ -87,7 +87,7 @@ def test_a_track_outlasts_a_look_away_and_says_whether_it_is_still_there(start, 
         entries = robot.result(tracks, look.header).detections
         return {entry.id: entry.results[1].hypothesis.class_id for entry in entries}
 
-    wait_for(lambda: robot.node.channels[0].pipeline.outputs._tracks_3d.get_subscription_count())
+    wait_for(lambda: robot.node.channels[0].outputs._tracks_3d.get_subscription_count())
     right, left = (e.id for e in sorted(look(0, two), key=lambda e: e.bbox.center.position.y))
     assert all(look(90, two) == [] for _ in range(6))
     assert presence() == {left: "out_of_view", right: "out_of_view"}

@@ -13,7 +13,7 @@ from yoro_ros.scene.images import Pixels, size_of
 _LONGER_SIDE = 320
 _CELL, _CHANGE, _CHANGED_CELLS = 4, 12, 2  # A cell's mean hides a sensor's noise.
 _GRID = np.dstack(np.meshgrid(*[np.linspace(0.15, 0.85, 6)] * 2)).reshape(-1, 2)
-_FEWEST_POINTS, _ROUND_TRIP_PIXELS, _MOST_GROWTH = 6, 1.0, 1.1
+_FEWEST_POINTS, _ROUND_TRIP_PIXELS, _MOST_GROWTH, _RIGID = 6, 1.0, 1.1, 0.05
 _SIDE, _RIM = 24, 8  # Samples across a box, and further ones that show what lies around it.
 _LEAST_REACH = 16  # Pixels around a box in which its object is searched for.
 _LEAST_CHANGE, _MOST_CHANGE = 10.0, 0.55  # In grey levels, and in the box's own contrast.
@@ -61,7 +61,8 @@ def differs(thumbnail: np.ndarray, other: np.ndarray | None) -> bool:
     if other is None or other.shape != thumbnail.shape:
         return True
     changed = cv2.absdiff(thumbnail, other) > _CHANGE
-    return np.count_nonzero(changed[..., 0] | changed[..., 1] | changed[..., 2]) >= _CHANGED_CELLS
+    cells = int(np.count_nonzero(changed[..., 0] | changed[..., 1] | changed[..., 2]))
+    return cells >= _CHANGED_CELLS
 
 
 def _bins(rgb: Pixels) -> np.ndarray:
@@ -158,8 +159,9 @@ def flow(boxes: Sequence[np.ndarray], before: Picture, after: Picture) -> list[n
         if kept.sum() >= _FEWEST_POINTS:  # A plain thing stays put, and its pixels decide.
             first, second = first[kept], second[kept]
             spans = [np.linalg.norm(points[:, None] - points, axis=2) for points in (first, second)]
-            growth = np.median((spans[1] + 1e-6) / (spans[0] + 1e-6))
-            growth = np.clip(growth, 1 / _MOST_GROWTH, _MOST_GROWTH)
+            low, growth, high = np.percentile((spans[1] + 1e-6) / (spans[0] + 1e-6), (25, 50, 75))
+            is_rigid = high - low < _RIGID  # Points on the background would stretch the box.
+            growth = np.clip(growth, 1 / _MOST_GROWTH, _MOST_GROWTH) if is_rigid else 1.0
             box = growth * box + np.tile(np.median(second - growth * first, 0), 2)
         moved.append(box)
     return moved

@@ -74,7 +74,7 @@ class RecentFrames:
     def newest(
         self, accepts: Callable[[Frame], bool], wants_depth: Callable[[], bool] = lambda: False
     ) -> Frame | None:
-        """None if no frame is acceptable, or while one with depth may still come. It never waits."""
+        """None if no frame is acceptable, or while one with depth may still come."""
         if not (frames := [frame for frame in self._frames if accepts(frame)]):
             return None
         if frames[-1].geometry.expects_depth and wants_depth():

@@ -70,7 +70,7 @@ def located(
             if one.mask is not None and (oriented or options.points):
                 seen = surface(depth, frame.rgb, one.mask, read(query).may_be_transparent, samples)
             if one.mask is not None and oriented:
-                location = seen and oriented_box(seen, *_up(options, pose))
+                location = oriented_box(seen, *_up(options, pose)) if seen else None
                 cause = "depth does not measure it, as with glass, black or too near"
             else:
                 location = depth.locate(one.box)
@@ -78,7 +78,7 @@ def located(
             location, cause = None, str(error)
         if location is None:
             health.warn("holes", f"no 3D for {query[:40]!r}: {cause}")
-        one = replace(one, location=location, points=seen and seen.points)
+        one = replace(one, location=location, points=seen.points if seen else None)
         return pose.detection(one) if pose else one
 
     answers = (

@@ -71,8 +71,8 @@ def place_of(query: str, one: Detection, last: Place | None, view: Viewpoint) ->
     position, (low, high) = np.array(one.location.position), np.reshape(one.box, (2, 2))
     is_cut_off = bool((low < 2).any() or (high > np.subtract(view.size, 2)).any())
     # As the camera turns away, the middle of what still shows is not the object's.
-    if last and is_cut_off and not last.is_cut_off and (known := last.detection.location):
-        if np.linalg.norm(position - last.position) <= max(known.size):
-            return replace(last, seen_at=view.stamp)
+    known = last.detection.location if last and is_cut_off and not last.is_cut_off else None
+    if last and known and np.linalg.norm(position - last.position) <= max(known.size):
+        return replace(last, seen_at=view.stamp)
     sides, bare = (high - low) * view.to_camera(position)[2], replace(one, mask=None, points=None)
     return Place(query, bare, position, sides, view.stamp, view.stamp, is_cut_off)

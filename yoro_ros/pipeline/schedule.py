@@ -29,7 +29,7 @@ class Look:
 
     @property
     def region(self) -> Box | None:
-        return self.target and close_up_of(self.target.box, self.frame.size).window
+        return close_up_of(self.target.box, self.frame.size).window if self.target else None
 
 
 @dataclass(frozen=True)

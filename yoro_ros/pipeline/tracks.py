@@ -92,7 +92,7 @@ class Tracks:
 
     def advance(self, frame: Frame) -> None:
         """Carry every box to a new frame."""
-        last, picture = self._frame(frame)
+        last, picture = self._frame, frame.picture
         if last and frame.arrived <= last.arrived:
             return
         self._frame, step = frame, (frame.stamp_ns - last.stamp_ns) / 1e9 if last else 0.0
@@ -124,9 +124,10 @@ class Tracks:
 
         Unless it `is_sticky`, a query that asks for one thing always goes to the best one.
         """
-        then, updated = self._moment(frame), []
-        for answer in answers if then else ():
-            assert then
+        if not (then := self._moment(frame)):
+            return list(answers)
+        updated: list[_Track] = []
+        for answer in answers:
             own = [one for one in self._tracks if one.query == answer.query]
             candidates = self._candidates(frame, answer.candidates, threshold)
             pairs = self._matches(frame, then, own, candidates)
@@ -153,7 +154,7 @@ class Tracks:
         self._tracks = [one for one in self._tracks if self._is_recent(one) or one.place]
         for answer in answers if is_sticky else ():
             self._choose(answer.query)
-        return self.answers([one.query for one in answers], carried=False) if then else [*answers]
+        return self.answers([one.query for one in answers], carried=False)
 
     def refresh(
         self, frame: Frame, id: str, detections: Sequence[Detection], threshold: float
@@ -174,7 +175,7 @@ class Tracks:
         return all(self._now - time < LONGEST_CARRY_SECONDS for time in looked)
 
     def answers(self, queries: Iterable[str], carried: bool = True) -> list[Answer]:
-        """For the newest frame. Unless `carried`, only with the boxes that the model found in it."""
+        """For the newest frame. Unless `carried`, only the boxes that the model found in it."""
         answers = []
         for query in queries:
             shown = [one for one in self._shown(query) if carried or one.detected_at == self._now]
@@ -264,7 +265,7 @@ class Tracks:
         self.advance(frame)
         if known := [one for one in self._history if one.arrived == frame.arrived]:
             return known[0]
-        oldest, picture = self._history[0](frame)
+        oldest, picture = self._history[0], frame.picture
         if len(self._history) < _HISTORY or picture.rgb.shape != oldest.picture.rgb.shape:
             return None
         return _Moment(frame.arrived, oldest.time + frame.arrived - oldest.arrived, picture)
@@ -300,16 +301,10 @@ class Tracks:
             for index, (one, box, look) in enumerate(candidates):
                 near, alike = float(near_iou(expected, box)), track.appearance.likeness(look)
                 leap = float(np.abs(box - expected).max())
-                if (
-                    near >= _NEAR
-                    and alike >= _ALIKE
-                    or is_lost
-                    and alike > _VERY_ALIKE
-                    and leap < reach
-                ):
-                    pairs.append(
-                        (near + alike + one.score / 2 + bool(track.belief) / 4, index, track)
-                    )
+                has_leapt = is_lost and alike > _VERY_ALIKE and leap < reach
+                if has_leapt or (near >= _NEAR and alike >= _ALIKE):
+                    merit = near + alike + one.score / 2 + bool(track.belief) / 4
+                    pairs.append((merit, index, track))
         matches: dict[int, _Track] = {}
         for _, index, track in sorted(pairs, key=lambda pair: -pair[0]):
             if index not in matches and track not in matches.values():
@@ -318,10 +313,11 @@ class Tracks:
 
     def _expected(self, track: _Track, frame: Frame, then: _Moment) -> np.ndarray | None:
         """Where its object should be. If the flow has lost it, its place in the world tells."""
-        if track.place and self._world and (track.alike_at < then.time or not track.belief):
-            if pose := frame.geometry.pose(self._world[0], wait=False):
-                box = track.place.box(Viewpoint(pose.inverse, self._world[1], frame.size, 0))
-                return None if box is None else np.multiply(box, self._scale(frame))
+        is_lost = track.alike_at < then.time or not track.belief
+        world = self._world if is_lost else None
+        if track.place and world and (pose := frame.geometry.pose(world[0], wait=False)):
+            box = track.place.box(Viewpoint(pose.inverse, world[1], frame.size, 0))
+            return None if box is None else np.multiply(box, self._scale(frame))
         return track.box_at(then.arrived) if self._is_recent(track) else None
 
     def _weigh(
@@ -360,8 +356,8 @@ class Tracks:
             track.trail.pop()
         track.trail.append((then.arrived, box))
 
-    def _catch_up(self, tracks: Sequence[_Track], then: _Moment | None) -> None:
-        if then and (since := [one for one in self._history if one.arrived > then.arrived]):
+    def _catch_up(self, tracks: Sequence[_Track], then: _Moment) -> None:
+        if since := [one for one in self._history if one.arrived > then.arrived]:
             way = [then, *since[:: -(len(since) // _CATCH_UP_STEPS + 1)][::-1]]
             for before, after in itertools.pairwise(way):
                 self._carry(tracks, before, after)

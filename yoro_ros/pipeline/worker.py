@@ -87,7 +87,8 @@ class Worker:
 
             def run() -> None:
                 try:
-                    build.set_result(grounder.warm_up(size, thorough=options.thorough, masks=masks))
+                    grounder.warm_up(size, thorough=options.thorough, masks=masks)
+                    build.set_result(None)
                 except Exception as error:
                     build.set_exception(error)
                 self.wake()

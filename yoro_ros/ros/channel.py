@@ -75,7 +75,7 @@ class Channel:
         self._readiness.publish(Bool(data=ready))
 
     def close(self, reason: Reason) -> None:
-        self._is_ready = False
+        self._is_ready, self._stood_for = False, None
         self.pipeline.close(reason)
         self.camera.close()
 

@@ -46,8 +46,9 @@ class Diagnostics:
 
         problems = [*self._health.recent(now).values(), *conditions.values()]
         problems.sort(key=lambda problem: not problem.is_error)
+        node = self._node.get_fully_qualified_name()[1:]
         status = DiagnosticStatus(
-            name=f"{self._node.get_fully_qualified_name()[1:]}: {self._topics.camera or 'grounding'}",
+            name=f"{node}: {self._topics.camera or 'grounding'}",
             hardware_id=self._worker.model.backend if self._worker.model else "none",
             level=DiagnosticStatus.OK,
             message=" | ".join(problem.text for problem in problems) or self._state,

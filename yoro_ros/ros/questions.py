@@ -1,4 +1,4 @@
-"""What every way of asking shares: the node's parameters go into its `Request` here, and only here."""
+"""What every way of asking shares: the node's parameters go into its `Request` here."""
 
 import time
 from dataclasses import replace
