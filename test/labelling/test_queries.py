@@ -53,7 +53,7 @@ def test_every_kind_is_written_and_absence_is_true():
     queries = queries_of(TABLE) + queries_of(PEOPLE)
     assert {query.kind for query in queries} == {
         *("noun", "ambiguous", "spatial", "ordinal", "attribute", "clothing", "relation"),
-        *("absent", "absent_attribute"),
+        *("absent", "absent_attribute", "absent_landmark", "absent_relation"),
     }
     assert all(query.kind.startswith("absent") == (not query.boxes) for query in queries)
     assert any("pick up the" in query.text for query in queries)

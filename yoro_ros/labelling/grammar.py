@@ -9,15 +9,22 @@ from typing import Any
 import yaml
 
 from yoro_ros.labelling.descriptions import ANY, Clause, Description, Selector
+from yoro_ros.labelling.relations import CONTACT
 from yoro_ros.labelling.scene_graph import Fact
 
 _OPEN, _CLOSE = "\x02", "\x03"  # around the head noun, until its span is known
 _NTH = (None, ("second", "2nd"), ("third", "3rd"), ("fourth", "4th"), ("fifth", "5th"))
-_UNCOUNTED = re.compile(
+_PLURAL = re.compile(
     r"\b(pants|jeans|shorts|\w*glasses|goggles|shades|skis|scissors|pliers|flowers|grapes|fries|"
-    r"keys|hair|broccoli|food|rice|pasta|bread|lettuce|luggage|cattle|meat|\w*phones|tracks)$"
+    r"keys|cattle|\w*phones|tracks)$"
+)
+_UNCOUNTED = re.compile(
+    rf"{_PLURAL.pattern}|\b(hair|broccoli|food|rice|pasta|bread|lettuce|luggage|meat)$"
 )
 _FURNITURE = re.compile(r"\b(table|chair|bench|desk|cabinet|shelf|door|stool)$")
+_SPATIAL = frozenset({"next_to", "left_of", "right_of", "behind", "in_front_of"})
+_PLACING = _SPATIAL | CONTACT | {"above", "below", "place"}  # These can follow "is".
+_LOOSE = "~"
 _TYPO_RATE = 0.03
 _Choices = list["str | list[_Choices]"]
 
@@ -46,20 +53,27 @@ def indefinite(phrase: str) -> str:
     phrase = phrase.strip()
     if _UNCOUNTED.search(phrase.rstrip(_CLOSE)):
         return phrase
-    return f"{'an' if phrase.lstrip(_OPEN)[0] in 'aeio' or phrase[:2] == 'um' else 'a'} {phrase}"
+    return f"{'an' if phrase.lstrip(_OPEN).startswith((*'aeio', 'um')) else 'a'} {phrase}"
 
 
 class Writer:
-    def __init__(self, random: Random) -> None:
-        self._random = random
+    """A `strict` one uses no wording that says less than its description, and so might be true."""
+
+    def __init__(self, random: Random, strict: bool = False) -> None:
+        self._random, self._strict = random, strict
         self._phrases = phrases()
 
     def write(
         self, description: Description, style: str
     ) -> tuple[str, tuple[tuple[int, int], ...]]:
-        """The query, and its head noun's span if it has one. Styles: terse, long, command."""
+        """The query, and its head noun's span if it has one.
+
+        The styles are terse, long, statement and command.
+        """
         terse = style == "terse" or (style == "command" and self._random.random() < 0.4)
         query = self._headless(description) if style == "terse" else None
+        if style == "statement":
+            query, style = self._statement(description), "long"
         if query is None:
             query = self._noun_phrase(description, terse, _OPEN + description.head + _CLOSE)
             if style == "command" and description.role in ("held", "food", "container"):
@@ -91,6 +105,25 @@ class Writer:
             return f"{said} {after}"
         return f"{self._selector(selector, 'alone')} {said}"
 
+    def _statement(self, description: Description) -> str | None:
+        """As in "The cup is on the table next to the bottle." None if it says no place."""
+        placing = [one for one in description.clauses if one.relation in _PLACING]
+        others = tuple(one for one in description.clauses if one not in placing)
+        subject = description._replace(clauses=others)
+        placing.sort(key=lambda one: one.relation in _SPATIAL)
+        places = self._clauses(description._replace(clauses=tuple(placing)), "statement")
+        if not places and description.selector:
+            place = self._selector(description.selector, "long").removeprefix("that is ")
+            places, subject = [place.removeprefix("which is ")], subject._replace(selector=None)
+        if not any(places):
+            return None
+        words = self._noun_phrase(subject, False, _OPEN + description.head + _CLOSE)
+        verb = "are" if _PLURAL.search(description.head) else "is"
+        forms = self._phrases["statement"]
+        said = self._fill(forms["first"], subject=words, verb=verb, place=places[0])
+        said += "".join(self._fill(forms["further"], place=place) for place in places[1:])
+        return said + self._fill(forms["end"])
+
     def _noun_phrase(self, description: Description, terse: bool, head: str) -> str:
         """Attributes and position each go before or after the noun: Pseudo-Q's eleven templates."""
         random = self._random
@@ -107,7 +140,7 @@ class Writer:
                 after[-1] += f" and {self._garment(fact, description)['a_item']}"
             else:
                 after.append(self._fact(fact, behind, description))
-        after += self._clauses(description, terse)
+        after += self._clauses(description, "terse" if terse else "long")
 
         around = ""
         if selector := description.selector:
@@ -150,33 +183,36 @@ class Writer:
             "a_value": indefinite(value) if value else "",
         }
 
-    def _clauses(self, description: Description, terse: bool) -> list[str]:
+    def _clauses(self, description: Description, style: str) -> list[str]:
         relations = self._phrases["relations"]
-        landmarks = [self._landmark(clause, description, terse) for clause in description.clauses]
+        landmarks = [self._landmark(clause, description, style) for clause in description.clauses]
         if {clause.relation for clause in description.clauses} == {"left_of", "right_of"}:
             return [self._fill(relations["between"], it=landmarks[0], other=landmarks[1])]
         said: list[str] = []
         for (relation, landmark), it in zip(description.clauses, landmarks, strict=True):
             template = relations[relation]
-            if relation in ("holding", "riding") and self._random.random() < 0.35:
+            acts = relation in ("holding", "riding") and not self._strict
+            if acts and self._random.random() < 0.35:
                 template = self._phrases["actions"].get(landmark.head, template)
             words = self._fill(template, it=it)
-            spatial = relation in ("next_to", "left_of", "right_of", "behind", "in_front_of")
-            if not terse and spatial and self._random.random() < 0.35:
+            if style == "long" and relation in _SPATIAL and self._random.random() < 0.35:
                 stances = self._phrases["stances"]
                 words = f"{self._fill(stances.get(description.role, stances['thing']))} {words}"
-            said.append(f"and {words}" if said and self._random.random() < 0.6 else words)
+            joins = said and style != "statement" and self._random.random() < 0.6
+            said.append(f"and {words}" if joins else words)
         return said
 
-    def _landmark(self, clause: Clause, subject: Description, terse: bool) -> str:
-        landmark = clause.landmark
+    def _landmark(self, clause: Clause, subject: Description, style: str) -> str:
+        landmark, terse = clause.landmark, style == "terse"
         words = self._noun_phrase(landmark, terse, landmark.head)
         draw = self._random.random()
         if landmark.head == subject.head and not landmark.selector:
             return f"another {words}" if draw < 0.6 else f"the other {words}"
         if terse and draw < 0.6:
             return words
-        definite = landmark.selector or landmark.role == "place" or draw > 0.55
+        definite = (
+            landmark.selector or landmark.role == "place" or style == "statement" or draw > 0.55
+        )
         return f"the {words}" if definite else indefinite(words)
 
     def _mistype(self, words: list[str]) -> None:
@@ -195,7 +231,12 @@ class Writer:
         return self._expand(_parse(template)).format(**words)
 
     def _expand(self, sequence: _Choices) -> str:
-        choose = self._random.choice
         return "".join(
-            [item if isinstance(item, str) else self._expand(choose(item)) for item in sequence]
+            item.lstrip(_LOOSE) if isinstance(item, str) else self._expand(self._choose(item))
+            for item in sequence
         )
+
+    def _choose(self, options: list[_Choices]) -> _Choices:
+        if self._strict:
+            options = [one for one in options if not str(one[0]).startswith(_LOOSE)]
+        return self._random.choice(options)

@@ -1,6 +1,7 @@
 # The wording of pseudo-queries. `(a|b|)` is a choice; repeating an option makes it likelier.
 # `before` goes in front of the noun and `after` behind it, in terse queries. `long` follows the
-# noun in full sentences, and `alone` stands for the whole query.
+# noun in full sentences, and `alone` stands for the whole query. An option that begins with `~`
+# may be true where the others are false, so a false twin never has it.
 
 selectors:
   left: &side
@@ -103,7 +104,7 @@ facts:
 # Other ways to say an attribute.
 synonyms:
   gray: "(gray|gray|grey|grey)"
-  brown: "(brown|brown|brown|brown|brown|tan)"
+  brown: "(brown|brown|brown|brown|brown|~tan)"
   blond: "(blond|blonde|blonde|light)"
   gray hair: "(gray|grey|white)"
   dark hair: "(dark|dark|black|brown)"
@@ -118,11 +119,11 @@ synonyms:
   jersey: "(jersey|uniform|shirt)"
   cap: "(cap|hat|baseball cap)"
   sunglasses: "(sunglasses|sunglasses|shades|glasses)"
-  gray vehicle: "(silver|silver|gray|grey)"
-  brown furniture: "(brown|brown|wooden|wood)"
+  gray vehicle: "(~silver|~silver|gray|grey)"
+  brown furniture: "(brown|brown|~wooden|~wood)"
 
 relations:
-  next_to: "(next to|next to|next to|next to|beside|near|by|close to|closest to|nearest) {it}"
+  next_to: "(next to|next to|next to|next to|beside|near|by|close to|~closest to|~nearest) {it}"
   left_of: "(to the left of|to the left of|left of|on the left of|on the left side of) {it}"
   right_of: "(to the right of|to the right of|right of|on the right of|on the right side of) {it}"
   between: "(between|between|in between) {it} and {other}"
@@ -176,6 +177,11 @@ stances:
   mount: "(standing|that is)"
   vehicle: "(parked|that is|which is|driving)"
   thing: "(that is|which is|sitting|placed|located|is)"
+
+statement:
+  first: "(The|The|The|the) {subject} {verb} (||||||located ){place}"
+  further: "( | | |, | and | and |. It is ){place}"
+  end: "(.|.|)"
 
 frames:
   terse: "({query}|{query}|{query}|{query}|{query}|{query}|the {query})"

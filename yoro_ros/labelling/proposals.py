@@ -18,10 +18,13 @@ from yoro_ros.labelling.scene_graph import Fact, SceneObject
 from yoro_ros.labelling.vocabulary import Noun
 
 # How often people use each mix of facts (f), clauses (c) and a selector (s).
+_TERSE = {"s": 44, "f": 26, "fs": 15, "c": 7, "ff": 3, "fc": 2, "cs": 3}
 _SHAPES = {
-    True: {"s": 44, "f": 26, "fs": 15, "c": 7, "ff": 3, "fc": 2, "cs": 3},
-    False: {"f": 22, "fc": 21, "ff": 10, "c": 14, "s": 8, "fs": 8, "ffc": 7, "cs": 3, "cc": 3}
+    "terse": _TERSE,
+    "command": _TERSE,
+    "long": {"f": 22, "fc": 21, "ff": 10, "c": 14, "s": 8, "fs": 8, "ffc": 7, "cs": 3, "cc": 3}
     | {"fcs": 2, "fcc": 2},
+    "statement": {"cc": 35, "c": 25, "fc": 15, "fcc": 10, "cs": 7, "s": 8},
 }
 _ORDER_WEIGHTS = {"left": 6.0, "right": 6.0, "middle": 5.0, "front": 3.5, "back": 2.5}
 _ORDER_WEIGHTS |= {"top": 2.0, "bottom": 2.0, "tall": 0.3, "dark": 0.5, "light": 0.5}
@@ -41,8 +44,8 @@ class Proposer:
     def word(self, obj: SceneObject) -> str:
         return self._random.choices(list(obj.words), list(obj.words.values()))[0]
 
-    def shape(self, terse: bool) -> str:
-        return self._random.choices(list(_SHAPES[terse]), list(_SHAPES[terse].values()))[0]
+    def shape(self, style: str) -> str:
+        return self._random.choices(list(_SHAPES[style]), list(_SHAPES[style].values()))[0]
 
     def propose(self, obj: SceneObject, shape: str) -> Description | None:
         description = self._describe(obj, shape)
@@ -62,7 +65,7 @@ class Proposer:
             return None
         return description._replace(selector=selector)
 
-    def propose_absent(self, noun: Noun, terse: bool) -> Description | None:
+    def propose_absent(self, noun: Noun, style: str) -> Description | None:
         """A description for a noun that is not there, worded like those for objects that are."""
         random = self._random
         phantom = SceneObject(noun, (0, 0, 1, 1))
@@ -85,31 +88,12 @@ class Proposer:
             phantom.links = [link for t in random.choices(donors, k=2) for link in t.links]
         if not phantom.links:
             phantom.links = [("next_to", obj) for obj in self._objects if obj.sure]
-        shape = self.shape(terse) if random.random() < 0.7 else ""
+        shape = self.shape(style) if random.random() < 0.7 else ""
         description = self._describe(phantom, shape)
         if description and "s" in shape:
             ordinal = Selector(random.choice(_ORDINAL_ORDERS[:2]), random.choice([1, 1, 2]))
             selector = self._selector([*map(Selector, ORDERS), ordinal])
             description = description._replace(selector=selector)
-        return description
-
-    def propose_wrong(self, obj: SceneObject) -> Description | None:
-        """The object's noun with a colour that nothing of that name has."""
-        description = Description(self.word(obj), role=obj.role)
-        namesakes = [t for t in self._objects if description.head in t.possible_words]
-        slot = "top" if obj.role == "person" else "colour"
-        colour = self._random.choice(COLOURS + ("blue", "red", "white", "black"))
-        if description.head == ANY or obj.role == "part" or colour in description.head:
-            return None
-        if not all((slot, colour) in t.false_facts for t in namesakes if t.area > 0.1 * obj.area):
-            return None
-        item = self._random.choice(["shirt", "shirt", "jacket"]) if slot == "top" else ""
-        description = description._replace(facts=(Fact(slot, colour, item),))
-        if self._random.random() < 0.3:
-            selectors = self._selectors_among(tuple(namesakes)).get(obj)
-            return description._replace(selector=self._selector(selectors) if selectors else None)
-        if self._random.random() < 0.3 and (clauses := self._clauses(obj, 1)):
-            return description._replace(clauses=clauses)
         return description
 
     def _describe(self, obj: SceneObject, shape: str) -> Description | None:

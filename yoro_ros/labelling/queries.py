@@ -16,11 +16,13 @@ from yoro_ros.labelling.objects import find_objects
 from yoro_ros.labelling.proposals import Proposer
 from yoro_ros.labelling.relations import link_objects
 from yoro_ros.labelling.scene_graph import SceneObject, Sighting
+from yoro_ros.labelling.twins import TWIN_KINDS, WRONG_COLOUR, Twins
 from yoro_ros.labelling.vocabulary import ATTACHED, Noun, Vocabulary
 from yoro_ros.scene.answer import Box
 
-_STYLES = {"terse": 49, "long": 44, "command": 7}
+_STYLES = {"terse": 44, "long": 38, "statement": 12, "command": 6}
 _PLAIN_SHARE = 0.17
+_TWIN_SHARE = 0.5  # Of the rows that say absent.
 _ATTEMPTS = 6
 # The detector's best score for a noun, under which the noun counts as not there.
 _ABSENT_SCORE = 0.035
@@ -77,6 +79,8 @@ class QueryWriter:
         self._counts = Counter(obj.noun for obj in self._targets)
         self._interest = [self._interest_in(obj) for obj in self._targets]
         self._absent = self._absent_nouns(best)
+        everyday = dict.fromkeys(noun for pool in self._absent for noun in pool if noun.everyday)
+        self._twins = Twins(objects, list(everyday), vocabulary.held_out)
         self._name_main_group()
 
     def write(self, options: Options) -> list[Query]:
@@ -86,7 +90,7 @@ class QueryWriter:
         for _ in range(options.per_image):
             draw = random.random()
             if draw < options.absent_share:
-                make = self._wrong_attribute if random.random() < 0.3 else self._absent_noun
+                make = self._twin if random.random() < _TWIN_SHARE else self._absent_noun
             elif self._targets:
                 make = self._plain if draw > 1 - _PLAIN_SHARE else self._singled_out
             else:
@@ -101,7 +105,7 @@ class QueryWriter:
 
     def _singled_out(self, style: str) -> Query | None:
         # One shape for several targets, or what is easiest to say would crowd out the rest.
-        shape = self._proposer.shape(style != "long")
+        shape = self._proposer.shape(style)
         for target in self._random.choices(self._targets, self._interest, k=5):
             description = self._proposer.propose(target, shape)
             if description and resolve(self._objects, description) is target:
@@ -129,7 +133,7 @@ class QueryWriter:
         if not self._absent:
             return None
         noun = self._random.choice(self._random.choice(self._absent))
-        description = self._proposer.propose_absent(noun, style != "long")
+        description = self._proposer.propose_absent(noun, style)
         if description is None or any(
             description.head in obj.possible_words for obj in self._objects
         ):
@@ -138,15 +142,17 @@ class QueryWriter:
             return None  # no zebra does not mean no animal
         return Query(*self._writer.write(description, style), (), "absent", noun.name)
 
-    def _wrong_attribute(self, style: str) -> Query | None:
+    def _twin(self, style: str) -> Query | None:
         if not self._targets:
             return None
-        target = self._random.choices(self._targets, self._interest)[0]
-        description = self._proposer.propose_wrong(target)
-        if description is None:
+        random = self._random
+        target, kind = random.choices(self._targets, self._interest)[0], random.choice(TWIN_KINDS)
+        shape, changed = self._proposer.shape(style), "f" if kind == WRONG_COLOUR else "c"
+        true = self._proposer.propose(target, shape if changed in shape else changed)
+        if not (twins := true and self._twins(target, true, kind)):
             return None
-        text, spans = self._writer.write(description, style)
-        return Query(text, spans, (), "absent_attribute", target.noun.name)
+        text, spans = Writer(random, strict=True).write(random.choice(twins), style)
+        return Query(text, spans, (), kind, target.noun.name)
 
     def _query(
         self, description: Description, style: str, objects: Sequence[SceneObject], kind: str

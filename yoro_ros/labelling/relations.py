@@ -139,6 +139,19 @@ def _directions(a: SceneObject, b: SceneObject) -> Iterator[tuple[str, bool]]:
         yield "in_front_of" if near is a else "behind", sure and far.role != "surface"
 
 
+def rules_out(a: SceneObject, relation: str, b: SceneObject) -> bool:
+    """Whether nobody would say that `a` stands so to `b`. Boxes never rule out "behind"."""
+    (ax0, ay0, ax1, ay1), (bx0, by0, bx1, by1) = a.box, b.box
+    is_far = max(ax0 - bx1, bx0 - ax1) > max(0.25, 1.5 * min(a.width, b.width))
+    return {
+        "left_of": ax0 > b.x and ax1 > bx1,
+        "right_of": ax1 < b.x and ax0 < bx0,
+        "above": ay0 > b.y and ay1 > by1,
+        "below": ay1 < b.y and ay0 < by0,
+        **dict.fromkeys(("next_to", *CONTACT, *INVERSE.values()), is_far),
+    }.get(relation, False)
+
+
 def _read_activity(person: SceneObject) -> None:
     person.possible_words |= _ANYONE
     for relation in ("holding", "riding"):

@@ -15,6 +15,7 @@ from yoro_ros.datasets.sample import EXAMPLE, Sample
 from yoro_ros.errors import YoroError
 from yoro_ros.grounding.evidence import THOROUGH
 from yoro_ros.labelling.statistics import spatial_words
+from yoro_ros.labelling.twins import TWIN_KINDS
 from yoro_ros.model.config import EncoderConfig
 from yoro_ros.model.folder import load_model, save_model
 from yoro_ros.model.head import Prediction
@@ -81,7 +82,7 @@ class OpenSettings:
 
 def _group(sample: Sample) -> str:
     if sample.box is None:
-        return "near_miss" if sample.kind == "absent_attribute" else "absent"
+        return "near_miss" if sample.kind in TWIN_KINDS else "absent"
     if sample.labelled_by:
         return "generated"
     return "by_place" if spatial_words(sample.text) else "by_looks"
