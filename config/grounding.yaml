@@ -22,6 +22,7 @@
     depth_tolerance: 0.05           # seconds between a depth stamp and its colour frame's
     assume_registered_depth: false  # accept depth whose frame_id is not the image's
     rectified: false                # true for an image_rect topic
+    off_centre: false               # accept a principal point far from the middle, as after a crop
     optical_frame: ""               # for 3D results, where the image's frame is not optical
     oriented_boxes: false           # 3D results are upright boxes around each object's points
 

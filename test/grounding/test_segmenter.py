@@ -53,7 +53,7 @@ def test_the_motorcycles_points_leave_out_the_floor_and_the_room(grounder):
     (mask,) = grounder.outline(rgb, [answer.box])
     size = rgb.shape[1::-1]
     seen = surface(
-        DepthView(metres, 1.0, CameraModel.from_camera_info(info, size), size), rgb, mask, False
+        DepthView(metres, 1.0, CameraModel.from_camera_info(info, size), size), rgb, mask
     )
     depths, box = seen.points.xyz[:, 2], oriented_box(seen)
     assert np.mean(np.abs(depths - cameras.motorcycle_depth(rgb, metres)) < 0.45) > 0.97

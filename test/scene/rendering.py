@@ -4,6 +4,7 @@ The world's z is up, and the table's top is at 0.
 """
 
 from dataclasses import dataclass
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -37,7 +38,8 @@ class Cuboid:
     def hit(self, origin, rays):
         start, rays = (origin - self.centre) @ turn(self.yaw), rays @ turn(self.yaw) + 1e-12
         half = np.divide(self.size, 2) * np.sign(rays)
-        enter, leave = ((-half - start) / rays).max(-1), ((half - start) / rays).min(-1)
+        enter = reduce(np.maximum, np.moveaxis((-half - start) / rays, -1, 0))
+        leave = reduce(np.minimum, np.moveaxis((half - start) / rays, -1, 0))
         return np.where((enter < leave) & (enter > 0), enter, np.inf)
 
     def distance(self, points):
@@ -89,9 +91,9 @@ def room(wall=1.5, table_end=1.0):
     return [table, Cuboid((wall + 0.05, 0, 0), (0.1, 9, 9))]
 
 
-def trace(solids, pose):
+def trace(solids, pose, shrink=1):
     """Exact metres along the optical axis, and infinity where nothing is hit."""
-    x, y = np.meshgrid(np.arange(SIZE[0]) + 0.5, np.arange(SIZE[1]) + 0.5)
+    x, y = np.meshgrid(*(np.arange(shrink / 2, side, shrink) for side in SIZE))
     rays = np.dstack([(x - 320) / FOCAL, (y - 240) / FOCAL, np.ones_like(x)]) @ pose.rotation.T
     return np.min([solid.hit(pose.translation, rays) for solid in solids], axis=0)
 
@@ -100,9 +102,9 @@ def sensed(depth, seed=0, noise=0.004):
     """Millimetres, with bleeding edges, noise that grows with the distance, and holes."""
     random = np.random.default_rng(seed)
     depth = cv2.GaussianBlur(depth.clip(max=20), (5, 5), 1.0)
-    ripple = cv2.resize(random.normal(size=(60, 80)), SIZE)
+    ripple = cv2.resize(random.normal(size=(60, 80)), depth.shape[::-1])
     depth = depth + noise * depth**2 * (random.normal(size=depth.shape) + 0.5 * ripple)
-    blots = cv2.resize(random.normal(size=(60, 80)), SIZE) > 1.2
+    blots = cv2.resize(random.normal(size=(60, 80)), depth.shape[::-1]) > 1.2
     depth[blots | (random.random(depth.shape) < 0.03) | (depth > 10)] = 0
     return (depth.clip(0) * 1000).round().astype(np.uint16)
 
@@ -112,3 +114,13 @@ def photograph(solids, pose=None, around=None, seed=0, noise=0.004):
     pose = pose or camera()
     own, rest = trace(solids, pose), trace(around or room(), pose)
     return DepthView(sensed(np.minimum(own, rest), seed, noise), 0.001, LENS, SIZE), own < rest
+
+
+def box_of(mask):
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return (x, y, x + width, y + height)
+
+
+def painted(mask, colour=(200, 40, 40)):
+    """A colour image of `mask` in a grey room."""
+    return np.where(mask[..., None], np.uint8(colour), np.uint8(90))

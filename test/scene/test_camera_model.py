@@ -114,3 +114,40 @@ def test_any_numbers_give_finite_rays_or_a_refusal(model, numbers):
     except InputError:
         return
     assert np.isfinite(rays).all()
+
+
+@pytest.mark.parametrize(
+    ("calibrated", "size"),
+    [
+        ((1280, 960), (640, 480)),
+        ((640, 480), (1280, 960)),
+        ((800, 600), (640, 480)),
+        ((640, 480), (800, 600)),
+        ((1920, 1080), (1280, 720)),
+        ((848, 480), (640, 480)),
+        ((640, 480), (640, 360)),
+        ((640, 480), (480, 640)),
+    ],
+)
+@pytest.mark.parametrize("states_size", [True, False])
+def test_intrinsics_of_another_size_are_refused(calibrated, size, states_size):
+    info = calibration(size if states_size else (0, 0), 600, np.divide(calibrated, 2))
+    with pytest.raises(InputError, match="principal point .* another size"):
+        CameraModel.from_camera_info(info, size)
+    camera = CameraModel.from_camera_info(info, size, off_centre=True)
+    assert camera.rays(np.divide(calibrated, 2) + 0.5)[0] == pytest.approx((0, 0, 1))
+
+
+@given(st.floats(0.45, 0.55), st.floats(0.45, 0.55))
+def test_a_real_lenss_principal_point_is_accepted(x, y):
+    info = calibration(SIZE, FOCAL, np.multiply((x, y), SIZE))
+    assert CameraModel.from_camera_info(info, SIZE).matrix[0, 2] == x * SIZE[0] + 0.5
+
+
+@given(st.sampled_from(DISTORTIONS), st.integers(100, 700), st.integers(1, 60), st.integers(1, 8))
+def test_a_grid_has_its_pixels_rays(distortion, start, count, stride):
+    info = calibration(SIZE, FOCAL, CENTRE, distortion_model=distortion[0], d=distortion[1])
+    camera = CameraModel.from_camera_info(info, SIZE)
+    xs, ys = start + stride * np.arange(count), 200 + stride * np.arange(40)
+    exact = camera.rays(np.dstack(np.meshgrid(xs, ys)))
+    assert np.abs(camera.grid(xs, ys).reshape(-1, 3) - exact).max() < 0.003

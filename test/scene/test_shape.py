@@ -1,6 +1,5 @@
 """From a mask and noisy depth to an object's points and its oriented box."""
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +8,7 @@ from hypothesis import strategies as st
 from yoro_ros.scene.answer import Location
 from yoro_ros.scene.depth import DepthView
 from yoro_ros.scene.depth_patch import grown
+from yoro_ros.scene.glass import Kind
 from yoro_ros.scene.oriented_box import oriented_box
 from yoro_ros.scene.quick_masks import quick_mask
 from yoro_ros.scene.surface import COARSE, FINE, surface
@@ -20,9 +20,11 @@ from .rendering import (
     Cuboid,
     Cylinder,
     bottle,
+    box_of,
     camera,
     carton,
     mug,
+    painted,
     photograph,
     room,
     sensed,
@@ -39,13 +41,8 @@ SCENES = {
 }
 
 
-def box_of(mask):
-    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    return (x, y, x + width, y + height)
-
-
 def measure(view, mask, pose, samples=FINE):
-    seen = surface(view, GREY, mask, False, samples)
+    seen = surface(view, painted(mask), mask, samples=samples)
     return pose(seen.points.xyz), pose.location(oriented_box(seen, pose.rotation[2]))
 
 
@@ -87,9 +84,22 @@ def test_a_carton_from_any_side(yaw, pitch):
     assert box.size == pytest.approx((0.2, 0.1, 0.12), rel=0.15) and yaw_error(box, yaw) < 10
 
 
+@pytest.mark.parametrize("millimetres", [4, 6])
+@pytest.mark.parametrize("name", SCENES)
+def test_a_real_cameras_noise_leaves_the_box_as_it_is(name, millimetres):
+    solids, around, centre, size, _ = SCENES[name]
+    own, rest = trace(solids, camera()), trace(around, camera())
+    for seed in range(3):
+        depth = sensed(np.minimum(own, rest), seed, millimetres / 1000 / 0.7**2)
+        for samples in (FINE, COARSE):
+            _, box = measure(DepthView(depth, 0.001, LENS, SIZE), own < rest, camera(), samples)
+            assert box.size == pytest.approx(size, abs=0.01 + 0.003 * millimetres)
+            assert box.position == pytest.approx(centre, abs=0.003 * millimetres)
+
+
 def test_without_a_frame_that_knows_up_the_table_tells_it():
     view, mask = photograph(carton())
-    box = camera().location(oriented_box(surface(view, GREY, mask, False)))
+    box = camera().location(oriented_box(surface(view, GREY, mask)))
     assert rotation_of(box.orientation)[2, 2] > np.cos(np.radians(3))
     assert box.size == pytest.approx((0.2, 0.1, 0.12), rel=0.15)
 
@@ -111,7 +121,7 @@ def test_what_the_sensor_did_not_measure_has_no_points(kind, pitch):
     share = {"glass": 0, "glass with holes": 0.4, "speckled": 0.75}.get(kind, 1)
     holes = np.random.default_rng(0).random(mask.shape) < share
     depth[holes & (grown(mask, 8) if kind == "too near" else ~grown(~mask, 3))] = 0
-    assert surface(DepthView(depth, 0.001, LENS, SIZE), GREY, mask, False) is None
+    assert surface(DepthView(depth, 0.001, LENS, SIZE), painted(mask), mask) is None
 
 
 def test_a_picture_on_a_wall_is_measured_and_a_glass_before_it_is_not():
@@ -121,13 +131,13 @@ def test_a_picture_on_a_wall_is_measured_and_a_glass_before_it_is_not():
     _, box = measure(view, mask, pose)
     assert box.position == pytest.approx((1.5, 0, 0.4), abs=0.02)
     assert (box.size[0], box.size[2]) == pytest.approx((0.4, 0.3), rel=0.1)
-    assert surface(view, GREY, mask, transparent=True) is None
+    assert surface(view, painted(mask), mask, Kind.CLEAR) is None
 
 
 def test_a_clear_bottle_is_measured_by_its_label():
     pose, label = camera(), [Cylinder((0.7, 0.05), 0.035, (0.06, 0.13))]
     view, mask = photograph(label, pose)[0], photograph(bottle(), pose)[1]
-    box = pose.location(oriented_box(surface(view, GREY, mask, False), pose.rotation[2]))
+    box = pose.location(oriented_box(surface(view, GREY, mask), pose.rotation[2]))
     assert box.position == pytest.approx((0.7, 0.05, 0.12), abs=0.025)
 
 
@@ -138,14 +148,14 @@ def test_any_box_on_any_depth_gives_finite_numbers_or_nothing(corners, kind):
     view = DepthView((0 * noise, 0 * noise + 900, noise)[kind].astype(np.uint16), 1e-3, LENS, SIZE)
     mask = quick_mask(GREY, (x0, y0, x1, y1), view)
     assert mask.sum() == mask[y0:y1, x0:x1].sum()
-    if seen := surface(view, GREY, mask, False, COARSE):
+    if seen := surface(view, GREY, mask, samples=COARSE):
         box = oriented_box(seen)
         assert np.isfinite([*box.position, *box.covariance]).all() and min(box.size) > 0
 
 
 def test_the_streams_mask_follows_depth_or_else_colour():
     view, truth = photograph(bottle())
-    rgb = np.where(truth[..., None], np.uint8((200, 40, 40)), GREY)
+    rgb = painted(truth)
     for mask in (quick_mask(GREY, box_of(truth), view), quick_mask(rgb, box_of(truth), None)):
         assert (mask & truth).sum() / (mask | truth).sum() > 0.85
 

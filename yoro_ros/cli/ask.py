@@ -111,7 +111,9 @@ def _record(result: "Result") -> dict[str, Any]:
         "stamp": {"sec": header.stamp.sec, "nanosec": header.stamp.nanosec} if header else None,
     }
     if location and (result.instances or location.orientation != (0, 0, 0, 1)):
-        record |= {"orientation": location.orientation, "covariance": location.covariance or None}
+        record["orientation"] = location.orientation
+    if location:
+        record["covariance"] = location.covariance or None
     if result.instances:
         return record | {
             "ambiguous": result.ambiguous,
@@ -138,7 +140,6 @@ def _describe(one: "Result") -> str:
     line = f"at ({', '.join(f'{corner:.0f}' for corner in one.box or ())}), score {one.score:.2f}"
     if one.location:
         line += ", ({:.3f}, {:.3f}, {:.3f}) m in ".format(*one.location.position) + one.frame_id
-    if one.location and one.location.covariance:
         line += ", {:.3f} x {:.3f} x {:.3f} m".format(*one.location.size)
     if one.mask is not None:
         line += f", {one.mask.sum():,} pixels"

@@ -5,8 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from yoro_ros.pipeline.flow import Picture
 from yoro_ros.scene.depth import DepthView
+from yoro_ros.scene.frame_names import is_level
 from yoro_ros.scene.images import Pixels, Size, size_of
 from yoro_ros.scene.transform import Transform
 
@@ -36,6 +39,10 @@ class Geometry:
     def pose(self, target_frame: str, wait: bool) -> Transform | None:
         """From the camera's optical frame to the target frame."""
         return self._pose
+
+    def up(self, target_frame: str) -> np.ndarray | None:
+        """Against gravity, in the camera's optical frame, if that is known."""
+        return self._pose.rotation[2] if self._pose and is_level(target_frame) else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -175,7 +175,10 @@ class Pair(Geometry):
                     f"{name} is in the frame {frame!r} and the image in {colour_frame!r}; use "
                     "depth aligned to the colour camera, or set assume_registered_depth:=true"
                 )
-        camera = CameraModel.from_camera_info(info, self._size, self._settings.rectified)
+        settings = self._settings
+        camera = CameraModel.from_camera_info(
+            info, self._size, settings.rectified, settings.off_centre
+        )
         return DepthView(*decode_depth(depth), camera, self._size)
 
     def _why_no_depth(self) -> str:

@@ -74,6 +74,9 @@ class Settings:
         False, "Use depth and camera_info even if their frame_id is not the colour image's."
     )
     rectified: bool = _parameter(False, "The image is rectified: use camera_info's P, not K and D.")
+    off_centre: bool = _parameter(
+        False, "Accept a calibration whose principal point is far from the middle, as after a crop."
+    )
     watchdog_timeout: float = _parameter(
         60.0, "Seconds for one frame after which the model counts as hung.", limits=(1, 3600)
     )
@@ -88,7 +91,7 @@ class Settings:
     )
     thorough: bool = _parameter(False, "Every question gets the thorough look: seconds on a CPU.")
     oriented_boxes: bool = _parameter(
-        False, "3D results are upright boxes around each object's points, with a covariance."
+        False, "3D results are upright boxes around each object's points."
     )
     target_frame: str = _parameter(
         "", "The frame of 3D results, by tf2. Empty: the camera's.", form="a frame's name"

@@ -24,7 +24,7 @@ class Location:
     """Width, height and the visible surface's depth. An oriented box's: length, width, height."""
     orientation: Quaternion = field(default=(0.0, 0.0, 0.0, 1.0), repr=False)
     covariance: tuple[float, ...] = field(default=(), repr=False)
-    """An oriented box's 6 x 6, row by row: position, then rotation about the frame's axes."""
+    """6 x 6, row by row: of the object's middle, then of its rotation about the frame's axes."""
 
 
 @dataclass(frozen=True, eq=False)

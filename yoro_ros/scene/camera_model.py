@@ -13,6 +13,8 @@ from yoro_ros.errors import InputError
 _PINHOLE_MODELS = ("plumb_bob", "rational_polynomial")
 _PINHOLE_COUNTS = (4, 5, 8, 12, 14)  # OpenCV's; each continues the one before.
 _FOCAL_LENGTHS = (0.02, 1000)  # In image widths: far beyond any fisheye and any telephoto.
+# Of the principal point from the middle, in image sides: along both axes alike, and along either.
+_SCALED_OFFSET, _CROPPED_OFFSET = 0.06, 0.12
 _RECALIBRATE = "calibrate the camera"
 _UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-6)
 
@@ -20,6 +22,19 @@ _UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-6)
 def same_shape(a: tuple[float, float], b: tuple[float, float]) -> bool:
     """Whether two (width, height) sizes can be one view at two resolutions."""
     return abs(a[0] * b[1] / (a[1] * b[0]) - 1) < 0.02
+
+
+def check_principal_point(centre: ArrayLike, size: tuple[int, int]) -> None:
+    """A lens is centred on its sensor, so intrinsics that say otherwise are of another size."""
+    x, y = np.asarray(centre)
+    offsets = np.divide((x, y), size) - 0.5
+    is_scaled = offsets.prod() > 0 and np.abs(offsets).min() > _SCALED_OFFSET
+    if is_scaled or not np.abs(offsets).max() < _CROPPED_OFFSET:
+        raise InputError(
+            f"the calibration's principal point ({x:.0f}, {y:.0f}) is far from the middle of "
+            f"{size[0]}x{size[1]}, so its intrinsics are those of another size; calibrate at this "
+            "size or, if they are right for a cropped image, set off_centre:=true"
+        )
 
 
 @dataclass(frozen=True)
@@ -33,10 +48,14 @@ class CameraModel:
 
     @classmethod
     def from_camera_info(
-        cls, info: Any, size: tuple[int, int], rectified: bool = False
+        cls, info: Any, size: tuple[int, int], rectified: bool = False, off_centre: bool = False
     ) -> "CameraModel":
-        """The model that a `sensor_msgs/CameraInfo` gives an image of `size`."""
-        matrix = np.reshape(info.p, (3, 4))[:, :3] if rectified else np.reshape(info.k, (3, 3))
+        """The model that a `sensor_msgs/CameraInfo` gives an image of `size`.
+
+        `off_centre` accepts a principal point that is far from the middle.
+        """
+        has_p = rectified and np.any(info.p)
+        matrix = np.reshape(info.p, (3, 4))[:, :3] if has_p else np.reshape(info.k, (3, 3))
         matrix = np.array(matrix, dtype=np.float64)
         distortion = np.array([] if rectified else info.d, dtype=np.float64)
         if not (np.isfinite(matrix).all() and np.isfinite(distortion).all()):
@@ -46,7 +65,8 @@ class CameraModel:
 
         # The calibration is of the whole sensor. The image is its ROI, binned or resized.
         roi = info.roi
-        window = (roi.width or info.width or size[0], roi.height or info.height or size[1])
+        sensor = (info.width or size[0], info.height or size[1])
+        window, centre = (roi.width or sensor[0], roi.height or sensor[1]), matrix[:2, 2].copy()
         binned = (window[0] / (info.binning_x or 1), window[1] / (info.binning_y or 1))
         if not same_shape(binned, size):
             raise InputError(
@@ -59,6 +79,8 @@ class CameraModel:
         shortest, longest = np.multiply(_FOCAL_LENGTHS, size[0])
         if not all(shortest < focal < longest for focal in matrix.diagonal()[:2]):
             raise InputError(f"camera_info holds no calibration; {_RECALIBRATE}")
+        if not off_centre:
+            check_principal_point(centre, sensor)
         rotation = _rotation(info.r).T if rectified and np.any(info.r) else None
         camera = cls(matrix, _coefficients(model, distortion), fisheye, rotation)
         # A sound model may fail in a wide lens's corners, but never in the middle of the image.
@@ -84,6 +106,20 @@ class CameraModel:
         if not np.abs(self._distorted(rays) - points[:, 0]).max() < 1:
             raise InputError(f"camera_info's distortion cannot be undone there; {_RECALIBRATE}")
         return rays if self.rotation is None else rays @ self.rotation.T
+
+    def grid(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+        """The [rows, columns, 3] rays of evenly spaced columns and rows."""
+        if not (self.fisheye or self.distortion.any() or self.rotation is not None):
+            (fx, _, cx), (_, fy, cy), _ = self.matrix
+            rays = np.ones((len(ys), len(xs), 3), np.float32)
+            rays[..., 0], rays[..., 1] = (xs - cx) / fx, (ys[:, None] - cy) / fy
+            return rays
+        count = 4 + max(len(xs), len(ys)) // 16  # Undistorting is slow; the rest is interpolated.
+        ends = (np.linspace(one[0], one[-1], count) for one in (xs, ys))
+        coarse = self.rays(np.dstack(np.meshgrid(*ends))).reshape(count, count, 3)
+        steps = (np.linspace(0, count - 1, len(one))[:, None] for one in (xs, ys))
+        across, down = ((1 - np.abs(one - np.arange(count))).clip(0) for one in steps)
+        return np.asarray(across @ np.tensordot(down, coarse, 1), np.float32)
 
     def pixel(self, point: ArrayLike) -> np.ndarray | None:
         """Where a point is seen, which may be off the image. None if the lens cannot see it."""

@@ -7,13 +7,22 @@ import numpy as np
 from yoro_ros.errors import InputError
 from yoro_ros.scene.answer import Box, Location
 from yoro_ros.scene.camera_model import CameraModel, same_shape
+from yoro_ros.scene.depth_patch import DepthPatch, percentiles
+from yoro_ros.scene.glass import Kind, is_seen_through
 
-_GRID = 48  # Samples across the box: the cost does not grow with the image.
-_RIM = 8  # Further samples on each side, which show what lies around the object.
+_SAMPLES = 44  # Across the box and its surroundings: the cost does not grow with the image.
 _SLICE = 0.02  # Depths are compared in slices of this share of their distance.
 _NEAREST, _FARTHEST = 0.01, 1000.0
 _MIN_SAMPLES = 8
 _MIN_SHARE = 0.08  # Of the box, that must stand out from its surroundings to count as the object.
+_NEARLY_ALL = 0.85
+
+# Standard deviations.
+CAMERA_ERROR = 0.01  # Of the distance: the scale of depth, the calibration and the registration.
+_BOX_ERROR = 0.1  # Of each side: a box's middle is not quite its object's.
+_HIDDEN_ERROR = 0.4  # Of the shorter side: how far the object's middle lies behind its surface.
+CUT_OFF_ERROR = 0.5  # Of the longer side, where the object goes on beyond the image.
+_ANY_ANGLE = np.pi / np.sqrt(3)
 
 
 @dataclass(frozen=True)
@@ -33,33 +42,41 @@ class DepthView:
                 "show different views; use depth that is registered to the colour image"
             )
 
-    def locate(self, box: Box) -> Location | None:
-        """Where the object in `box` is, or None if the sensor measured too little of it.
+    def locate(
+        self, box: Box, rgb: np.ndarray | None = None, kind: Kind = Kind.UNKNOWN
+    ) -> Location | None:
+        """Where the object in `box` is, or None if depth does not show it.
 
-        Raises `InputError` where the calibration does not hold.
+        `rgb` and `kind` help to tell glass from a flat thing. Raises `InputError` where the
+        calibration does not hold.
         """
-        surface = _object_depths(self._sample(box))
-        if surface is None:
+        patch = DepthPatch(self, box, _SAMPLES)
+        if (on_object := _object_samples(patch, box, rgb, kind)) is None:
             return None
-        near, middle, far = np.percentile(surface, (5, 50, 95))
+        depths = patch.raw[on_object].astype(float)
+        near, middle, far = percentiles(depths, 5, 50, 95)
         x0, y0, x1, y1 = box
         x, y = (x0 + x1) / 2, (y0 + y1) / 2
         pixels = [(x, y), (x0, y), (x1, y), (x, y0), (x, y1)]
         centre, left, right, top, bottom = middle * self.camera.rays(pixels)
         sides = np.abs([right[0] - left[0], bottom[1] - top[1], far - near])
-        # Even a flat face has a size: zero means "not found".
-        return Location(tuple(centre.tolist()), tuple(sides.clip(min=0.001).tolist()))
 
-    def _sample(self, box: Box) -> np.ndarray:
-        """Metres on a square grid over the box and its rim; NaN in holes and off the image."""
-        steps = (np.arange(-_RIM, _GRID + _RIM) + 0.5) / _GRID
-        height, width = self.depth.shape
-        x0, y0, x1, y1 = box
-        columns = np.floor((x0 + steps * (x1 - x0)) * width / self.size[0]).astype(int)
-        rows = np.floor((y0 + steps * (y1 - y0)) * height / self.size[1]).astype(int)
-        on_rows, on_columns = rows.clip(0, height - 1), columns.clip(0, width - 1)
-        on_image = np.outer(rows == on_rows, columns == on_columns)
-        return np.where(on_image, self.metres(on_rows, on_columns), np.nan)
+        face, is_cut_off = sides[:2], self.cuts_off(box)
+        across = _BOX_ERROR * face + CUT_OFF_ERROR * face.max() * is_cut_off
+        hidden = _HIDDEN_ERROR * (face.max() if is_cut_off.any() else face.min())
+        sight, distance = centre / np.linalg.norm(centre), np.linalg.norm(centre)
+        covariance = np.diag(np.square([*across, 0, *[_ANY_ANGLE] * 3]))
+        covariance[:3, :3] += np.outer(sight, sight) * (hidden**2 + depths.var())
+        covariance[:3, :3] += np.eye(3) * (CAMERA_ERROR * distance) ** 2
+        return Location(
+            tuple(centre.tolist()),
+            tuple(sides.clip(min=0.001).tolist()),  # Zero would mean "not found".
+            covariance=tuple(covariance.ravel().tolist()),
+        )
+
+    def cuts_off(self, box: Box) -> np.ndarray:
+        """Whether the box touches the image's left or right edge, and its top or bottom."""
+        return np.asarray(np.minimum(box[:2], np.subtract(self.size, box[2:])) < 2)
 
     def metres(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """At a grid of the depth image's pixels; NaN in holes."""
@@ -70,33 +87,54 @@ class DepthView:
         return np.where(measured, metres, np.nan)
 
 
-def _object_depths(grid: np.ndarray) -> np.ndarray | None:
-    """The samples that lie on the object.
-
-    A box's median or centre is often the background, seen past a thin object or through a hollow
-    one. But the background also surrounds the box, and the object does not: so the object is the
-    run of depths that is commoner inside the box than around it, by the most.
-    """
-    steps = (np.arange(-_RIM, _GRID + _RIM) + 0.5) / _GRID * 2 - 1
-    profile = np.maximum(1 - 0.8 * steps**2, 0) * (np.abs(steps) < 1)
-    weights = np.outer(profile, profile)  # Higher in the middle, and zero on the rim.
-    measured = np.isfinite(grid)
-    inside, around = measured & (weights > 0), measured & (weights == 0)
+def _object_samples(
+    patch: DepthPatch, box: Box, rgb: np.ndarray | None, kind: Kind
+) -> np.ndarray | None:
+    across, down = patch.offsets(box)
+    in_box = (np.abs(across) < 1) & (np.abs(down) < 1)
+    inside, around = in_box & patch.measured, ~in_box & patch.measured
     if inside.sum() < _MIN_SAMPLES:
         return None
 
-    slices = (np.log(np.where(measured, grid, 1) / _NEAREST) / _SLICE).astype(int)
-    count = int(slices.max()) + 2
-    within = np.bincount(slices[inside], weights[inside], count) / weights[inside].sum()
+    # A support or a background shows on several sides. A neighbour's face shows on one.
+    sides = [around & side for side in (across <= -1, across >= 1, down <= -1, down >= 1)]
+    planes = [
+        on
+        for on in map(patch.lies_on, patch.planes(around))
+        if sum((on & side).sum() > side.sum() / 5 for side in sides) > 1
+    ]
+    background = np.any([np.zeros_like(inside), *planes], axis=0)
+    weights = (1 - 0.8 * across**2) * (1 - 0.8 * down**2) * inside  # Higher in the middle.
+    apart = _standing_out(patch.raw, weights / weights.sum() * ~background, around)
+    oval = in_box & (across**2 + down**2 < 1)  # A box's corners are seldom its object's.
+    if not oval.any() or is_seen_through(patch, oval, ~in_box, apart, rgb, kind):
+        return None
+    if apart.any():
+        return apart
+
+    if not (core := oval & patch.measured).any():
+        return None
+    for on in planes:
+        if on[core].mean() > (0.5 if kind is Kind.FLAT else _NEARLY_ALL):
+            return np.asarray(on & core)
+    # No object is partly its table and partly the wall, unless they are about as near.
+    near, far = percentiles(patch.raw[core], 5, 95)
+    face = np.array([in_box.any(0).sum(), in_box.any(1).sum()]) * patch.pitch * near
+    deepest = face.min() / 2 if background[core].mean() > _NEARLY_ALL else face.max()
+    return core if far - near < deepest else None
+
+
+def _standing_out(depth: np.ndarray, weights: np.ndarray, around: np.ndarray) -> np.ndarray:
+    """The run of depths that is commoner inside the box than around it, by the most.
+
+    A box's median or centre is often the background, seen past a thin object or through a hollow
+    one. But the background also surrounds the box, and the object does not.
+    """
+    slices = (np.log(np.fmax(depth, _NEAREST) / _NEAREST).clip(0) / _SLICE).astype(int)
+    count = int(slices.max()) + 3
+    within = np.bincount(slices.ravel(), weights.ravel(), count)
     outside = np.bincount(slices[around], minlength=count) / max(around.sum(), 1)
     excess = np.convolve(within - outside, (0.25, 0.5, 0.25), "same")
     runs = np.where(excess > 0.002, np.cumsum(excess <= 0.002) + 1, 0)
     shares = np.bincount(runs, np.where(runs > 0, excess, 0))
-    standing_out = inside & (runs[slices] == shares.argmax())
-    # Smoothing can leave the excess in slices that hold no sample.
-    if shares.max() >= _MIN_SHARE and standing_out.any():
-        return grid[standing_out]
-
-    # Nothing stands out: a flat thing on its support, or glass, which leaves a hole in it.
-    filled = weights[inside].sum() / weights.sum()
-    return None if filled < 0.5 * around.sum() / (weights == 0).sum() else grid[inside]
+    return (weights > 0) & (runs[slices] == shares.argmax()) & (shares.max() >= _MIN_SHARE)

@@ -5,17 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from yoro_ros.scene.answer import Location
+from yoro_ros.scene.depth import CAMERA_ERROR, CUT_OFF_ERROR
 from yoro_ros.scene.surface import Surface
 from yoro_ros.scene.transform import quaternion_of
 
 _CAMERA_UP = np.array([0.0, -1.0, 0.0])
 _YAWS = np.radians(np.arange(0, 90, 1.5))
 _FIT_SAMPLES, _CIRCLE_TRIALS = 500, 96
+_STRIPS, _AVERAGING = 32, 2.5  # A strip's median has this many times less noise than its points.
 _ENDS = (0.5, 99.5)  # Percentiles.
 _ROUNDER = 0.85  # A circle's misfit must be below this share of a rectangle's.
+_PARALLEL = np.cos(np.radians(5))
 _STEEP = np.sin(np.radians(55))  # From higher up, an object's top hides its foot.
-_RANGE_ERROR, _SHAPE_ERROR = 0.01, 0.06  # Of the distance, and of each side.
-_TILT_GIVEN, _TILT_GUESSED, _YAW_OF_A_FACE, _YAW_OF_A_ROUND = np.radians([2, 20, 5, 52])
+_SHAPE_ERROR = 0.06  # Of each side.
+_TILT_KNOWN, _TILT_GUESSED, _YAW_OF_A_FACE, _YAW_OF_A_ROUND = np.radians([2, 20, 5, 52])
 
 
 class _Circle(NamedTuple):
@@ -24,13 +27,18 @@ class _Circle(NamedTuple):
 
 
 def oriented_box(
-    seen: Surface, up: np.ndarray | None = None, image_up: np.ndarray = _CAMERA_UP
+    seen: Surface,
+    up: np.ndarray | None = None,
+    image_up: np.ndarray = _CAMERA_UP,
+    maybe_up: np.ndarray | None = None,
 ) -> Location:
     """Its z is `up`, a unit vector in the camera's frame, and its x lies along the longer side.
 
-    Without `up`, that is the normal of what the object stands on, or else `image_up`.
+    Without `up`, that is the normal of what the object stands on, or else `image_up`. A camera that
+    looks straight down needs `maybe_up`, such as an arm's z, to tell that support from a wall.
     """
-    tilt, up = (_TILT_GUESSED, _guess_up(seen, image_up)) if up is None else (_TILT_GIVEN, up)
+    up = _support_normal(seen, image_up, maybe_up) if up is None else up
+    tilt, up = (_TILT_GUESSED, image_up) if up is None else (_TILT_KNOWN, up)
     middle = seen.smooth.mean(0)
     sight = middle / np.linalg.norm(middle)
     # The camera's x breaks the tie where it looks straight down.
@@ -40,9 +48,9 @@ def oriented_box(
 
     chosen = np.random.default_rng(0).permutation(len(seen.smooth))[:_FIT_SAMPLES]
     footprint, band = seen.smooth[chosen] @ ground, seen.tolerance / 2
-    wall = _near_wall(footprint, band)
+    wall, fine = _near_wall(seen.smooth @ ground, band), band / _AVERAGING
     yaw, yaw_error = _rectangle(footprint, band)[0], _YAW_OF_A_FACE
-    circle = _circle(wall, band, _ROUNDER * _rectangle(wall, band)[1])
+    circle = _circle(wall, fine, _ROUNDER * _rectangle(wall, fine)[1])
     if circle:
         offsets = footprint - circle.centre
         handle = offsets[np.linalg.norm(offsets, axis=1) > 1.2 * circle.radius + 2 * band]
@@ -65,10 +73,10 @@ def oriented_box(
         axes = axes * (-1, -1, 1)
 
     spread = np.zeros((6, 6))
-    errors = _SHAPE_ERROR * size + band
+    errors = _SHAPE_ERROR * size + band + CUT_OFF_ERROR * size.max() * seen.is_cut_off
     if size[1] < size[0] / 4:  # Only one face shows, and the rest may be as deep as that is wide.
         errors[1] += size[0] / 4
-    spread[:3, :3] = axes * errors**2 @ axes.T + _RANGE_ERROR**2 * np.outer(middle, middle)
+    spread[:3, :3] = axes * errors**2 @ axes.T + np.eye(3) * CAMERA_ERROR**2 * (middle @ middle)
     spread[3:, 3:] = axes * np.square([tilt, tilt, yaw_error]) @ axes.T
     return Location(
         tuple(position.tolist()),
@@ -78,12 +86,16 @@ def oriented_box(
     )
 
 
-def _guess_up(seen: Surface, image_up: np.ndarray) -> np.ndarray:
+def _support_normal(
+    seen: Surface, image_up: np.ndarray, maybe_up: np.ndarray | None
+) -> np.ndarray | None:
     for plane in sorted(seen.planes, key=lambda plane: -plane.normal @ image_up):
         lowest, highest = np.percentile(plane.height(seen.smooth), _ENDS)
+        if maybe_up is not None and plane.normal @ maybe_up > _PARALLEL:
+            return plane.normal.astype(float)
         if plane.normal @ image_up > 0.3 and lowest < 0.3 * highest + 2 * seen.tolerance:
             return plane.normal.astype(float)
-    return image_up
+    return None
 
 
 def _gap_to_support(seen: Surface, axes: np.ndarray, ends: np.ndarray, from_above: bool) -> float:
@@ -96,10 +108,16 @@ def _gap_to_support(seen: Surface, axes: np.ndarray, ends: np.ndarray, from_abov
 
 
 def _near_wall(points: np.ndarray, band: float) -> np.ndarray:
-    """Less those behind others, such as a lid's or a neck's. y runs away from the camera."""
-    offsets = points[:, None] - points
-    before = (np.abs(offsets[..., 0]) < band / 2) & (offsets[..., 1] > 4 * band)
-    return np.asarray(points[before.sum(1) < 2])
+    """The footprint's near side, strip by strip, which averages noise out.
+
+    y runs away from the camera. Points behind others, such as a lid's or a neck's, do not count.
+    """
+    points = points[np.argsort(points[:, 0])]
+    across = points[:, 0]
+    edges = np.searchsorted(across, np.linspace(across[0], across[-1], _STRIPS + 1)[1:-1])
+    strips = (strip[np.argsort(strip[:, 1])] for strip in np.split(points, edges) if len(strip))
+    fronts = (one[one[:, 1] <= one[len(one) // 10, 1] + 2 * band] for one in strips)
+    return np.array([(one[:, 0].mean(), one[len(one) // 2, 1]) for one in fronts])
 
 
 def _rectangle(points: np.ndarray, band: float) -> tuple[float, float]:

@@ -29,10 +29,7 @@ def _by_depth(view: DepthView, box: Box) -> np.ndarray | None:
     if (location := view.locate(box)) is None:
         return None
     patch = DepthPatch(view, box, COARSE)
-    rows, columns = (
-        (box[1] <= patch.y) & (patch.y < box[3]),
-        (box[0] <= patch.x) & (patch.x < box[2]),
-    )
+    columns, rows = (np.abs(one.ravel()) < 1 for one in patch.offsets(box))
     inside, flying = np.outer(rows, columns), patch.flying()
     planes = patch.planes(~grown(inside, 1) & patch.measured)
     beyond = background(patch, inside & patch.measured & ~flying, planes)[1]

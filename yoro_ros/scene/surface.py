@@ -8,14 +8,14 @@ import numpy as np
 from yoro_ros.scene.answer import Points
 from yoro_ros.scene.depth import DepthView
 from yoro_ros.scene.depth_patch import DepthPatch, Plane, grown, nearest
+from yoro_ros.scene.glass import Kind, is_seen_through
 
-FINE, COARSE = 240, 64
+FINE, COARSE = 200, 56
 """Samples across an object and its surroundings: for a question, and for the stream."""
 
 _FEWEST_SAMPLES = 8
 _LEAST_SHARE = 0.1  # Of the mask, that must be measured on the object.
 _IN_FRONT_SHARE = 0.15  # A plane with less of the mask before it is no support or background.
-_FLAT_SHARE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,42 +30,46 @@ class Surface:
     planes: list[Plane]
     """What the object stands on, or before."""
     tolerance: float
+    is_cut_off: bool
+    """By the image's edge."""
 
 
 def surface(
-    view: DepthView, rgb: np.ndarray, mask: np.ndarray, transparent: bool, samples: int = FINE
+    view: DepthView,
+    rgb: np.ndarray,
+    mask: np.ndarray,
+    kind: Kind = Kind.UNKNOWN,
+    samples: int = FINE,
 ) -> Surface | None:
-    """None where the sensor did not measure the object. `transparent` says that it may be so.
+    """None where the sensor did not measure the object.
 
     Raises `InputError` where the calibration does not hold.
     """
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    patch = DepthPatch(view, (x, y, x + width, y + height), samples)
+    patch = DepthPatch(view, box := (x, y, x + width, y + height), samples)
     inside = patch.sample(mask)
     core = ~grown(~inside, 1)
     core = core if core.sum() > inside.sum() / 2 else inside  # A thin thing is all rim.
-    usable, around = core & patch.measured, ~grown(inside, 3) & patch.measured
-    if usable.sum() < max(_FEWEST_SAMPLES, _LEAST_SHARE * core.sum()):
+    usable, around = core & patch.measured, ~grown(inside, 3)
+    fewest = max(_FEWEST_SAMPLES, _LEAST_SHARE * core.sum())
+    if usable.sum() < fewest:
         return None
 
-    planes = patch.planes(around)
-    filled, flying = usable.sum() / core.sum(), patch.flying()
-    doubtful = transparent or filled < 0.5
-    planes, beyond = background(patch, usable & ~flying, planes)
-    if beyond is None:  # A picture on a wall, or the wall as seen through glass.
-        if doubtful or filled < _FLAT_SHARE or _stands_on_something_nearer(patch, inside, around):
-            return None
-        beyond = np.zeros_like(inside)
-    if doubtful and around.any():
-        beyond |= patch.depth > nearest(patch.depth, around) - 2 * patch.tolerance
+    rim, flying = around & patch.measured, patch.flying()
+    planes, beyond = background(patch, usable & ~flying, patch.planes(rim))
+    is_flush, is_sparse = beyond is None, usable.sum() < core.sum() / 2
+    beyond = np.zeros_like(inside) if beyond is None else beyond
+    if is_sparse and rim.any():
+        beyond |= patch.depth > nearest(patch.depth, rim) - 2 * patch.tolerance
     kept = main_layer(patch, usable & ~flying & ~beyond)
-    if kept.sum() < max(_FEWEST_SAMPLES, _LEAST_SHARE * core.sum()):
+    apart = kept & (not is_flush)
+    if kept.sum() < fewest or is_seen_through(patch, core, around, apart, rgb, kind):
         return None
 
     filled_in = nearest(patch.depth, kept)
     elsewhere = patch.measured & (beyond | (abs(patch.depth - filled_in) > 8 * patch.tolerance))
     # Where much of the mask shows what is behind it, the mask alone knows the outline.
-    is_clear = doubtful or (beyond & usable).sum() > usable.sum() / 3
+    is_clear = is_sparse or (beyond & usable).sum() > usable.sum() / 3
     whole = inside if is_clear else inside & ~(elsewhere & ~flying)
     return Surface(
         Points((patch.rays * patch.raw[..., None])[kept], patch.sample(rgb)[kept]),
@@ -73,6 +77,7 @@ def surface(
         (patch.rays * filled_in[..., None])[whole],
         planes,
         float(np.median(patch.tolerance[kept])),
+        bool(view.cuts_off(box).any()),
     )
 
 
@@ -85,8 +90,7 @@ def background(
     """
     behind, on_one, on_any = [], np.zeros_like(samples), np.zeros_like(samples)
     for plane in planes:
-        heights = plane.height(patch.points)
-        on = np.abs(heights) <= patch.tolerance
+        heights, on = plane.height(patch.points), patch.lies_on(plane)
         if (on & samples).sum() > (1 - _IN_FRONT_SHARE) * samples.sum():
             return [plane], None
         on_any |= on
@@ -103,7 +107,7 @@ def main_layer(patch: DepthPatch, samples: np.ndarray, at: float | None = None) 
     if not samples.any():
         return samples
     depths = patch.depth[samples]
-    extent = np.sqrt(samples.sum()) * patch.pitch * np.median(depths)
+    extent = np.sqrt(samples.sum() * patch.pitch.prod()) * np.median(depths)
     step = max(0.15 * extent, float(np.median(patch.tolerance[samples])))
     levels, level_of, counts = np.unique(depths // step, return_inverse=True, return_counts=True)
     full = counts >= min(0.01 * len(depths), counts.max())
@@ -118,10 +122,3 @@ def main_layer(patch: DepthPatch, samples: np.ndarray, at: float | None = None) 
     kept = samples.copy()
     kept[samples] = (levels[level_of] >= first - 1) & (levels[level_of] <= last + 1)
     return kept
-
-
-def _stands_on_something_nearer(patch: DepthPatch, inside: np.ndarray, around: np.ndarray) -> bool:
-    rows, columns = np.nonzero(inside)
-    below = np.s_[rows.max() + 1 : rows.max() + 8, columns.min() : columns.max() + 1]
-    nearer = patch.depth[below][around[below]] < 0.85 * np.median(patch.depth[inside])
-    return bool(nearer.sum() > 0.6 * len(nearer))

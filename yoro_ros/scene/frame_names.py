@@ -1,0 +1,23 @@
+"""What a tf frame's name says of its axes, after REP 103 and REP 105."""
+
+import re
+
+LEVEL_FRAMES = ("odom", "map", "world", "base_footprint", "base_link")
+"""Their z points up. The surest come first: a base with legs or rotors tilts."""
+
+_LEVEL = re.compile(rf"(.*/)?({'|'.join(LEVEL_FRAMES)}|(.*_)?(odom|map|world))")
+
+
+def is_level(frame: str) -> bool:
+    """A prefix must be a namespace: a `gripper_base_link` points anywhere."""
+    return bool(_LEVEL.fullmatch(frame))
+
+
+def optical_frame_of(image_frame: str, given: str = "") -> str:
+    """The frame whose z is the line of sight, and whose y is down in the image.
+
+    An image may be stamped with a body frame, whose x is forward, and nothing in it says so. Its
+    positions would be turned the wrong way under that name, so they get the name's optical twin.
+    """
+    is_optical = "optical" in image_frame.lower() or not image_frame
+    return given or (image_frame if is_optical else f"{image_frame}_optical")
