@@ -1,16 +1,34 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from yoro_ros.language.lexicon import FUNCTION_WORDS, singular
+from yoro_ros.language.lexicon import KINDS, singular
 from yoro_ros.language.parser import parse
 from yoro_ros.language.reading import Measure, Order
+from yoro_ros.language.tokens import Vocabulary
 from yoro_ros.language.words import content_words
 from yoro_ros.model.open.words import grammar_among, read_query
 
+SENTENCES = Path(__file__).parents[3] / "shared/data/rooms/other_sentences.txt"
+REMEMBERED = Vocabulary(
+    frozenset(["gear", "my mug", "left bracket", "零件", "gear 2", "bus", "scissors", "ไม้"])
+)
+
 
 def texts(reading):
-    return [phrase.text for phrase in reading.any_of]
+    return [phrase.text for one in reading.listed or [reading] for phrase in one.any_of]
+
+
+def outline(reading):
+    """As in "cup red ON(table) not NEAR(dog) ?jumping"."""
+    parts = texts(reading)[:1]
+    for claim in reading.claims:
+        landmarks = ", ".join(map(outline, claim.landmarks))
+        said = f"{claim.relation.name}({landmarks})" if claim.relation else f"?{claim.words}"
+        parts.append("not " * claim.negated + ("|".join(claim.attribute) or said))
+    return " ".join(parts)
 
 
 @pytest.mark.parametrize(
@@ -26,7 +44,7 @@ def texts(reading):
         ("all of the cardboard boxes", "cardboard box"),
         ("please find all people", "person"),
         ("how many batteries are there?", "battery"),
-        ("the cups on the table", "cup on table"),
+        ("the cups on the table", "cup"),
     ],
 )
 def test_plurals_and_quantifiers_ask_for_every_instance(query, name):
@@ -52,26 +70,134 @@ def test_some_nouns_only_look_plural(noun):
         ("the cup closest to me", Order(Measure.DISTANCE)),
         ("the cup nearest me", Order(Measure.DISTANCE)),
         ("the farthest cup", Order(Measure.DISTANCE, True)),
+        ("the second of the cups", Order(Measure.ACROSS, rank=2)),
+        ("the leftmost of the cups", Order(Measure.ACROSS)),
+        ("the right one of the three cups", Order(Measure.ACROSS, True)),
+        ("of the cups, the second from the right", Order(Measure.ACROSS, True, 2)),
+        ("counting from the right, the third cup", Order(Measure.ACROSS, True, 3)),
+        ("cup number 2 from the left", Order(Measure.ACROSS, rank=2)),
+        ("the second to last cup", Order(Measure.ACROSS, True, 2)),
+        ("the eleventh cup from the left", Order(Measure.ACROSS, rank=11)),
+        ("the twenty-first cup", Order(Measure.ACROSS, rank=21)),
+        ("the right cup, not the left one", Order(Measure.ACROSS, True)),
+        ("not the left cup but the right one", Order(Measure.ACROSS, True)),
+        ("the cup on the right rather than the one on the left", Order(Measure.ACROSS, True)),
+        ("all the cups but the left one", Order(Measure.ACROSS, negated=True)),
         ("the cup that is not on the left", Order(Measure.ACROSS, negated=True)),
         ("the cup that isn't the biggest one", Order(Measure.SIZE, True, negated=True)),
         ("all the cups except the right one", Order(Measure.ACROSS, True, negated=True)),
     ],
 )
 def test_places_ordinals_and_superlatives_are_orders(query, order):
-    assert (texts(parse(query)), parse(query).order) == (["cup"], order)
+    assert (texts(parse(query)), parse(query).orders) == (["cup"], (order,))
+    assert parse(query).compares and parse(query).every == query.startswith("all")
 
 
 @pytest.mark.parametrize(
-    ("query", "unless"),
+    ("query", "count"),
+    [("the five cups", 5), ("two of the cups", 2), ("both cups", 2), ("twenty-one cups", 21)],
+)
+def test_a_count(query, count):
+    assert (texts(parse(query)), parse(query).count) == (["cup"], count)
+
+
+@pytest.mark.parametrize(
+    ("query", "meant"),
     [
-        ("the cup that is not red", "red cup"),
-        ("a non-red cup", "red cup"),
-        ("the cup not next to the laptop", "cup next to laptop"),
-        ("the cup without a lid", "cup with lid"),
+        ("The potato is on the counter next to the bottle.", "potato ON(counter) NEAR(bottle)"),
+        ("the fan behind the blue crate on the floor", "fan BEHIND(crate blue ON(floor))"),
+        ("There is a cup on the table. It is red. Pick it up.", "cup red ON(table)"),
+        ("Next to the laptop is a red cup", "cup red NEAR(laptop)"),
+        ("could you bring me the can to the left of the picture", "can LEFT(picture)"),
+        ("the mug above and to the right of the sink", "mug ABOVE(sink) RIGHT(sink)"),
+        ("the cup right behind the plate", "cup BEHIND(plate)"),
+        ("the tray between the sink and toaster", "tray BETWEEN(sink, toaster)"),
+        ("the chair with a lamp behind it", "chair FRONT(lamp)"),
+        ("the stand by the desk that has a tv on it", "stand NEAR(desk WITH(tv))"),
+        ("a man in a red shirt holding a bat", "man WITH(shirt red) WITH(bat)"),
+        ("man, blue shirt", "man WITH(shirt blue)"),
+        ("the woman with glasses", "woman HEAD(glasses)"),
+        ("the orange on the orange sofa", "orange ON(sofa orange)"),
+        ("the red or blue cup", "cup red|blue"),
+        ("the cup that isn't red", "cup not red"),
+        ("a non-red cup", "cup not red"),
+        ("all the cups except the red one", "cup not red"),
+        ("the cup not next to the laptop", "cup not NEAR(laptop)"),
+        ("the cup without a lid", "cup not WITH(lid)"),
+        ("the cup, not the bowl", "cup not SAME(bowl)"),
+        ("anything but the cup", "item not SAME(cup)"),
+        ("any object besides the cup", "item not SAME(cup)"),
+        ("the left mug's handle", "handle PART(mug)"),
+        ("the handle of the left mug", "handle PART(mug)"),
+        ("the man jumping over the fence", "man ?jumping ABOVE(fence)"),
+        ("the bin in the corner", "bin ?in the corner"),
+        ("put the cup in the sink", "cup ?in the sink"),
+        ("pick up the cup and put it in the sink", "cup ?put it in the sink"),
     ],
 )
-def test_other_negations_leave_out_what_fits(query, unless):
-    assert (texts(parse(query)), parse(query).unless.text) == (["cup"], unless)
+def test_what_is_said_of_the_subject(query, meant):
+    assert outline(parse(query)) == meant
+
+
+@pytest.mark.parametrize(
+    ("query", "meant"),
+    [
+        ("the cup betwen the plate and teh bowl", "cup BETWEEN(plate, bowl)"),
+        ("the yelow bottel infront of the bowl", "bottle yellow FRONT(bowl)"),
+        ("the ramekin nextto the bowl", "ramekin NEAR(bowl)"),
+        ("the tine", "tine"),
+    ],
+)
+def test_typing_errors_are_put_right_and_rare_nouns_are_not(query, meant):
+    common = {"cup", "plate", "bowl", "bottle"}
+    assert outline(parse(query, Vocabulary(is_word=common.__contains__))) == meant
+
+
+@pytest.mark.parametrize(
+    ("query", "name", "every", "orders"),
+    [
+        ("please pick up the Gear!", "gear", False, ()),
+        ("gear-2", "gear 2", False, ()),
+        ("gears", "gear", True, ()),
+        ("all my mugs", "my mug", True, ()),
+        ("the scissors", "scissors", False, ()),
+        ("the left bracket", "left bracket", False, ()),
+        ("the right left bracket", "left bracket", False, (Order(Measure.ACROSS, True),)),
+        ("second 零件 from the top", "零件", False, (Order(Measure.DOWN, rank=2),)),
+        ("the gear closest to me", "gear", False, (Order(Measure.DISTANCE),)),
+        ("the shiny gear", "gear", False, ()),
+        ("where's my mug?", "my mug", False, ()),
+        ("is my mug there", "my mug", False, ()),
+        ("the gear I showed you", "gear", False, ()),
+        ("the gear in this picture", "gear", False, ()),
+        ("the gear on the left side of the image", "gear", False, (Order(Measure.ACROSS),)),
+        ("ไม้", "ไม้", False, ()),
+    ],
+)
+def test_a_remembered_name_is_a_noun(query, name, every, orders):
+    reading = parse(query, REMEMBERED)
+    assert [(one.text, one.is_remembered) for one in reading.phrases] == [(name, True)]
+    assert (reading.every, reading.orders) == (every, orders)
+
+
+@pytest.mark.parametrize("query", ["the mug", "gearbox", "the gear box", "the bracket", "ไม่"])
+def test_other_queries_have_no_remembered_name(query):
+    assert not any(one.is_remembered for one in parse(query, REMEMBERED).phrases)
+
+
+@pytest.mark.parametrize(
+    ("query", "meant"),
+    [
+        ("the red cup to the left of my mug", "cup red LEFT(my mug)"),
+        ("the handle of my mug", "handle PART(my mug)"),
+        ("the mug that is not my mug", "mug not SAME(my mug)"),
+        ("the shiny gear with a hole", "gear shiny WITH(hole)"),
+        ("the greasy gear", "gear ?greasy"),
+    ],
+)
+def test_a_remembered_name_is_described_like_any_other(query, meant):
+    reading = parse(query, REMEMBERED)
+    assert outline(reading) == meant and any(one.is_remembered for one in reading.phrases)
 
 
 @pytest.mark.parametrize(
@@ -91,39 +217,29 @@ def test_a_list_means_any_of_them(query):
 @pytest.mark.parametrize(
     "query",
     [
-        "man, blue shirt",
         "black and white cat",
         "robot, find the cup",
         "the cup of coffee",
-        "the chair nearest to the table",
-        "the cup left of the plate",
         "the first aid kit",
         "do not enter sign",
         "the non-stick pan",
-        "the cup, not the bowl",
         "the tall, thin bottle",
         "the cup, empty",
         "right angle bracket",
         "the 3rd floor button",
         "all purpose cleaner",
-        "the second largest",
         "the GPS",
     ],
 )
-def test_any_other_sentence_goes_to_the_model_whole(query):
+def test_some_names_only_look_like_grammar(query):
     reading = parse(query)
-    assert len(reading.phrases) == 1 and not (reading.order or reading.every)
+    assert len(texts(reading)) == 1 and not reading.compares
+    assert all(claim.attribute for claim in reading.claims)
 
 
 def test_a_listed_noun_may_look_like_a_colour_or_an_action():
     assert texts(parse("apple, orange")) == ["apple", "orange"]
     assert texts(parse("bolt, o-ring, ball bearing")) == ["bolt", "o ring", "ball bearing"]
-
-
-@pytest.mark.parametrize("query", ["the handle of the left mug", "the left mug's handle"])
-def test_a_part_is_sought_within_its_whole(query):
-    assert texts(parse(query)) == ["handle", "mug handle"]
-    assert parse(query).within == parse("the left mug")
 
 
 @pytest.mark.parametrize(
@@ -160,13 +276,21 @@ def test_accents_and_numbers_can_be_read(query):
     assert not parse(query).problem
 
 
-OTHERS = "the a all every cups cup red one 2nd , . 's handle non"
-WORDS = [*sorted(FUNCTION_WORDS), *OTHERS.split() * 5]
+OTHERS = "the a all every cups cup red one 2nd , . 's handle non of not gear gears my mug left it"
+WORDS = st.sampled_from(sorted(KINDS)) | st.sampled_from(OTHERS.split())
 
 
 @settings(derandomize=True, max_examples=400, deadline=None)
-@given(st.text(min_size=1) | st.lists(st.sampled_from(WORDS), min_size=1).map(" ".join))
+@given(st.text(min_size=1) | st.lists(WORDS, min_size=1, max_size=14).map(" ".join))
 def test_any_text_has_phrases_or_a_problem(query):
-    reading = parse(query)
+    reading = parse(query, REMEMBERED)
     assert bool(reading.problem) != bool(reading.phrases)
     assert all(phrase.text.strip() and phrase.name.strip() for phrase in reading.phrases)
+
+
+@pytest.mark.skipif(not SENTENCES.exists(), reason="needs the shared data")
+def test_nearly_all_of_peoples_sentences_are_read_whole():
+    readings = [parse(line) for line in SENTENCES.read_text().splitlines()[::5]]
+    assert sum(not (one.problem or one.unread or one.listed) for one in readings) > 0.8 * len(
+        readings
+    )

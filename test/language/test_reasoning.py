@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from yoro_ros.language.parser import parse
 from yoro_ros.language.reasoning import Sightings, answer
+from yoro_ros.language.tokens import Vocabulary
 from yoro_ros.scene.answer import Detection
 
 LEFT, MIDDLE, RIGHT = (10, 50, 60, 120), (100, 40, 180, 160), (220, 60, 260, 100)
@@ -14,18 +15,35 @@ THREE = {MIDDLE: 0.95, RIGHT: 0.93, LEFT: 0.9}
 NOTHING = {(0, 0, 5, 5): 0.01}
 
 
-def ask(query, distance=None, **seen):
-    reading = parse(query)
-    instances = {
-        phrase: [
-            Detection(*one) for one in seen.get(phrase.text.replace(" ", "_"), NOTHING).items()
-        ]
-        for phrase in reading.phrases
-    }
-    for asked in (reading, reading.within):
-        if asked and asked.hint and asked.hint.text.replace(" ", "_") not in seen:
-            instances[asked.hint] = instances[asked.any_of[0]]  # It has no opinion.
-    return answer(query, reading, Sightings(instances, (300, 200), 0.4, distance))
+class Inspector:
+    """Each box is of one colour, and looks most like one word."""
+
+    def __init__(self, looks):
+        self._looks = looks
+
+    def attribute_cues(self, name, attribute, boxes):
+        return {"share": self._lead(attribute, boxes)}
+
+    def compound_cues(self, halves, boxes):
+        lead = self._lead([" ".join(halves)], boxes) + 2
+        return {"whole": lead, "last": lead}
+
+    def _lead(self, words, boxes):
+        return np.array([0.0 if self._looks.get(tuple(box)) in words else -6 for box in boxes])
+
+
+def ask(query, distance=None, looks=None, **seen):
+    """The encoder makes no more of a sentence than of its noun, unless it is given."""
+    reading = parse(query, Vocabulary(frozenset(["gear"])))
+
+    def instances(phrase):
+        name, text = (one.replace(" ", "_") for one in (phrase.name, phrase.text))
+        found = seen.get(text) or seen.get(name, NOTHING)
+        return [Detection(box, score, phrase.name) for box, score in found.items()]
+
+    found = {phrase: instances(phrase) for phrase in reading.phrases}
+    inspector = Inspector(looks) if looks else None
+    return answer(query, reading, Sightings(found, (300, 200), 0.4, distance, inspector))
 
 
 def boxes(query, **seen):
@@ -41,6 +59,16 @@ def boxes(query, **seen):
         ("the second cup from the left", [MIDDLE], False),
         ("the third cup from the right", [LEFT], False),
         ("the fourth cup from the left", [], False),
+        ("the eleventh cup from the left", [], False),
+        ("the five cups", [], False),
+        ("the three cups", [MIDDLE, RIGHT, LEFT], False),
+        ("the two cups", [MIDDLE, RIGHT], True),
+        ("the two leftmost cups", [MIDDLE, LEFT], False),
+        ("the right cup, not the left one", [RIGHT], False),
+        ("the second of the cups", [MIDDLE], False),
+        ("the leftmost of the cups", [LEFT], False),
+        ("of the three cups, the one in the middle", [MIDDLE], False),
+        ("the cup that is neither on the left nor on the right", [MIDDLE], False),
         ("the smallest cup", [RIGHT], False),
         ("the nearest cup", [MIDDLE], False),
         ("the cup that is not on the left", [RIGHT, MIDDLE], True),
@@ -71,11 +99,81 @@ def test_measured_depth_overrules_looks_and_a_hole_is_placed_by_them():
     assert boxes("the nearest cup", distance={LEFT: 2, RIGHT: 3}.get, cup=THREE) == [MIDDLE]
 
 
-def test_what_fits_the_negated_description_is_left_out():
-    seen = {"cup": {LEFT: 0.9, RIGHT: 0.8}, "red_cup": {LEFT: 0.9, RIGHT: 0.5}}
-    assert boxes("the cup that is not red", **seen) == [RIGHT]
-    assert boxes("the cup that is not blue", **seen) == [LEFT, RIGHT]
-    assert boxes("the cup that is not red", cup={LEFT: 0.9}, red_cup={LEFT: 0.9}) == []
+def test_a_colour_must_be_the_things_own():
+    seen = {"cup": {LEFT: 0.9, RIGHT: 0.8}, "looks": {LEFT: "white", RIGHT: "red"}}
+    assert boxes("the red cup", **seen) == boxes("the cup that is not white", **seen) == [RIGHT]
+    assert boxes("all the cups that are not blue", **seen) == [LEFT, RIGHT]
+    blue = ask("the blue cup", **seen)
+    assert (blue.found, blue.box, blue.unconfirmed) == (False, LEFT, ("blue",))
+    assert ask("the red cup", **seen).instances[0].label == "red cup"
+
+
+def test_a_compound_means_its_last_noun():
+    seen = {"cat_bowl": {MIDDLE: 0.9, RIGHT: 0.6}}
+    assert boxes("the cat bowl", looks={MIDDLE: "cat", RIGHT: "cat bowl"}, **seen) == [RIGHT]
+    assert ask("the cat bowl", looks={MIDDLE: "cat"}, **seen).unconfirmed == ("bowl",)
+
+
+TRAY, LAMP = (205, 95, 280, 115), (15, 0, 55, 35)
+
+
+@pytest.mark.parametrize("noun", ["cup", "gear"])
+@pytest.mark.parametrize(
+    ("said", "meant"),
+    [
+        ("on the tray", RIGHT),
+        ("under the lamp", LEFT),
+        ("nearest to the lamp", LEFT),
+        ("farthest from the lamp", RIGHT),
+        ("between the lamp and the tray", MIDDLE),
+        ("to the right of the tray", None),
+        ("above the lamp", None),
+        ("in the sink", None),
+        ("on the tray next to the dog", None),
+    ],
+)
+def test_a_landmark_must_be_there_and_the_relation_hold(noun, said, meant):
+    result = ask(f"the {noun} {said}", **{noun: THREE}, tray={TRAY: 0.8}, lamp={LAMP: 0.8})
+    assert (result.box if result.found else None) == meant
+    assert result.box in THREE and bool(result.unconfirmed) == (meant is None)
+    assert all(said.endswith(part) for part in result.unconfirmed)
+
+
+def test_what_is_hard_to_see_or_unread_is_reported_but_refuses_nothing():
+    for said in ("on the wall", "in the corner"):
+        result = ask(f"the clock {said}", clock={LEFT: 0.9})
+        assert (result.found, result.unconfirmed) == (True, (said,))
+
+
+def test_nothing_is_unconfirmed_of_a_thing_that_is_not_there():
+    assert ask("the cup in the sink").unconfirmed == ()
+
+
+def test_a_count_or_an_order_that_is_not_met_is_unconfirmed():
+    assert ask("the five cups", cup=THREE).unconfirmed == ("five",)
+    assert ask("the fifth of the cups", cup=THREE).unconfirmed == ("fifth",)
+
+
+def test_depth_decides_what_is_behind():
+    beside = (185, 60, 215, 150)
+    seen = {"gear": {MIDDLE: 0.9}, "box": {beside: 0.8}}
+    assert boxes("the gear behind the box", distance={MIDDLE: 2, beside: 1}.get, **seen) == [MIDDLE]
+    assert boxes("the gear behind the box", distance={MIDDLE: 1, beside: 2}.get, **seen) == []
+
+
+def test_a_hat_is_worn_on_the_head():
+    seen = {
+        "man": {MIDDLE: 0.9, LEFT: 0.8},
+        "hat": {(120, 140, 150, 160): 0.9, (25, 45, 45, 60): 0.7},
+    }
+    assert boxes("the man wearing a hat", **seen) == [LEFT]
+    assert boxes("the man without a hat", **seen) == [MIDDLE]
+    assert boxes("the man holding an umbrella", **seen) == []
+
+
+def test_an_exclusion_needs_no_noun():
+    assert boxes("anything but the cup", item={**THREE, LAMP: 0.5}, cup=THREE) == [LAMP]
+    assert boxes("anything but the cup", item=THREE, cup=THREE) == []
 
 
 def test_a_part_lies_in_the_whole_that_is_meant():
@@ -88,7 +186,8 @@ def test_a_part_lies_in_the_whole_that_is_meant():
 
 def test_a_list_gives_each_object_once():
     seen = {"cup": {LEFT: 0.7}, "mug": {LEFT: 0.9, RIGHT: 0.6}}
-    assert boxes("fork . cup . mug .", **seen) == [LEFT, RIGHT]
+    found = ask("fork . cup . mug .", **seen).instances
+    assert [(one.box, one.label) for one in found] == [(LEFT, "mug"), (RIGHT, "mug")]
 
 
 def test_the_model_has_a_say_in_which_one_is_the_left_one():

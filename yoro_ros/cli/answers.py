@@ -32,12 +32,13 @@ def as_lines(answer: Answer) -> list[str]:
     if not answer.found:
         return [f"{query}: not found{unconfirmed(answer.unconfirmed)}; the best guess is {best}"]
     also = "or" if answer.ambiguous else "and"
-    return [f"{query}: found at {best}", *(f"  {also} at {one}" for one in others)]
+    doubts = unconfirmed(answer.unconfirmed, "though")
+    return [f"{query}: found at {best}{doubts}", *(f"  {also} at {one}" for one in others)]
 
 
-def unconfirmed(parts: tuple[str, ...]) -> str:
+def unconfirmed(parts: tuple[str, ...], joined_by: str = "as") -> str:
     quoted = " or ".join(f'"{printable(part)}"' for part in parts)
-    return f", as {quoted} could not be confirmed" if parts else ""
+    return f", {joined_by} {quoted} could not be confirmed" if parts else ""
 
 
 def printable(text: str) -> str:

@@ -16,14 +16,16 @@ from yoro_ros.engines.text import MAX_QUERIES_PER_CALL
 from yoro_ros.errors import InputError, YoroError
 from yoro_ros.grounding import closer
 from yoro_ros.grounding.evidence import THOROUGH
+from yoro_ros.grounding.inspector import names_inspected
 from yoro_ros.grounding.passes import Passes, finish
 from yoro_ros.grounding.segmenter import Segmenter
-from yoro_ros.grounding.sight import Seen, Sight, preset_of
+from yoro_ros.grounding.sight import Seen, Sight, preset_of, spoken
 from yoro_ros.grounding.thorough import PRESETS_OF_THOROUGH
 from yoro_ros.language import reasoning
 from yoro_ros.language.parser import parse
 from yoro_ros.language.reading import Phrase, Reading
-from yoro_ros.language.remembered import add_view, read_remembered
+from yoro_ros.language.remembered import add_view
+from yoro_ros.language.tokens import Vocabulary
 from yoro_ros.model.config import FULL, PRESET_CHOICES
 from yoro_ros.model.folder import find_model, load_model
 from yoro_ros.model.yoro import Yoro
@@ -31,7 +33,7 @@ from yoro_ros.scene.answer import Answer, Box
 from yoro_ros.scene.boxes import checked_boxes, pixel_window
 from yoro_ros.scene.crop import Crop, checked_rotation
 from yoro_ros.scene.images import USUAL_SIZE, Pixels, Size, check_image, check_size, size_of
-from yoro_ros.scene.object_store import ObjectStore
+from yoro_ros.scene.object_store import ObjectStore, name_key
 from yoro_ros.scene.queries import check_query, check_threshold
 
 _TILES = "tiles"
@@ -126,12 +128,14 @@ class Grounder:
 
     def read(self, query: str) -> Reading:
         """What the query asks of this model. The paper's models ground any query as it stands."""
-        return self._read(query, tuple(self.objects.counts()))
+        return self._read(query, self._vocabulary())
 
     def prepare(self, texts: Sequence[str]) -> None:
         """Encode these queries' words, which needs no image."""
-        spoken = [one.text for one in _phrases_of(self._readings(texts)) if not one.is_remembered]
-        self.dispatcher.run(lambda runner: runner.engines.batches(tuple(spoken)))
+        readings = self._readings(texts)
+        encoded = tuple(one.text for one in spoken(_phrases_of(readings)))
+        self.dispatcher.run(lambda runner: runner.engines.batches(encoded))
+        self.sight.names([name for reading in readings for name in names_inspected(reading)])
 
     def warm_up(
         self, image_size: Size = USUAL_SIZE, *, thorough: bool = False, masks: bool = False
@@ -202,6 +206,7 @@ class Grounder:
         looks = (preset,) if preset else self._looks(size, thorough)
         answers: dict[int, Answer] = {}
         seen: Seen = {}
+        inspector = None
         needs_detail = {n for n, reading in enumerate(readings) if _needs_detail(reading, size)}
         settled: set[int] = set()
         for look in looks:
@@ -218,10 +223,13 @@ class Grounder:
                     )
                 else:
                     yield from self.sight.recogniser.study(phrases, preset_of(look), bool(preset))
-                    seen = yield from self.sight.see(upright, phrases, look, clip, lap)
+                    inspect = any(readings[n].is_inspected for n in asked)
+                    seen, inspector = yield from self.sight.see(
+                        upright, phrases, look, clip, lap, inspect
+                    )
                 if focus and look in self.presets:
                     seen = yield from self.sight.with_close_up(upright, seen, focus, look)
-            sightings = reasoning.Sightings(seen, size, threshold, metres)
+            sightings = reasoning.Sightings(seen, size, threshold, metres, inspector)
             answers |= {n: reasoning.answer(texts[n], readings[n], sightings) for n in asked}
             settled |= {
                 n for n in asked if answers[n].score >= max(closer.SURE, threshold)
@@ -277,15 +285,21 @@ class Grounder:
             )
         for query in texts:
             check_query(query)
-        names = tuple(self.objects.counts())
-        return [self._read(query, names) for query in texts]
+        vocabulary = self._vocabulary()
+        return [self._read(query, vocabulary) for query in texts]
 
-    def _read(self, query: str, names: tuple[str, ...]) -> Reading:
-        if names and (reading := read_remembered(query, names)):
-            return reading if self.model.stem.sees_patches else Reading(problem=_CANNOT_REMEMBER)
-        if self.model.stem.parses_queries:
-            return parse(query)
-        return Reading((Phrase(query, query),), single=True)
+    def _vocabulary(self) -> Vocabulary:
+        remembered = frozenset(self.objects.counts())
+        if not self.model.stem.parses_queries:
+            return Vocabulary(remembered)
+        taught = frozenset(map(name_key, self.model.config.stem.get("taught_words", ())))
+        return Vocabulary(remembered, taught, self.sight.names.is_word)
+
+    def _read(self, query: str, vocabulary: Vocabulary) -> Reading:
+        stem, reading = self.model.stem, parse(query, vocabulary)
+        if any(phrase.is_remembered for phrase in reading.phrases):
+            return reading if stem.sees_patches else Reading(problem=_CANNOT_REMEMBER)
+        return reading if stem.parses_queries else Reading((Phrase(query, query),), single=True)
 
     def _start_helpers(self) -> None:
         """They hold nothing until they are used."""
@@ -301,7 +315,7 @@ class Grounder:
 
 def _needs_detail(reading: Reading, size: Size) -> bool:
     """One small thing that is missed changes a count or an order. A long image gets loose boxes."""
-    return reading.every or reading.order is not None or closer.is_long(size)
+    return reading.compares or closer.is_long(size)
 
 
 def _crop(rgb: Pixels, region: Box | None, rotation: int) -> Crop:

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
+from typing import NamedTuple
 
-from yoro_ros.engines.dispatcher import Dispatcher
+from yoro_ros.engines.dispatcher import Dispatcher, Output
 from yoro_ros.engines.runners import Lap
 from yoro_ros.grounding import closer
 from yoro_ros.grounding.evidence import THOROUGH, Evidence, instances, objects_in, voted
+from yoro_ros.grounding.inspector import Inspector, Names
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.grounding.recogniser import Recogniser
 from yoro_ros.grounding.thorough import ThoroughLook
@@ -23,9 +25,14 @@ Seen = dict[Phrase, list[Detection]]
 """The objects that each phrase may mean, best first."""
 
 
+class Look(NamedTuple):
+    seen: Seen
+    inspector: Inspector | None
+
+
 class Sight:
     def __init__(self, dispatcher: Dispatcher, objects: ObjectStore) -> None:
-        self._dispatcher = dispatcher
+        self._dispatcher, self.names = dispatcher, Names(dispatcher)
         self.thorough, self.recogniser = ThoroughLook(dispatcher), Recogniser(objects, dispatcher)
 
     def see(
@@ -35,35 +42,50 @@ class Sight:
         look: str,
         clip: bool = True,
         lap: Lap | None = None,
-    ) -> Passes[Seen]:
-        """`look` is a preset, or `THOROUGH`."""
-        evidence = yield from self.gather(rgb, phrases, look, clip, lap)
+        inspect: bool = False,
+    ) -> Passes[Look]:
+        """`look` is a preset, or `THOROUGH`. There is an inspector at least if `inspect`."""
+        output = self._infer(rgb, phrases, look, lap, inspect)
+        evidence = yield from self._evidence(rgb, phrases, look, output, clip)
         calibration = self._dispatcher.model.config.calibration
-        return {one: instances(evidence[one], calibration, look, one) for one in evidence}
+        seen = {one: instances(evidence[one], calibration, look, one) for one in evidence}
+        if not output.features:
+            return Look(seen, None)
+        inspector = Inspector(rgb, output.features, self.names)
+        landmarks = {one: inspector.landmarks(one) for one in phrases if one.is_landmark}
+        return Look(seen | landmarks, inspector)
 
     def gather(
+        self, rgb: Pixels, phrases: Sequence[Phrase], look: str
+    ) -> Passes[dict[Phrase, Evidence]]:
+        """What speaks for each object that a phrase may mean, before it is scored."""
+        return (yield from self._evidence(rgb, phrases, look, self._infer(rgb, phrases, look)))
+
+    def _infer(
         self,
         rgb: Pixels,
         phrases: Sequence[Phrase],
         look: str,
-        clip: bool = True,
         lap: Lap | None = None,
-    ) -> Passes[dict[Phrase, Evidence]]:
-        """What speaks for each object that a phrase may mean, before it is scored."""
-        preset, size = preset_of(look), size_of(rgb)
-        spoken = [phrase for phrase in phrases if not phrase.is_remembered]
-        shown = [phrase for phrase in phrases if phrase.is_remembered]
+        inspect: bool = False,
+    ) -> Output:
+        """The image is encoded once, and every phrase is answered from those features."""
+        texts = [phrase.text for phrase in spoken(phrases)]
+        with_features = inspect or len(texts) < len(phrases)
+        return self._dispatcher.infer(rgb, texts, preset_of(look), with_features, lap)
 
-        # The image is encoded once, and every phrase is answered from those features.
-        texts = [phrase.text for phrase in spoken]
-        guesses, features = self._dispatcher.infer(rgb, texts, preset, bool(shown), lap)
+    def _evidence(
+        self, rgb: Pixels, phrases: Sequence[Phrase], look: str, output: Output, clip: bool = True
+    ) -> Passes[dict[Phrase, Evidence]]:
+        preset, size, guesses = preset_of(look), size_of(rgb), output.guesses
+        shown = [phrase for phrase in phrases if phrase.is_remembered]
         if look == THOROUGH:
-            evidence = yield from self.thorough(rgb, spoken, guesses)
+            evidence = yield from self.thorough(rgb, spoken(phrases), guesses)
         else:
             rows = map(voted, guesses) if self._dispatcher.model.stem.parses_queries else guesses
             evidence = [objects_in(one, size, clip) for one in rows]
-        evidence += [self.recogniser(one.text, features, preset, size) for one in shown]
-        return dict(zip([*spoken, *shown], evidence, strict=True))
+        evidence += [self.recogniser(one.text, output.features, preset, size) for one in shown]
+        return dict(zip([*spoken(phrases), *shown], evidence, strict=True))
 
     def with_close_up(self, rgb: Pixels, whole: Seen, focus: Box, preset: str) -> Passes[Seen]:
         """`whole`, and for each name the close-up's best detection that is on the `focus`."""
@@ -92,8 +114,13 @@ class Sight:
         if not (names := [one for one in phrases if one.is_name or one.is_remembered]):
             return {}
         yield
-        seen = yield from self.see(crop.of(rgb), names, preset)
+        seen, _ = yield from self.see(crop.of(rgb), names, preset)
         return {one: closer.uncut(seen[one], crop, size_of(rgb)) for one in seen}
+
+
+def spoken(phrases: Sequence[Phrase]) -> list[Phrase]:
+    """Those that the encoder grounds."""
+    return [one for one in phrases if not one.is_remembered and not one.is_landmark]
 
 
 def preset_of(look: str) -> str:

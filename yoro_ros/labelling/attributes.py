@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from yoro_ros.labelling.colours import COLOURS, colour_odds, colour_shares
 from yoro_ros.labelling.objects import ON_THE_HEAD
 from yoro_ros.labelling.scene_graph import PROBES, Fact, SceneObject, Sighting
 from yoro_ros.labelling.vocabulary import ATTACHED
 from yoro_ros.scene.answer import Box
 from yoro_ros.scene.boxes import area, intersection, iou
+from yoro_ros.scene.colours import COLOURS, colour_odds, colour_shares
 from yoro_ros.scene.images import Pixels
 
 # The words for a person of (gender, age), with how usual each is. None stands for either.

@@ -1,28 +1,204 @@
-"""The English that the parser knows: plurals, parts, and the words that are no names."""
+"""The English that the parser knows. Any other word is taken for a noun, or a verb by its ending.
+
+In the tables, spaces part the entries and a hyphen joins the words of one.
+"""
 
 import re
+from enum import Enum, auto
+
+from yoro_ros.language.reading import Measure, Order, Relation
 
 
 def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+    return frozenset(entry.replace("-", " ") for entry in text.split())
 
 
-FUNCTION_WORDS = _words("""
-    left right middle center top bottom front back behind above below under over between next to of
-    on in at by from with without and or but not no is are that who which whose its his her their s
-    near close closest nearest farthest furthest far leftmost rightmost most upper lower side corner
-    background foreground beside inside outside against around into onto off out toward towards
-    underneath beneath rear than for as has have wearing holding up down first second third last
+class Kind(Enum):
+    NOUN = auto()
+    NAME = auto()  # Remembered or taught, so that its words mean nothing else.
+    ONE = auto()  # It stands for a noun that is said elsewhere.
+    THING = auto()
+    ADJECTIVE = auto()
+    ATTRIBUTE = auto()
+    DETERMINER = auto()
+    ALL = auto()
+    NUMBER = auto()
+    ORDINAL = auto()
+    PLACE = auto()
+    PREPOSITION = auto()
+    OF = auto()
+    OWNER = auto()
+    VERB = auto()
+    IS = auto()
+    THAT = auto()
+    IT = auto()
+    SPEAKER = auto()
+    NOT = auto()
+    AND = auto()
+    STOP = auto()
+    FILLER = auto()
+
+
+_PREPOSITIONS = {
+    Relation.NEAR: """next-to next near near-to nearby close-to beside by alongside adjacent-to
+        adjacent around surrounded-by among amongst along close-by neighboring parallel-to""",
+    Relation.ABOVE: "above over over-top-of",
+    Relation.BELOW: "below under underneath beneath",
+    Relation.BEHIND: "behind in-back-of beyond past",
+    Relation.FRONT: "in-front-of before",
+    Relation.BETWEEN: "between in-between inbetween",
+    Relation.ON: "on in inside inside-of within into onto upon atop on-top-of from off riding",
+    Relation.AT: "at against touching attached-to connected-to covering held-by worn-by across",
+    Relation.WITH: """with has have having holding holds wearing wears carrying carries containing
+        contains hold wear contain dressed-in filled-with full-of covered-in covered-with""",
+    Relation.APART: "opposite across-from facing away-from far-from outside outside-of",
+    None: "to toward towards for than as like through about after",
+}
+RELATIONS = {word: one for one, words in _PREPOSITIONS.items() for word in _words(words)}
+
+_FIRST_BY = {
+    Order(Measure.ACROSS): "left leftmost left-most left-to-right",
+    Order(Measure.ACROSS, True): "right rightmost right-most right-to-left last final",
+    Order(Measure.DOWN): "topmost top-most highest higher uppermost top-to-bottom",
+    Order(Measure.DOWN, True): "bottommost bottom-most lowest lowermost bottom-to-top",
+    Order(Measure.SIZE): "smallest smaller tiniest littlest",
+    Order(Measure.SIZE, True): "biggest bigger largest larger",
+    Order(Measure.HEIGHT): "shortest shorter",
+    Order(Measure.HEIGHT, True): "tallest taller",
+    Order(Measure.WIDTH): "narrowest narrower thinnest thinner",
+    Order(Measure.WIDTH, True): "widest wider",
+    Order(Measure.DISTANCE): "nearest nearer closest closer frontmost front-most",
+    Order(Measure.DISTANCE, True): "farthest farther furthest further rearmost most-distant",
+    Order(Measure.DOWN, loose=True): "top upper",
+    Order(Measure.DOWN, True, loose=True): "bottom lower",
+    Order(Measure.DISTANCE, loose=True): "front foreground",
+    Order(Measure.DISTANCE, True, loose=True): "back rear background far",
+    Order(Measure.OFF_CENTRE, loose=True): "middle center central centered centermost",
+}
+ORDERS = {word: order for order, words in _FIRST_BY.items() for word in _words(words)}
+
+_UNITS = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+    sixteen seventeen eighteen nineteen twenty"""
+_RANKS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth
+    thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"""
+_TENS = "thirty forty fifty sixty seventy eighty ninety hundred"
+NUMBERS = {word: n for n, word in enumerate(_UNITS.split(), 1)} | {"both": 2, "dozen": 12}
+NUMBERS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 3)}
+ORDINALS = {word: n for n, word in enumerate(_RANKS.split(), 1)}
+ORDINALS |= {word.replace("ty", "tie") + "th": NUMBERS[word] for word in _TENS.split()}
+
+COLOURS = (
+    "black", "white", "gray", "red", "orange", "yellow", "green", "blue", "purple", "pink", "brown",
+)  # fmt: skip
+RIVALS = (
+    COLOURS,
+    ("wooden", "metal", "plastic", "glass", "leather", "ceramic", "wicker"),
+    ("striped", "plaid", "spotted", "floral", "plain"),
+    ("round", "square", "triangular"),
+    ("open", "closed"),
+    ("empty", "full"),
+    ("shiny", "matte", "rusty"),
+)
+"""Attributes that can be seen. A thing has one of a group if it fits better than the others."""
+_OTHER_WORDS = {
+    ("gray", "white"): "silver",
+    ("brown", "white"): "tan beige cream ivory khaki",
+    ("yellow", "brown"): "gold golden blond blonde",
+    ("red", "brown"): "maroon burgundy crimson scarlet reddish",
+    ("blue", "green"): "teal turquoise cyan aqua",
+    ("blue", "black"): "navy navy-blue",
+    ("purple", "pink"): "violet magenta lavender lilac",
+    ("wooden",): "wood",
+    ("metal",): "metallic steel stainless-steel aluminum aluminium",
+    ("plaid",): "checkered",
+    ("floral",): "flowered flowery",
+    ("round",): "circular",
+    ("square",): "rectangular",
+}
+ATTRIBUTES: dict[str, tuple[str, ...]] = {word: (word,) for group in RIVALS for word in group}
+ATTRIBUTES |= {word: meant for meant, words in _OTHER_WORDS.items() for word in _words(words)}
+
+NOUNS_TOO = _words("orange glass light wood cream square plastic metal")
+STANCES = _words("""
+    located placed situated positioned kept put found seen mounted installed hung stacked sits sit
+    sat sitting setting stands standing rests resting lies lying lays laying hangs hanging leans
+    leaning
 """)
-"""A name ends where one of these begins."""
-COLOURS = _words("""
-    black white gray red orange yellow green blue purple pink brown tan beige silver gold dark light
+"""Before a preposition they say no more than "is"."""
+_KINDS = {
+    Kind.NOUN: """
+        right-angle left-turn right-turn left-arrow right-arrow up-arrow down-arrow first-aid
+        all-purpose all-terrain side-table end-table side-mirror first-floor second-floor
+        third-floor second-hand do-not non-stick non-slip tank-top counter-top table-top stove-top
+        desk-top lap-top back-pack white-board black-board white-wine red-wine ice-cream
+        entertainment-center pick-up-truck close-up on-off see-through
+        ring spring string bearing housing casing coupling fitting bushing tubing railing ceiling
+        building painting drawing clothing dressing packaging opening awning swing wing sling
+        earring bedding shelving icing frosting topping washing dining cutting filing vending
+        folding recycling drying ironing rolling shopping parking frying cooling sewing measuring
+        charging living watering cleaning writing reading bed shed sled seed""",
+    Kind.ONE: "one ones",
+    Kind.THING: "thing things object objects item items anything something everything whatever",
+    Kind.ADJECTIVE: """big large small little tiny huge tall short long thin thick wide narrow flat
+        clean dirty wet dry old new young dark light bright pale clear transparent""",
+    Kind.ATTRIBUTE: " ".join(word.replace(" ", "-") for word in ATTRIBUTES),
+    Kind.DETERMINER: """the a an my your our his her its their this these those some any another
+        several many few""",
+    Kind.ALL: "all every each how-many",
+    Kind.NUMBER: " ".join(NUMBERS.keys() - {"one"}),
+    Kind.ORDINAL: " ".join(ORDINALS),
+    Kind.PLACE: " ".join(word.replace(" ", "-") for word in ORDERS)
+    + " side hand-side corner edge end",
+    Kind.PREPOSITION: " ".join(word.replace(" ", "-") for word in RELATIONS),
+    Kind.OF: "of out-of",
+    Kind.VERB: " ".join(STANCES),
+    Kind.IS: "is are was were be can-be being been has-been have-been appears",
+    Kind.THAT: "that which who whose where",
+    Kind.IT: "it them they he she him",
+    Kind.SPEAKER: "i you we me us can-you can-i can-we you-can i-can",
+    Kind.NOT: """not no non never neither nor without except except-for excluding other-than
+        rather-than instead-of apart-from aside-from besides ignore ignoring as-opposed-to
+        save-for minus skip with-the-exception-of""",
+    Kind.AND: "and or but , &",
+    Kind.STOP: ". ; ? !",
+    Kind.FILLER: """please thanks thank-you hello hi hey ok okay yes now there here just very most
+        directly immediately slightly almost also only other way all-the-way up down out away
+        color colored in-color shaped made-of counting starting going coming visible currently
+        exactly does do could would will then what either extreme immediate direct else
+        again too same somewhat somewhere roughly partially partly completely""",
+}
+KINDS = {word: kind for kind, words in _KINDS.items() for word in _words(words)}
+
+SLIPS = {
+    **{"teh": "the", "hte": "the", "th": "the", "tha": "the", "adn": "and", "nad": "and"},
+    **{"fo": "of", "ot": "to", "si": "is", "nxt": "next", "lft": "left", "bleu": "blue"},
+    **{"wit": "with", "wth": "with", "infront": "in front", "ontop": "on top", "nto": "not"},
+}
+"""Those that are too short or too common to be told from words."""
+
+NO_NOUNS = _words("find get grab fetch show locate detect bring give take identify want need see")
+COMMANDS = NO_NOUNS | _words("count pick look search point go move drive navigate track hand pass")
+PLACING = _words("put place drop throw toss pour insert")
+"""What follows these in "put the cup in the sink" is not so yet."""
+PEOPLE = _words("person man woman guy lady girl boy kid child baby player dude male female")
+PICTURES = _words("picture photo frame screen")
+VIEW = PICTURES | _words("image pic scene view room shot")
+VIEWERS = _words("camera viewer robot")
+AMOUNTS = _words("piece slice stack pile pair set bunch group row line couple sheet part half roll")
+HARD_TO_SEE = _words("""
+    wall floor ground ceiling room kitchen bathroom bedroom office hallway house area space surface
+    air sky street road field grass snow water beach sand dirt sun shade distance row line group
+    stack pile hand hair time game tennis baseball other side corner edge end doorway entrance
+    counter countertop ledge sill windowsill
 """)
-FILLERS = _words("""
-    a an the please thanks thank you me hello hi hey ok okay yes no now find get grab fetch show
-    locate where what is are it and or of to for all every each both
+"""Landmarks that have no outline. That the model does not see one says nothing."""
+ON_THE_HEAD = _words(
+    "hat cap helmet beanie glasses sunglasses eyeglasses spectacle goggles mask headband beard"
+)
+WORN = ON_THE_HEAD | _words("""
+    shirt tshirt jacket coat sweater sweatshirt hoodie dress suit vest jersey uniform apron outfit
+    top sleeve wetsuit clothes pant pants trousers jeans shorts skirt tie scarf glove shoe boot
 """)
-"""A query of these alone names nothing."""
 PARTS = _words("""
     handle lid cap knob button switch rim spout neck base stem blade tip label logo strap zipper
     wheel tire tyre door window windshield mirror seat saddle headlight engine tank handlebar pedal
@@ -31,21 +207,6 @@ PARTS = _words("""
     horn trunk collar sleeve pocket visor shade bulb leaf pot nozzle trigger lever dial lens
 """)
 """These lie within their whole, as the coffee in "the cup of the coffee" need not."""
-
-ADJECTIVES = COLOURS | _words("""
-    big large small little tiny tall short long thin thick wide narrow round square flat empty full
-    open closed clean dirty wet dry old new shiny striped metal plastic wooden
-""")
-NOUNS_IN_ING = _words("""
-    ring spring string bearing housing casing coupling fitting bushing tubing railing ceiling
-    building painting drawing clothing dressing packaging opening awning swing wing sling earring
-""")
-"""Any other last word in -ing says what the thing is doing."""
-COMPOUNDS = re.compile(
-    r"\b(?:right angle|(?:left|right) (?:turn|arrow)|first aid|all (?:purpose|terrain)|side table"
-    r"|(?:\d+\w\w|first|second|third) floor|second hand|do not|non (?:stick|slip))\b"
-)
-"""Names that only look like grammar. A query that has one goes to the model whole."""
 
 _IRREGULAR = {
     **{"people": "person", "men": "man", "women": "woman", "children": "child", "mice": "mouse"},
@@ -71,5 +232,5 @@ def singular(noun: str) -> str:
     return noun[:-2] if re.search(r"(?:[^a]x|ch|sh|ss)es$", noun) else noun[:-1]
 
 
-# A depth camera sees through these.
-TRANSPARENT = _words("glass wineglass tumbler beaker transparent clear")
+def rivals_of(attribute: tuple[str, ...]) -> tuple[str, ...]:
+    return next(group for group in RIVALS if attribute[0] in group)

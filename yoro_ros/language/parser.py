@@ -1,252 +1,259 @@
-"""From a query to its `Reading`.
+"""From a query to its `Reading`."""
 
-Only what has one exact meaning is parsed. Any other sentence goes to the model whole.
-"""
-
-import re
 import unicodedata
 from dataclasses import replace
 from functools import lru_cache
-from itertools import dropwhile, groupby
+from typing import NamedTuple
 
-from yoro_ros.language.lexicon import (
-    ADJECTIVES,
-    COLOURS,
-    COMPOUNDS,
-    FILLERS,
-    FUNCTION_WORDS,
-    NOUNS_IN_ING,
-    PARTS,
-    singular,
-)
-from yoro_ros.language.reading import Measure, Order, Phrase, Reading
-from yoro_ros.language.words import content_words, without_command
+from yoro_ros.language import lexicon
+from yoro_ros.language.chunks import Words, chunks_of
+from yoro_ros.language.commands import without_commands
+from yoro_ros.language.grammar import Grammar, Link, Thing
+from yoro_ros.language.lexicon import ATTRIBUTES, Kind, rivals_of, singular
+from yoro_ros.language.reading import Claim, Measure, Order, Phrase, Reading, Relation
+from yoro_ros.language.selection import count_of, is_side, orders_of, wants_several
+from yoro_ros.language.tokens import IN_A_GROUP, NOUNS, Token, Vocabulary, tokenize
+from yoro_ros.scene.object_store import folded
 
 MAX_LISTED = 100
-_LONGEST_NAME = 4
+MAX_LANDMARKS = 12
+"""Any further ones are unread."""
+ANYTHING = Phrase("item", "item", is_name=True)
+"""The name of a subject that has none, as in "anything but the cup"."""
 
-_FIRST_BY = {
-    Order(Measure.ACROSS): "left leftmost",
-    Order(Measure.ACROSS, descending=True): "right rightmost",
-    Order(Measure.DOWN): "top topmost highest uppermost",
-    Order(Measure.DOWN, descending=True): "bottom bottommost lowest",
-    Order(Measure.SIZE): "smallest tiniest",
-    Order(Measure.SIZE, descending=True): "biggest largest",
-    Order(Measure.HEIGHT): "shortest",
-    Order(Measure.HEIGHT, descending=True): "tallest",
-    Order(Measure.WIDTH): "narrowest thinnest",
-    Order(Measure.WIDTH, descending=True): "widest",
-    Order(Measure.DISTANCE): "nearest closest front",
-    Order(Measure.DISTANCE, descending=True): "farthest furthest back",
-}
-_ORDERS = {word: order for order, words in _FIRST_BY.items() for word in words.split()}
-_ORDINALS = [
-    "first",
-    "second",
-    "third",
-    "fourth",
-    "fifth",
-    "sixth",
-    "seventh",
-    "eighth",
-    "ninth",
-    "tenth",
-]
-
-# Without an ordinal, "top" and "front" name a region or a part as often as an extreme.
-_EXTREME = "|".join(word for word in _ORDERS if word not in ("top", "bottom", "front", "back"))
-_VIEWER = r"(?: (?:away )?(?:(?:to|from) |(?=me|us))(?:me|us|you|camera|robot)| away)?"
-_BY = (
-    rf"(?:(?:far|very|farthest|furthest) )?(?P<by>{_EXTREME})"
-    rf"(?: most| hand)?(?: side)?{_VIEWER}"
-)
-_RANK = rf"(?P<rank>{'|'.join(_ORDINALS)}|[1-9]\d?(?:st|nd|rd|th))"
-_FROM = r"(?:from|on|to) (?:far )?(?P<by>left|right|top|bottom|front|back)(?: hand)?(?: side)?"
-_IS = r"(?:(?:that|which|who) )?(?:(?:is|are|s) )?"
-_THING = r"(?P<thing>.+?)"
-_ORDERED = [
-    re.compile(pattern)
-    for pattern in (
-        rf"{_RANK} {_THING} {_FROM}",
-        rf"{_RANK} {_THING} {_FROM}(?P<rest> .+)",
-        rf"{_THING} {_IS}{_RANK} {_FROM}",
-        rf"{_RANK} {_FROM} {_THING}",
-        rf"{_RANK} {_BY} {_THING}{_VIEWER}",
-        rf"{_BY} {_THING}{_VIEWER}",
-        rf"{_THING} {_IS}(?:(?:on|to|at) )?{_BY}",
-        rf"(?!first ){_RANK} {_THING}",
-    )
-]
-_NEGATED = re.compile(
-    rf"{_THING} (?:{_IS}(?:but )?(?:not|isn t|aren t)|except(?: for)?|other than) (?P<rest>.+)"
-)
-_WITHOUT = re.compile(rf"{_THING} (?:without|with no) (?P<rest>.+)")
-_NON = re.compile(rf"(?:non|not) (?P<rest>\w+) {_THING}")
-_EVERY = re.compile(
-    r"(?:(?:find|get|show|show me|detect|locate|track|count|pick up|grab|where are) )?"
-    r"(?:(?:all|every|each|both|how many)(?: of)? (?!(?:black|white|way) )(?:my |these |those )?)"
-    rf"(?:(?:two|three|four|five|\d+) )?{_THING}(?: (?:are|is) there)?"
-)
-_PART = re.compile(r"(?P<part>.+?) of (?P<whole>(?:the|my|this|that|an?) .+)", re.I)
-_OWNER = re.compile(r"(?P<whole>.+)['’]s (?P<part>.+)", re.I)
-_SEPARATOR = re.compile(
-    r"\s*(?:[,;]|\.(?=\s|$))\s*(?:(?:or|and) )?| or |(?<=s) and | and (?=the |an? )", re.I
-)
-_OPENING = re.compile(
-    r"^(?:my|his|her|its|their|this|that|these|those|some|any|two|three|four|five) (?=\w)"
-)
-_BEFORE_A_PLURAL = re.compile(r"^(?:(?:find|count|detect|locate|track|show me|\d+) )+(?=\w)")
+_NO_NAMES = Vocabulary()
+_UNSPOKEN = ("the", "a", "an", ",", "located", "placed", "situated", "positioned", "kept")
 
 
 @lru_cache(maxsize=1024)
-def parse(query: str) -> Reading:
-    if problem := _why_unreadable(query):
+def parse(query: str, vocabulary: Vocabulary = _NO_NAMES) -> Reading:
+    text = folded(query)
+    tokens, next_step = without_commands(tokenize(text, vocabulary))
+    if vocabulary.is_word and not any(word.kind in NOUNS for word in tokens):
+        return parse(query, vocabulary._replace(is_word=None))  # Its one rare word is its noun.
+    if problem := _why_unreadable(tokens):
         return Reading(problem=problem)
-    if COMPOUNDS.search(text := _text(query)):
-        return Reading((Phrase(query, _OPENING.sub("", text)),))
-    return _list(query) or _part(query) or _description(text, whole=query)
+    subject = Grammar(chunks_of(tokens)).subject
+    if len(subject.others) >= MAX_LISTED:
+        return Reading(problem=f"it lists over {MAX_LISTED} things; split it into several queries")
+    subject.links += [Link(Words(next_step))] if next_step else []
+    return _Reader(text, vocabulary.remembered, subject).query(Words(tokens))
 
 
-def _text(query: str) -> str:
-    return " ".join(word.text for word in content_words(query))
-
-
-def _why_unreadable(query: str) -> str:
-    letters = filter(str.isalpha, unicodedata.normalize("NFKC", query))
-    if any(
-        "LATIN" not in unicodedata.name(letter, "") for letter in letters if letter not in "μΩλ"
-    ):
+def _why_unreadable(tokens: list[Token]) -> str:
+    letters = (c for one in tokens if one.kind is not Kind.NAME for c in one.text if c.isalpha())
+    if any("LATIN" not in unicodedata.name(c, "") for c in letters if c not in "μωλ"):
         return "the model reads English only; describe the object in English"
-    if FILLERS.issuperset(re.findall(r"[^\W_]+", _text(query))):
+    if not any(token.kind in (*IN_A_GROUP, Kind.VERB) for token in tokens):
         return 'it names no object; say what to look for, such as "the left cup"'
-    if len(_SEPARATOR.split(query.strip(" ."))) > MAX_LISTED:
-        return f"it lists over {MAX_LISTED} things; split it into several queries"
     return ""
 
 
-def _name_in(text: str) -> str:
-    """The first run of words that has a noun: "red cup" in "left red cup on table"."""
-    runs = (
-        list(run)
-        for grammar, run in groupby(text.split(), FUNCTION_WORDS.__contains__)
-        if not grammar
-    )
-    return " ".join(next((run for run in runs if not COLOURS.issuperset(run)), text.split()))
+class _Name(NamedTuple):
+    phrase: Phrase
+    is_plural: bool = False
+    compound: tuple[str, str] | None = None
 
 
-def _is_action(word: str) -> bool:
-    return word.endswith("ing") and word not in NOUNS_IN_ING
+class _Reader:
+    """Turns the things of one query into readings."""
 
+    def __init__(self, text: str, remembered: frozenset[str], subject: Thing) -> None:
+        self._text, self._remembered, self._subject = text, remembered, subject
+        self._landmarks = 0
 
-def _is_name(text: str) -> bool:
-    """A noun with its adjectives. "Man sitting", "man blue shirt" and "red one" are not."""
-    words = text.split()
-    if not 0 < len(words) <= _LONGEST_NAME or not FUNCTION_WORDS.isdisjoint(words):
-        return False
-    later = list(dropwhile(COLOURS.__contains__, words))[1:]
-    describes = COLOURS.intersection(later[:-1]) or any(map(_is_action, later[-1:]))
-    return not describes and words[-1] not in ("one", "ones", "thing", "object")
+    def query(self, tokens: Words) -> Reading:
+        subject = self._subject
+        others, subject.others = subject.others, []
+        if others and not _are_worn_by(others, subject):
+            if tokens.has("or"):  # "The cup or the mug on the table".
+                subject.links = subject.links or others[-1].links
+            listed = tuple(
+                dict.fromkeys(_with_label(self._reading(one)) for one in (subject, *others))
+            )
+            return Reading(
+                listed=listed, every=not tokens.has("or") or any(r.every for r in listed)
+            )
+        subject.links += [Link(Words(), Relation.WITH, [one]) for one in others]
+        reading = self._reading(subject)
+        if _is_exact(reading):
+            return _with_label(reading)
+        spoken, name = self._spoken(tokens), reading.any_of[0]
+        if name != ANYTHING:
+            return replace(reading, sentence=Phrase(spoken, name.name))
+        if subject.words.of_kind(Kind.THING) or any(claim.relation for claim in reading.claims):
+            return reading  # Given the sentence, the encoder would take a landmark for its subject.
+        return Reading((Phrase(spoken, spoken),), label=spoken)  # "Top left", "in red".
 
+    def _spoken(self, tokens: Words) -> str:
+        """As people word a description: with no statement's verb, and the subject first."""
+        nouns = self._subject.words.of_kind(Kind.NOUN)
+        is_late = nouns and nouns[0] != tokens.of_kind(Kind.NOUN)[0]
+        words = [
+            word.text + "s" * word.plural
+            for word in (self._subject.tokens if is_late else tokens)
+            if word.kind not in (Kind.IS, Kind.STOP) and word.text not in _UNSPOKEN
+        ]
+        return " ".join(words) or self._text
 
-def _phrase(text: str) -> tuple[Phrase, bool]:
-    """The phrase in the singular, and whether it was plural."""
-    text = _OPENING.sub("", text)
-    *adjectives, noun = (name := _name_in(text)).split()
-    one = " ".join([*adjectives, singular(noun)])
-    text = f" {text} ".replace(f" {name} ", f" {one} ", 1).strip()
-    if plural := one != name:
-        text, one = (_BEFORE_A_PLURAL.sub("", part) for part in (text, one))
-    return Phrase(text, one, _is_name(text)), plural
+    def _typed(self, tokens: list[Token]) -> str:
+        return self._text[min(one.start for one in tokens) : max(one.end for one in tokens)]
 
-
-def _list(query: str) -> Reading | None:
-    """As in "person . car . motorcycle ." and "a cup or a mug"."""
-    pieces = [
-        _text(piece)
-        for piece in _SEPARATOR.split(without_command(query))
-        if re.search(r"\w", piece)
-    ]
-    names = [piece for piece in pieces if not FILLERS.issuperset(piece.split())]
-    if len(names) < 2 or not all(map(_is_name, names)):
-        return None
-    # In "man, blue shirt" and "cup, red" the second piece describes the first.
-    first, second = (name.split() for name in names[:2])
-    describes = second[0] in COLOURS and first[0] not in COLOURS or _is_action(second[0])
-    if len(names) == 2 and describes and len(second) > 1:
-        return None
-    if any(name != "orange" and ADJECTIVES.issuperset(name.split()) for name in names):
-        return None  # "the tall, thin bottle"
-    phrases, plural = zip(*map(_phrase, names), strict=True)
-    wants_one = re.search(r"\bor\b", query, re.I) and not any(plural)
-    return Reading(tuple(dict.fromkeys(phrases)), every=not wants_one)
-
-
-def _part(query: str) -> Reading | None:
-    """As in "the handle of the left mug" and "the mug's handle"."""
-    if not (match := _PART.fullmatch(query.strip()) or _OWNER.fullmatch(query.strip())):
-        return None
-    part, whole = _description(_text(match["part"])), _description(_text(match["whole"]))
-    name, owner = part.any_of[0], whole.any_of[0]
-    if not name.is_name or name.text.split()[-1] not in PARTS or not owner.is_name:
-        return None
-    compound = f"{owner.name.split()[-1]} {name.text}"
-    return replace(part, any_of=(name, Phrase(compound, compound, True)), within=whole)
-
-
-def _description(text: str, whole: str = "") -> Reading:
-    quantified = _EVERY.fullmatch(text)
-    thing = quantified["thing"] if quantified else text
-    reading = _negated(thing, whole) or _ordered(thing)
-    if reading is None:
-        phrase, plural = _phrase(thing)
-        if whole and not (quantified or plural or phrase.is_name):
-            phrase = phrase._replace(text=whole)
-        reading = Reading((phrase,), every=plural)
-    return replace(reading, every=True) if quantified else reading
-
-
-def _ordered(text: str) -> Reading | None:
-    """As in "the leftmost cup", "the second cup from the right" and "the nearest chair"."""
-    for match in filter(None, (pattern.fullmatch(text) for pattern in _ORDERED)):
-        parts = match.groupdict()
-        phrase, plural = _phrase(parts["thing"] + (parts.get("rest") or ""))
-        rank = parts.get("rank") or "first"
-        is_counted = _OPENING.match(parts["thing"]) or not _ORDERS.keys().isdisjoint(
-            parts["thing"].split()
+    def _reading(self, thing: Thing) -> Reading:
+        words, (name, is_plural, compound) = thing.words, self._name(thing)
+        names = [name, *(self._name(one).phrase for one in thing.others)]
+        orders, claims = orders_of(words), self._attributes(words, name)
+        label = [word.text for word in words.of_kind(Kind.ATTRIBUTE) if not _is_worn(word, words)]
+        selecting = words.of_kind(Kind.NUMBER, Kind.ORDINAL, Kind.PLACE)
+        for link in thing.links:
+            claim = self._claim(link)
+            other = claim.landmarks[0] if claim.landmarks else Reading()
+            if claim.relation is Relation.SAME and other.any_of[0].name == name.name:
+                if other.orders and not other.claims:
+                    orders, selecting = _without(orders, other.orders), selecting + link.tokens
+                    continue
+                if len(other.claims) == 1 and not other.orders:  # "Not the red one" is "not red".
+                    denied = other.claims[0]
+                    claim = replace(denied, words=claim.words, negated=not denied.negated)
+            elif claim.relation is Relation.PART and not other.any_of[0].is_remembered:
+                whole = f"{other.any_of[0].name.split()[-1]} {name.text}"
+                names += [] if name.is_remembered else [name._replace(text=whole)]
+            elif claim.relation is Relation.APART and orders:
+                orders = tuple(map(_from_landmark, orders))
+            claims.append(claim)
+        return Reading(
+            tuple(names),
+            tuple(claims),
+            orders,
+            every=wants_several(words, is_plural),
+            count=count_of(words) if is_plural else 1,
+            selector=self._typed(selecting) if selecting else "",
+            label=" ".join([*dict.fromkeys(label), name.text]),
+            compound=compound,
         )
-        if plural or is_counted or not _is_name(parts["thing"]):
-            continue
-        number = _ORDINALS.index(rank) + 1 if rank in _ORDINALS else int(rank[:-2])
-        order = replace(_ORDERS[parts.get("by") or "left"], rank=number)
-        is_side = number == 1 and order.measure is Measure.ACROSS
-        return Reading((phrase,), order=order, hint=Phrase(text, phrase.name) if is_side else None)
-    return None
+
+    def _name(self, thing: Thing) -> _Name:
+        words = thing.words
+        if not words.head:
+            return self._name_elsewhere(thing)
+        nouns = words.of_kind(Kind.NOUN, Kind.NAME, Kind.OF)
+        if nouns[1:] and nouns[-1].text == "number" and words.of_kind(Kind.ORDINAL):
+            nouns.pop()
+        at = next((n for n, one in enumerate(nouns) if n and one.kind is Kind.OF), len(nouns)) - 1
+        head, parts = nouns[at], [one.text for one in nouns]
+        if head.kind is Kind.NAME and head.text in self._remembered:
+            return _Name(Phrase(head.text, head.text, True, True), head.plural)
+        if head.kind is Kind.NOUN:
+            *first, noun = head.text.split()
+            parts[at] = " ".join([*first, singular(noun)])
+        # A number that counts nothing is a part of the name: "the 10 mm socket".
+        is_plural = head.plural or parts[at] != head.text
+        kinds = (Kind.ADJECTIVE,) if is_plural else (Kind.ADJECTIVE, Kind.NUMBER)
+        before = [one.text for one in words.of_kind(*kinds) if not _is_shade(one, words)]
+        before = [] if words.of_kind(Kind.ORDINAL) and words.of_kind(Kind.NUMBER) else before
+        phrase = Phrase(" ".join(before + parts), " ".join(parts), is_name=True)
+        is_compound = 0 < at == len(parts) - 1 and head.kind is Kind.NOUN and len(parts[at]) > 2
+        halves = (" ".join(parts[:-1]), parts[-1])
+        return _Name(phrase, is_plural, halves if is_compound and parts[at].isalpha() else None)
+
+    def _name_elsewhere(self, thing: Thing) -> _Name:
+        """Of "the left one": the subject's, or that of the thing which the subject is not."""
+        subject, words = self._subject, thing.words
+        is_plural = words.has("ones", "things", "objects", "items")
+        sources = [subject]
+        if subject.words and not subject.words.of_kind(Kind.THING):
+            sources += [link.things[0] for link in subject.links if link.relation is Relation.SAME]
+        source = next((one for one in sources if one.words.head), None)
+        if source is None or words.of_kind(Kind.THING):
+            return _Name(ANYTHING, is_plural)
+        return self._name(source)._replace(is_plural=is_plural)
+
+    def _attributes(self, words: Words, name: Phrase) -> list[Claim]:
+        claims: list[Claim] = []
+        for before, word in zip([None, *words], words, strict=False):
+            if word.kind is Kind.ATTRIBUTE:
+                claim = Claim(self._typed([word]), ATTRIBUTES[word.text])
+                if before and before.text == "or" and claims and _are_rivals(claim, claims[-1]):
+                    other = claims.pop()
+                    claim = Claim(
+                        f"{other.words} or {claim.words}", other.attribute + claim.attribute
+                    )
+                # Of a person, "blond" and "black" are not the colour of the whole box.
+                is_of_a_part = words.head in lexicon.PEOPLE and not _is_worn(word, words)
+                claims.append(Claim(claim.words) if is_of_a_part else claim)
+            elif name.is_remembered and word.kind in (Kind.ADJECTIVE, Kind.NOUN):
+                claims += [] if _is_shade(word, words) else [Claim(self._typed([word]))]
+        return list(dict.fromkeys(claims))
+
+    def _claim(self, link: Link) -> Claim:
+        words, relation = self._typed(link.tokens), link.relation
+        self._landmarks += len(link.things) if relation else 0
+        if relation is None or self._landmarks > MAX_LANDMARKS:
+            return Claim(words)
+        landmarks = [self._reading(one) for one in link.things]
+        if relation is not Relation.SAME and landmarks[0].any_of == (ANYTHING,):
+            return Claim(words)
+        if relation not in (Relation.SAME, Relation.PART):
+            landmarks = [_as_landmark(one) for one in landmarks]
+        if relation is Relation.WITH and link.things[0].words.head in lexicon.ON_THE_HEAD:
+            relation = Relation.HEAD
+        if relation is Relation.BETWEEN:
+            landmarks = [landmarks[0], landmarks[-1]]
+        return Claim(words, (), relation, tuple(landmarks), link.negated)
 
 
-def _negated(text: str, query: str) -> Reading | None:
-    """As in "the chair that is not on the left", "a cup that is not red", "box without a lid"."""
-    match = _NEGATED.fullmatch(text) or _WITHOUT.fullmatch(text) or _NON.fullmatch(text)
-    if not match or not _is_name(match["thing"]):
-        return None
-    phrase, plural = _phrase(match["thing"])
-    again = rf"(?:one|{re.escape(phrase.name)})"
-    rest = re.sub(rf"^{again} | {again}$", "", match["rest"])
-    is_noun = match.re is _NEGATED and re.search(
-        rf"\b(?:the|an?) {re.escape(rest)}\W*$", query, re.I
-    )
-    if (
-        is_noun
-        and _is_name(rest)
-        and not ADJECTIVES.issuperset(rest.split())
-        and rest not in _ORDERS
-    ):
-        return Reading((phrase,), plural)  # "the cup, not the bowl"
-    if match.re is _WITHOUT:
-        fitting = f"{phrase.text} with {rest}"
-    else:
-        is_adjective = " " not in rest and not _is_action(rest)
-        fitting = f"{rest} {phrase.text}" if is_adjective else f"{phrase.text} {rest}"
-    if (placed := _ordered(fitting)) and placed.order:
-        return Reading((phrase,), plural, replace(placed.order, negated=True))
-    # As a description, whatever its form: the model then picks the one that fits best.
-    return Reading((phrase,), plural, unless=Phrase(fitting, phrase.name))
+def _is_exact(reading: Reading) -> bool:
+    """Whether it is worked out from names alone. Otherwise the encoder reads the sentence too."""
+    if any(phrase.is_remembered for phrase in reading.phrases) or reading.count > 1:
+        return True
+    if any(claim.negated or claim.relation is Relation.PART for claim in reading.claims):
+        return True
+    if any(not is_side(order) and not order.loose for order in reading.orders):
+        return True
+    is_described = reading.claims or reading.orders or reading.any_of == (ANYTHING,)
+    return reading.every or not is_described
+
+
+def _with_label(reading: Reading) -> Reading:
+    """A "red block" may be seen where no "block" is."""
+    name = reading.any_of[0]
+    if name.is_remembered or reading.label == name.text:
+        return reading
+    return replace(reading, sentence=name._replace(text=reading.label))
+
+
+def _as_landmark(reading: Reading) -> Reading:
+    names = (one._replace(is_landmark=not one.is_remembered) for one in reading.any_of)
+    return replace(reading, any_of=tuple(names))
+
+
+def _without(orders: tuple[Order, ...], denied: tuple[Order, ...]) -> tuple[Order, ...]:
+    """A contrast adds nothing to an order: "the right cup, not the left one"."""
+    if orders and not orders[0].negated:
+        return tuple(replace(one, loose=len(orders) > 1) for one in orders)
+    return orders + tuple(replace(one, negated=True, loose=False) for one in denied)
+
+
+def _from_landmark(order: Order) -> Order:
+    return replace(order, measure=Measure.GAP) if order.measure is Measure.DISTANCE else order
+
+
+def _are_worn_by(others: list[Thing], subject: Thing) -> bool:
+    """ "Man, blue shirt" is no list."""
+    worn = (one.words.head in lexicon.WORN and one.words.of_kind(Kind.ATTRIBUTE) for one in others)
+    return subject.words.head in lexicon.PEOPLE and all(worn)
+
+
+def _are_rivals(one: Claim, other: Claim) -> bool:
+    return bool(other.attribute) and rivals_of(one.attribute) == rivals_of(other.attribute)
+
+
+def _is_worn(attribute: Token, words: Words) -> bool:
+    """The "red" of "the man in red"."""
+    return words.head in lexicon.PEOPLE and attribute.start > words.of_kind(*NOUNS)[0].start
+
+
+def _is_shade(word: Token, words: Words) -> bool:
+    """The "light" of "light blue"."""
+    is_coloured = any(0 < one.start - word.end <= 1 for one in words.of_kind(Kind.ATTRIBUTE))
+    return word.text in ("light", "dark", "bright", "pale") and is_coloured

@@ -1,10 +1,13 @@
 """What a query asks for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple
 
-from yoro_ros.language.lexicon import TRANSPARENT
+TRANSPARENT = frozenset(["glass", "wineglass", "tumbler", "beaker", "transparent", "clear"])
+"""A depth camera sees through these."""
 
 
 class Phrase(NamedTuple):
@@ -12,11 +15,13 @@ class Phrase(NamedTuple):
 
     text: str
     name: str
-    """Its first words, which say what the thing is and not where."""
+    """What the thing is, and not where."""
     is_name: bool = False
     """It is a noun with its adjectives, which fits any number of instances alike."""
     is_remembered: bool = False
     """It is the name of an object that was shown, and is looked for by its views."""
+    is_landmark: bool = False
+    """It only places another thing, so it is read off the patches, without the encoder."""
 
 
 class Measure(Enum):
@@ -27,15 +32,25 @@ class Measure(Enum):
     WIDTH = "width"
     DISTANCE = "distance"
     OFF_CENTRE = "off centre"
+    GAP = "from the landmark of the claim whose relation is APART"
 
 
 class Relation(Enum):
     NEAR = "near"
-    LEFT = "left"
-    RIGHT = "right"
+    LEFT = "left of"
+    RIGHT = "right of"
     ABOVE = "above"
     BELOW = "below"
-    ON = "on"
+    BEHIND = "behind"
+    FRONT = "in front of"
+    BETWEEN = "between"
+    ON = "on or in"
+    AT = "touching"
+    WITH = "having, holding or wearing"
+    HEAD = "having on its head"
+    PART = "part of"
+    APART = "at some distance from"
+    SAME = "the same object as"
 
 
 @dataclass(frozen=True)
@@ -47,43 +62,90 @@ class Order:
     rank: int = 1
     negated: bool = False
     """All but that one."""
+    loose: bool = False
+    """Words such as "top" name a region as often as an extreme, so they only sway the choice."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One thing that is said of the subject. With no attribute or relation, it is unread."""
+
+    words: str
+    """As the query has them."""
+    attribute: tuple[str, ...] = ()
+    """Any one of these, which are rivals of each other."""
+    relation: Relation | None = None
+    landmarks: tuple["Reading", ...] = ()
+    """Two for `BETWEEN`, and otherwise one."""
+    negated: bool = False
 
 
 @dataclass(frozen=True)
 class Reading:
+    """Of a whole query, or of a landmark in it."""
+
     any_of: tuple[Phrase, ...] = ()
+    """The subject's names, without its attributes."""
+    claims: tuple[Claim, ...] = ()
+    orders: tuple[Order, ...] = ()
     every: bool = False
-    """Every instance is wanted, not one."""
-    order: Order | None = None
-    unless: Phrase | None = None
-    """Instances that also fit this are left out."""
-    within: "Reading | None" = None
-    """The whole, of which the instances are parts."""
-    hint: Phrase | None = None
-    """The order in words, where the model has learned what people mean by them."""
+    """Several instances are wanted, not one."""
+    count: int = 1
+    """There must be so many."""
+    selector: str = ""
+    """The words for the orders and the count."""
+    label: str = ""
+    """The name with its attributes, which is a query by itself: "red cup"."""
+    compound: tuple[str, str] | None = None
+    """The two halves of a name such as "cat bowl"."""
+    sentence: Phrase | None = None
+    """As much of it as the encoder can take, which has learned what people mean by such words."""
+    listed: tuple["Reading", ...] = ()
+    """The query is a list of these, and says nothing else."""
     single: bool = False
     """Only the best counts, as the model was not calibrated to say what else fits."""
     problem: str = ""
     """Why the query cannot be read."""
-    landmark: "tuple[Relation, Reading] | None" = None
-    """Where the instances are, by another object."""
 
-    @property
+    def walk(self) -> Iterator["Reading"]:
+        """Itself, and every reading within it."""
+        yield self
+        for part in (*self.listed, *(one for claim in self.claims for one in claim.landmarks)):
+            yield from part.walk()
+
+    @cached_property
     def phrases(self) -> tuple[Phrase, ...]:
         """All that the model must ground for it."""
-        others = filter(None, (self.unless, self.hint))
-        return (*self.any_of, *others, *(one for part in self._parts for one in part.phrases))
+        each = (phrase for one in self.walk() for phrase in (*one.any_of, one.sentence) if phrase)
+        return tuple(dict.fromkeys(each))
+
+    @cached_property
+    def unread(self) -> tuple[str, ...]:
+        """The words that nothing can check."""
+        claims = (claim for one in self.walk() for claim in one.claims)
+        return tuple(dict.fromkeys(c.words for c in claims if not c.attribute and not c.relation))
+
+    @cached_property
+    def is_inspected(self) -> bool:
+        """It has an attribute or a compound, which is checked on the image's features."""
+        return any(one.compound or any(c.attribute for c in one.claims) for one in self.walk())
 
     @property
-    def _parts(self) -> list["Reading"]:
-        return [one for one in (self.within, self.landmark and self.landmark[1]) if one]
+    def compares(self) -> bool:
+        """It is plural or ordered, so one instance that is missed changes the answer."""
+        return self.every or self.count > 1 or any(one.orders for one in self.listed or [self])
 
-    @property
+    @cached_property
     def may_be_transparent(self) -> bool:
-        words = (word for phrase in self.any_of for word in phrase.name.split())
+        words = " ".join(one.label for one in self.listed or [self]).split()
         return any(word.removesuffix("es") in TRANSPARENT for word in words)
 
-    @property
+    @cached_property
     def needs_depth(self) -> bool:
-        by_distance = self.order is not None and self.order.measure is Measure.DISTANCE
-        return by_distance or any(part.needs_depth for part in self._parts)
+        """Whether measured depth can change the answer."""
+        by_depth = (Relation.BEHIND, Relation.FRONT, Relation.ON, Measure.DISTANCE)
+        return any(
+            any(claim.relation in by_depth for claim in one.claims)
+            or any(order.measure in by_depth for order in one.orders)
+            for one in self.walk()
+        )

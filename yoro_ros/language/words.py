@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 MAX_WORDS = 31
 
-_SPELLINGS = {
+SPELLINGS = {
     **{"centre": "center", "mid": "middle", "grey": "gray", "colour": "color", "w": "with"},
     **{"1st": "first", "2nd": "second", "3rd": "third", "4th": "fourth", "5th": "fifth"},
     **{"coloured": "colored", "lefthand": "left", "righthand": "right", "rt": "right"},
@@ -53,7 +53,7 @@ def split_words(query: str) -> list[Word]:
         Word(unicodedata.normalize("NFKC", match.group()).lower(), match.start())
         for match in _WORD.finditer(query, start, end)
     )
-    words = [Word(_SPELLINGS.get(text, text), at) for text, at in found if text not in _ARTICLES]
+    words = [Word(SPELLINGS.get(text, text), at) for text, at in found if text not in _ARTICLES]
     return words[:MAX_WORDS] or [Word(query.strip().lower(), 0)]
 
 

@@ -70,7 +70,10 @@ class Answer:
     ambiguous: bool = field(default=False, repr=False)
     """The query asks for one thing, and another fits it as well."""
     unconfirmed: tuple[str, ...] = field(default=(), repr=False)
-    """If the thing is seen but not found: what the sentence says of it that could not be seen."""
+    """If the thing is seen: the parts of the sentence that could not be confirmed.
+
+    A found thing has some too where words could not be checked, such as "on the wall".
+    """
     problem: str = field(default="", repr=False)
     """Why the query could not be read, if it could not."""
 
@@ -89,9 +92,8 @@ class Answer:
         if not instances:
             return replace(self, found=False)
         box, score = instances[0].box, instances[0].score
-        return replace(
-            self, box=box, score=score, found=True, instances=tuple(instances), unconfirmed=()
-        )
+        answer = replace(self, box=box, score=score, found=True, instances=tuple(instances))
+        return answer if self.found else replace(answer, unconfirmed=())
 
     def without_ids(self) -> "Answer":
         return self.with_instances([replace(one, id="") for one in self.instances])

@@ -14,7 +14,7 @@ from yoro_ros.datasets.sample import Sample
 from yoro_ros.grounding.evidence import Calibration, Evidence, instances, kind_of
 from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.grounding.passes import finish
-from yoro_ros.language.reading import Phrase
+from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.scene.boxes import CORRECT_IOU, iou
 from yoro_ros.scene.images import read_image
 from yoro_ros.training.open.cached_dataset import is_held_out
@@ -63,18 +63,26 @@ def calibration_rows(samples: Sequence[Sample], boxes: Path | None, one_in: int)
 
 def trials(grounder: Grounder, samples: Sequence[Sample], look: str) -> Iterator[Trial]:
     """The evidence for each row that one phrase answers, with no reasoning."""
-    rows_of: dict[Path, list[Sample]] = defaultdict(list)
+    rows_of: dict[Path, list[tuple[Sample, Phrase]]] = defaultdict(list)
     for sample in samples:
-        reading = grounder.read(sample.text)
         # A person's "cup" means one of the cups, and says nothing against the others.
-        is_complete = sample.every or not reading.phrases[:1] or not reading.phrases[0].is_name
-        if len(reading.phrases) == 1 and not reading.order and is_complete:
-            rows_of[sample.image].append(sample)
-    for image, rows in tqdm(rows_of.items(), look, unit="image", disable=None):
-        rgb, phrases = read_image(image), [grounder.read(row.text).phrases[0] for row in rows]
+        if (phrase := _phrase_for(grounder.read(sample.text))) and (
+            sample.every or not phrase.is_name
+        ):
+            rows_of[sample.image].append((sample, phrase))
+    for image, pairs in tqdm(rows_of.items(), look, unit="image", disable=None):
+        rgb, (rows, phrases) = read_image(image), zip(*pairs, strict=True)
         seen = finish(grounder.sight.gather(rgb, list(dict.fromkeys(phrases)), look))
         for row, phrase in zip(rows, phrases, strict=True):
             yield Trial(look, phrase, row, seen[phrase])
+
+
+def _phrase_for(reading: Reading) -> Phrase | None:
+    """The one that stands for all of the reading, if any does."""
+    if reading.sentence and not reading.sentence.is_name:
+        return reading.sentence
+    is_plain = len(reading.phrases) == 1 and not reading.orders and not reading.claims
+    return reading.phrases[0] if is_plain else None
 
 
 def calibrate(all_trials: Sequence[Trial]) -> dict[str, dict[str, float]]:

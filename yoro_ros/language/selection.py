@@ -1,0 +1,64 @@
+"""Which of a thing's instances its words ask for: their order, their count, or all."""
+
+import re
+from dataclasses import replace
+
+from yoro_ros.language.chunks import Words
+from yoro_ros.language.lexicon import NUMBERS, ORDERS, ORDINALS, Kind
+from yoro_ros.language.reading import Measure, Order
+from yoro_ros.language.tokens import Token
+
+_EXTREMES = ("far", "farthest", "furthest", "farther", "further", "last", "closest", "nearest")
+
+
+def orders_of(words: Words) -> tuple[Order, ...]:
+    places = [word for word in words.of_kind(Kind.PLACE) if word.text in ORDERS]
+    if words.has("left", "right"):  # "Farthest to the left" is no distance.
+        places = [word for word in places if word.text not in _EXTREMES]
+    if ranks := words.of_kind(Kind.ORDINAL):
+        # It counts along the order that follows "from", or else along the first one.
+        start = next((word.start for word in words if word.text == "from"), 0)
+        along = [word for word in places if word.start > start] or places
+        tens = [word for word in words.of_kind(Kind.NUMBER) if _is_joined(word, ranks[0])]
+        rank = sum(map(_value, [*tens, ranks[0]]))
+        order = ORDERS[along[0].text if along else "left"]
+        return (replace(order, rank=rank, loose=not along and rank == 1),)
+    orders = tuple(dict.fromkeys(ORDERS[word.text] for word in places))
+    return orders if len(orders) < 2 else tuple(replace(one, loose=True) for one in orders)
+
+
+def count_of(words: Words) -> int:
+    numbers = [*words.of_kind(Kind.NUMBER), *words.of_kind(Kind.ORDINAL)[:1]]
+    if not words.of_kind(Kind.NUMBER):
+        return 1
+    if len(numbers) > 1 and _is_joined(*numbers[:2]):
+        return 1 if numbers[1].kind is Kind.ORDINAL else sum(map(_value, numbers[:2]))
+    return _value(numbers[0])
+
+
+def wants_several(words: Words, is_plural: bool) -> bool:
+    """ "Two of the cups" does, and "the largest of the three cups" does not."""
+    if words.of_kind(Kind.ALL) or words.has("everything"):
+        return True
+    if words.of_kind(Kind.ORDINAL):
+        return is_plural and words.has("first") and is_first_few(words)
+    return is_plural and not words.has("one")
+
+
+def is_first_few(words: Words) -> bool:
+    """As in "the first two cups"."""
+    kinds = [word.kind for word in words]
+    return (Kind.ORDINAL, Kind.NUMBER) in zip(kinds, kinds[1:], strict=False)
+
+
+def is_side(order: Order) -> bool:
+    return order == Order(Measure.ACROSS, order.descending)
+
+
+def _value(word: Token) -> int:
+    return NUMBERS.get(word.text) or ORDINALS.get(word.text) or int(re.sub(r"\D", "", word.text))
+
+
+def _is_joined(tens: Token, units: Token) -> bool:
+    """As in "twenty-first"."""
+    return units.start - tens.end == 1 and NUMBERS.get(tens.text, 0) >= 20 and _value(units) < 10

@@ -1,0 +1,171 @@
+"""From a query's text to tokens: words put right, and each with its kind."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from yoro_ros.language import lexicon
+from yoro_ros.language.lexicon import KINDS, RELATIONS, Kind, singular
+from yoro_ros.language.reading import Relation
+from yoro_ros.language.spelling import spelled
+from yoro_ros.scene.object_store import words_in
+
+NOUNS = (Kind.NOUN, Kind.NAME, Kind.ONE, Kind.THING)
+QUALITIES = (Kind.ADJECTIVE, Kind.ATTRIBUTE)
+IN_A_GROUP = (*NOUNS, *QUALITIES, Kind.NUMBER, Kind.ORDINAL, Kind.PLACE)
+
+_LONGEST_ENTRY = 4
+_MARKS = re.compile(r"[,;&?!/]|\.(?!\d)|(?<=\s)-(?=\s)|[:()–—\n]")
+_MEANT_BY = dict.fromkeys("-:()–—\n", ",") | {"/": "or"}
+_CLITICS = ("s", "t", "re", "m", "d", "ll", "ve")
+
+
+class Vocabulary(NamedTuple):
+    """What a grounder adds to the lexicon."""
+
+    remembered: frozenset[str] = frozenset()
+    """`name_key`s."""
+    taught: frozenset[str] = frozenset()
+    is_word: Callable[[str], bool] | None = None
+    """Whether a word is a common one. Without it, few typing errors are put right."""
+
+
+class Token(NamedTuple):
+    kind: Kind
+    text: str
+    start: int = 0
+    end: int = 0
+    plural: bool = False
+    """Of a `NAME`, whose `text` is the singular."""
+    relation: Relation | None = None
+
+
+EDGE = Token(Kind.STOP, "")
+"""What comes before the first token, and after the last."""
+
+
+def tokenize(text: str, vocabulary: Vocabulary) -> list[Token]:
+    """`text` is `folded`."""
+    entries, tokens = list(_entries(text, vocabulary)), [EDGE]
+    for token, after in zip(entries, [*entries[1:], EDGE], strict=False):
+        before = next(
+            one for one in tokens[::-1] if one.kind is not Kind.FILLER or one.text == "made of"
+        )
+        if token.text in _CLITICS and before.text and text[token.start - 1] in "'’`":
+            kind = _clitic(before, token, after)
+        else:
+            kind = token.kind if token.kind is Kind.NAME else _kind_between(before, token, after)
+        relation = RELATIONS.get(token.text) if kind is Kind.PREPOSITION else None
+        tokens.append(token._replace(kind=kind, relation=relation))
+    return tokens[1:]
+
+
+def _entries(text: str, vocabulary: Vocabulary) -> Iterator[Token]:
+    """The longest name at each place, or else the longest entry of the lexicon, or else a noun."""
+    found = sorted([*words_in(text), *_MARKS.finditer(text)], key=re.Match.start)
+    pieces = [
+        (word, match)
+        for match in found
+        for word in spelled(_MEANT_BY.get(match[0], match[0]), vocabulary.is_word).split()
+    ]
+    words, typed = [word for word, _ in pieces], [match[0] for _, match in pieces]
+    names = vocabulary.remembered | vocabulary.taught
+    at, longest = 0, max((name.count(" ") + 1 for name in names), default=0)
+    while at < len(words):
+        if named := _name_at(typed[at : at + 2 * longest], names):
+            kind, (entry, length, plural) = Kind.NAME, named
+        else:
+            lengths = range(min(_LONGEST_ENTRY, len(words) - at), 1, -1)
+            length = next((n for n in lengths if " ".join(words[at : at + n]) in KINDS), 1)
+            entry, plural = " ".join(words[at : at + length]), False
+            kind = KINDS.get(entry, Kind.NOUN)
+        yield Token(kind, entry, pieces[at][1].start(), pieces[at + length - 1][1].end(), plural)
+        at += length
+
+
+def _name_at(words: list[str], names: frozenset[str]) -> tuple[str, int, bool] | None:
+    """The longest name that the words begin with, how many it takes, and if it is in the plural."""
+    for length in range(len(words), 0, -1):
+        *first, last = words[:length]
+        first = [word for word in first if not _MARKS.fullmatch(word)]
+        for form in (last, singular(last), last.removesuffix("s")):
+            if (name := " ".join([*first, form])) in names and not _MARKS.fullmatch(words[0]):
+                return name, length, form != last
+    return None
+
+
+def _clitic(before: Token, token: Token, after: Token) -> Kind:
+    if token.text == "s" and before.kind in NOUNS and after.kind in IN_A_GROUP:
+        return Kind.OWNER
+    return Kind.IS if token.text in ("s", "re") else Kind.FILLER
+
+
+def _kind_between(before: Token, token: Token, after: Token) -> Kind:
+    """The kind of a word that has several. Only `before` has been settled."""
+    word, kind = token.text, token.kind
+    follows_noun, is_last = before.kind in NOUNS, after.kind not in IN_A_GROUP
+    if re.fullmatch(r"[1-9]\d{0,3}(?:st|nd|rd|th)", word, re.A):
+        return Kind.ORDINAL
+    if re.fullmatch(r"[1-9]\d{0,3}", word, re.A) or kind is Kind.NUMBER:
+        if after.text == "from" and before.kind is Kind.NOUN:
+            return Kind.ORDINAL  # "Cup number 2 from the left".
+        return Kind.NOUN if before.kind is Kind.NOUN else Kind.NUMBER  # "Bin 3".
+    if (
+        word == "all"
+        and after.kind is Kind.ATTRIBUTE
+        and before.kind in (Kind.VERB, Kind.IS, Kind.PREPOSITION)
+    ):
+        return Kind.FILLER  # "Dressed in all black".
+    if word == "hand" and before.kind is Kind.PLACE and after.kind in (*NOUNS, Kind.PLACE):
+        return Kind.FILLER  # "The right-hand pillow".
+    if word == "one" and before.kind is Kind.NUMBER:
+        return Kind.NUMBER
+    if word == "a" and follows_noun and is_last:
+        return Kind.NOUN  # "Box A".
+    if word in ("ok", "okay") and after.text in (*lexicon.PARTS, "sign"):
+        return Kind.NOUN
+    if word == "top" and before.kind in (*QUALITIES, Kind.NOUN) and after.kind not in IN_A_GROUP:
+        return Kind.NOUN
+    if word == "that" and not follows_noun and before.kind is not Kind.PLACE and not is_last:
+        return Kind.DETERMINER
+    if word == "right" and _is_adverb(before, after):
+        return Kind.FILLER
+    if word in ("near", "next", "outside", "inside") and before.kind is Kind.DETERMINER:
+        return Kind.PLACE
+    if word in lexicon.NOUNS_TOO and _is_the_thing(before, token, after):
+        return Kind.NOUN
+    if kind is Kind.VERB or word not in KINDS:
+        return Kind.VERB if _is_verb(before, token, after) else Kind.NOUN
+    return kind
+
+
+def _is_adverb(before: Token, after: Token) -> bool:
+    """Of "right": it is one in "the cup right behind the plate", and not in "guy right in red"."""
+    if not (relation := RELATIONS.get(after.text)):
+        return False
+    is_vague = relation is Relation.WITH or after.text in ("on", "in", "at", "from")
+    return before.kind in (Kind.IS, Kind.VERB) or before.kind in (*NOUNS, Kind.AND) and not is_vague
+
+
+def _is_the_thing(before: Token, token: Token, after: Token) -> bool:
+    """Of a word such as "orange": the fruit, and not its colour."""
+    if after.kind in (Kind.ATTRIBUTE, Kind.ONE) or after.text in ("color", "colored"):
+        return False
+    if token.text == "light":
+        return True
+    is_said_of = before.kind in (Kind.IS, Kind.NOT) or before.text in ("in", "made of")
+    is_one_of_two = after.text in ("and", "or") and before.text not in ("an", ",")
+    is_last = after.kind not in (*NOUNS, *QUALITIES) or after.text.endswith("ing")
+    return is_last and not is_said_of and not (is_one_of_two and before.kind is not Kind.NOUN)
+
+
+def _is_verb(before: Token, token: Token, after: Token) -> bool:
+    if token.kind is not Kind.VERB and not re.fullmatch(r"\w{2,}ing|\w{3,}ed", token.text):
+        return False
+    if before.kind in (Kind.DETERMINER, *QUALITIES) and after.kind in IN_A_GROUP:
+        return False  # "The potted plant".
+    takes_verb = (*NOUNS, Kind.IS, Kind.NOT, Kind.THAT, Kind.AND, Kind.PLACE)
+    if token.text.endswith("ing") and before.kind in takes_verb and before.text != ",":
+        return before.kind is not Kind.PLACE or after.kind is not Kind.NOUN
+    stands_alone = before.kind is Kind.DETERMINER or before == after == EDGE
+    return after.kind not in (*NOUNS, *QUALITIES) and not stands_alone
