@@ -147,7 +147,11 @@ def test_the_command_times_each_stage_and_the_node_and_plots_the_accuracy(option
     assert {"25.0%", "50.0%", "half"} <= set(ElementTree.parse("plot.svg").getroot().itertext())
     if has_ros:
         assert report["node"]["frames"] > 0 and report["node"]["in_node"]["median_ms"] > 0
-        assert 0 < report["following"]["published"] <= report["following"]["frames"] == 30
+        assert [(one["footage"], one["frames"]) for one in report["streams"]] == [
+            ("panning", 30),
+            ("still", 30),
+        ]
+        assert all(one["cores"] > 0 and one["peak_mb"] > 100 for one in report["streams"])
 
 
 @pytest.mark.parametrize(

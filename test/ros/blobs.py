@@ -38,8 +38,8 @@ class BlobGrounder:
     def __init__(self):
         self.threshold, self.dispatcher = 0.5, SimpleNamespace(cpu_despite_gpu=False)
         self.runs, self.prepared, self.closed, self.outlined = [], [], 0, 0
-        self.looks = []
-        """Each run's preset and region."""
+        self.warmed, self.looks = [], []
+        """Each warm-up's size, and each run's preset and region."""
         self.seconds, self.thorough_runs = 0.0, 0
         self.gate, self.thinking, self.building = (threading.Event() for _ in range(3))
         """Cleared, they hold the model in its run, a thorough look, and the build for masks."""
@@ -55,9 +55,10 @@ class BlobGrounder:
         return (160, 120)
 
     def warm_up(self, image_size, thorough=False, masks=False):
+        self.warmed.append(image_size)
         if masks:
             self.building.wait()
-        if not self.prepared and not self.runs:
+        if len(self.warmed) == 1:
             self.gate.wait()
 
     def close(self):

@@ -147,7 +147,7 @@ def test_a_burst_is_answered_in_order_from_the_second_run_and_its_excess_is_busy
     assert [(m.detections[0].id, box_of(m.detections[0])) for m in answered] == [
         (str(number), RED) for number in range(MAX_PENDING)
     ]
-    assert robot.model.runs == [["white"], ["white", "red"]]
+    assert robot.model.runs == [["white"], ["red"]]
 
 
 def test_each_of_a_thousand_asks_in_a_burst_gets_one_reply(robot):

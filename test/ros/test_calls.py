@@ -150,12 +150,12 @@ def test_a_burst_of_calls_gets_one_reply_each(robot):
 def test_loading_a_model_does_not_count_against_a_call_without_its_own_time_out(robot):
     robot.start(ask_timeout=2).film(TWO)
     ground = service(robot)
-    robot.model.gate.clear()
+    robot.model.building.clear()
     patient = ground(queries=["left red"], masks=True)
     wait_for(lambda: robot.node.worker.loading)
-    assert result_of(ground(queries=["red"], timeout=3.0)).answers[0].reason == "busy"
+    assert result_of(ground(queries=["red"], masks=True, timeout=3.0)).answers[0].reason == "busy"
     loaded = robot.probe.get_clock().now().nanoseconds / 1e9
-    robot.model.gate.set()
+    robot.model.building.set()
     reply = result_of(patient)
     assert reply.answers[0].instances[0].mask.data and reply.header.stamp.sec > loaded - 2
 
@@ -219,7 +219,7 @@ def test_deactivation_ends_every_call_and_too_many_goals_are_busy(robot):
 def test_so_does_the_end_of_the_process(robot, end, reason, status):
     node = robot.launch(ask_timeout=600)
     robot.wait_until_ready()
-    call, result = service(robot)(queries=["red"]), searches(robot)(query="red")[1]
+    call, result = service(robot)(queries=["red"], thorough=True), searches(robot)(query="red")[1]
     robot.status(lambda status: ("pending_asks", "2") in [(v.key, v.value) for v in status.values])
     if end == "ctrl-c":
         node.send_signal(signal.SIGINT)
@@ -273,7 +273,8 @@ def test_everything_else_works_without_the_interfaces(robot):
 
 def test_remember_takes_a_view_from_the_next_frame(robot):
     store = ObjectStore()
-    robot.model.remember, robot.model.forget = store.add, store.forget
+    robot.model.remember = lambda *view, negative, rotation: store.add(*view, negative=negative)
+    robot.model.forget = store.forget
     robot.start(ask_timeout=60).film(TWO)
     remember = service(robot, Remember, "remember")
     corner = RegionOfInterest(x_offset=160, width=900, height=120)
@@ -308,7 +309,7 @@ def test_find_stays_with_one_of_two_look_alikes_and_outlasts_ask_timeout(robot):
 
 
 def test_a_call_that_cannot_be_served_spoils_no_other_on_its_frame(robot):
-    def warm_up(size, masks=False):
+    def warm_up(size, thorough, masks):
         if masks:
             raise InputError("no masks here")
 

@@ -39,7 +39,9 @@ def test_boxes_are_in_each_images_pixels_as_its_size_changes(robot):
 
 def test_an_engine_build_for_a_new_shape_happens_once_and_is_not_taken_for_a_hang(robot):
     robot.model.input_size = lambda width, height: (width, height)
-    robot.start(query="red", watchdog_timeout=2).model.gate.clear()
+    robot.start(query="red", watchdog_timeout=2)
+    robot.model.warm_up = lambda *_, **__: robot.model.gate.wait()
+    robot.model.gate.clear()
     header = robot.send(scene())
     time.sleep(2.2)
     robot.status("engine build")
@@ -129,7 +131,7 @@ def test_a_bad_frame_is_counted_and_the_next_one_is_answered(robot):
 
 def test_a_slow_model_skips_to_the_newest_frame(robot):
     """So a frame waits for the run in progress and its own: two runs, however fast the camera."""
-    robot.start(query="red").model.gate.clear()
+    robot.start(query="red", follow=False).model.gate.clear()
     sent = [robot.send(scene())]
     wait_for(lambda: robot.model.runs)
     for count in range(2, 31):

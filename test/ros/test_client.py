@@ -44,7 +44,7 @@ def test_it_waits_for_a_node_that_starts_later_and_times_out_without_one(robot):
     assert future.result().reason == "not_ready"
     robot.model.gate.set()
     assert client.wait_until_ready(PATIENCE)
-    assert client.ask("red", 0.2).reason == "timeout"
+    assert client.ask("red", 3).reason == "no_image"
 
 
 def test_a_blocking_ask_works_inside_the_planners_own_callback(robot):

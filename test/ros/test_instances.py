@@ -23,15 +23,19 @@ def robot(robot):
 
 
 @pytest.mark.parametrize("tracking", [True, False])
-def test_max_instances_gives_an_entry_for_each(robot, tracking):
+def test_a_query_gets_as_many_entries_as_it_means_unless_max_instances_says(robot, tracking):
     robot.start(query="all the red squares", tracking=tracking)
-    assert [box_of(one) for one in robot.show(TWO).detections] == [BLUE]
-    assert robot.set("max_instances", 5).successful
     first, second = (robot.show(TWO).detections for _ in range(2))
     assert [box_of(one) for one in first] == [BLUE, RED]
     assert [one.id for one in first] == [one.id for one in second]
     assert len({one.id for one in first}) == (2 if tracking else 1)
-    assert not any(robot.set("max_instances", value).successful for value in (0, 1.5, 101))
+    assert robot.set("max_instances", 1).successful
+    assert [box_of(one) for one in robot.show(TWO).detections] == [BLUE]
+    robot.query("red square")
+    for most, boxes in ((0, [BLUE]), (5, [BLUE, RED])):
+        assert robot.set("max_instances", most).successful
+        assert [box_of(one) for one in robot.show(TWO).detections] == boxes
+    assert not any(robot.set("max_instances", value).successful for value in (-1, 1.5, 101))
 
 
 def test_nearest_goes_by_depth_where_there_is_depth(robot, monkeypatch):

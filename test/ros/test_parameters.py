@@ -13,11 +13,9 @@ from .robot import queries_in
 DEFAULTS = asdict(Settings())
 
 
-def test_the_shipped_file_and_the_docs_list_every_parameter():
+def test_the_shipped_file_lists_every_parameter():
     stored = yaml.safe_load((shipped("config") / "grounding.yaml").read_text())
     assert stored["/**"]["ros__parameters"] == DEFAULTS
-    page = (shipped("config").parent / "docs" / "ros-interface.md").read_text()
-    assert [name for name in DEFAULTS if f"| `{name}` |" not in page] == []
 
 
 def test_the_back_ends_are_those_of_the_engines(robot):

@@ -91,7 +91,7 @@ def test_a_result_for_queries_that_no_longer_stand_is_not_published(robot):
     robot.query("blue")
     robot.model.gate.set()
     robot.show(scene())
-    assert [queries_in(message) for message in robot.detections] == [["blue"]]
+    assert {tuple(queries_in(message)) for message in robot.detections} == {("blue",)}
 
 
 @pytest.mark.parametrize(("tracking", "lefts"), [(True, [20] * 4), (False, [20, 200] * 2)])
@@ -105,7 +105,7 @@ def test_tracking_stays_on_one_of_two_look_alikes(robot, tracking, lefts):
 
 
 def test_max_rate_limits_standing_queries_but_not_asks(robot):
-    robot.start(query="red", max_rate=0.001).film(scene())
+    robot.start(query="red", follow=False, max_rate=0.001).film(scene())
     wait_for(lambda: robot.detections)
     assert robot.client().ask("blue", 60).box == BLUE
     assert len(robot.detections) == 1

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from yoro_ros.bench import compiled_owl, stock
+from yoro_ros.bench.footage import RATE
 from yoro_ros.bench.startup import Startup
+from yoro_ros.bench.stream import Stream
 from yoro_ros.bench.timing import STAGES, WHOLE, Spread
 from yoro_ros.model.stem import Size
 
@@ -48,19 +50,6 @@ class NodeTimes:
 
 
 @dataclass(frozen=True)
-class Following:
-    """The same node with `follow`, behind a camera. These boxes are carried, not the model's."""
-
-    camera_rate: float
-    frames: int
-    published: int
-    median_ms: float
-    """From a frame's arrival to its boxes."""
-    model_ms: float
-    """The model's median run meanwhile."""
-
-
-@dataclass(frozen=True)
 class Report:
     machine: dict[str, str]
     multiply_rates: dict[str, float]
@@ -68,7 +57,7 @@ class Report:
     rows: list[Row]
     node: NodeTimes | None
     format_version: int = 1
-    following: Following | None = None
+    streams: Sequence[Stream] = ()
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -161,6 +150,22 @@ def _costs(rows: Sequence[Row]) -> str:
     return _table(header, lines)
 
 
+def _streams(streams: Sequence[Stream]) -> str:
+    header = [f"at {RATE} FPS", "messages", "right", "wrong", "ids", "delay", "cores", "peak"]
+    lines = (
+        [
+            f"{one.footage}, {one.player}",
+            *(f"{share:.0%}" for share in (one.with_message, one.right, one.wrong)),
+            str(one.ids or "-"),
+            "-" if one.delay_ms is None else f"{one.delay_ms:.1f} ms",
+            f"{one.cores:.2f}",
+            "-" if one.peak_mb is None else f"{one.peak_mb:.0f} MB",
+        ]
+        for one in streams
+    )
+    return _table(header, lines)
+
+
 def as_text(report: Report) -> str:
     first = report.rows[0]
     rates = (f"{name} {rate / 1e9:,.0f}" for name, rate in report.multiply_rates.items())
@@ -177,10 +182,6 @@ def as_text(report: Report) -> str:
             f"publishing, {node.in_node.median_ms / first.milliseconds:.2f} times the first row; "
             f"{_spread(node.round_trip)} ms with the transport both ways."
         )
-    if follow := report.following:
-        sections.append(
-            f"With follow, at {follow.camera_rate:g} FPS: boxes for {follow.published} of "
-            f"{follow.frames} frames, {follow.median_ms:.1f} ms after arrival. They are carried "
-            f"between model runs, which then take {follow.model_ms:.0f} ms."
-        )
+    if report.streams:
+        sections.append(_streams(report.streams))
     return "\n\n".join(sections)

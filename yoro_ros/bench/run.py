@@ -6,13 +6,14 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from yoro_ros.bench import machine, startup
+from yoro_ros.bench import compiled_owl, machine, startup
 from yoro_ros.bench.cases import Case, Setup, Subject
 from yoro_ros.bench.contender import Contender
 from yoro_ros.bench.frames import PannedPhotographs
-from yoro_ros.bench.report import Following, NodeTimes, Report, Row
+from yoro_ros.bench.report import NodeTimes, Report, Row
 from yoro_ros.bench.timing import WHOLE, Seconds, Spread, interleave, summarise
-from yoro_ros.engines import example_inputs
+from yoro_ros.bench.footage import RATE, Footage, panning, still
+from yoro_ros.bench.stream import Stream, newest_frames, through_node
 from yoro_ros.errors import YoroError
 from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.scene.images import Pixels
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 Score = Callable[[Subject], float]
-
-_CAMERA_RATE, _FRAMES_A_ROUND = 30, 30
 
 
 def _open_probe(stack: ExitStack, needed: bool) -> "Probe | None":
@@ -52,16 +51,16 @@ def _load(cases: Sequence[Case]) -> tuple[list[Case], dict[Setup, Subject]]:
     return list(dict.fromkeys(replace(one, setup=resolved[one.setup]) for one in cases)), subjects
 
 
-def _follow(case: Case, frames: int) -> Following:
-    """On the photograph that the queries are about, so that there are boxes to carry."""
-    from yoro_ros.ros.probe import Probe
-
-    camera, setup = PannedPhotographs([example_inputs.photograph(case.size)], case.size), case.setup
-    with Probe() as probe:
-        probe.start_node(setup.model, setup.backend, setup.preset, case.texts, follow=True)
-        published = probe.film(camera.next_frame, _CAMERA_RATE, frames)
-        times = map(probe.figure, ("follow_median_ms", "grounder_median_ms"))
-        return Following(_CAMERA_RATE, frames, published, *times)
+def _streams(
+    first: Setup, subjects: Mapping[Setup, Subject], footage: Sequence[Footage]
+) -> list[Stream]:
+    peers = [one for setup, one in subjects.items() if setup.model == compiled_owl.NAME]
+    streams = []
+    for one in footage:
+        log.info("Playing %s", one.name)
+        streams.append(through_node(first, one))
+        streams += [newest_frames(compiled_owl.NAME, peer, one) for peer in peers]
+    return streams
 
 
 def run_benchmark(
@@ -70,10 +69,12 @@ def run_benchmark(
     rounds: int,
     *,
     node: bool = False,
+    footage: Sequence[Footage] = (),
     score: Score | Mapping[str, Score] | None = None,
 ) -> Report:
     """`node` adds the real node, set up as the first case; `score` gives a model's accuracy.
 
+    With `node`, some made-up footage and any `footage` are played to it as a camera would.
     For several datasets, `score` is a mapping from their names.
     """
     scores = {"": score} if callable(score) else score or {}
@@ -90,18 +91,23 @@ def run_benchmark(
         if probe and node:
             first = cases[0]
             probe.start_node(
-                first.setup.model, first.setup.backend, first.setup.preset, first.texts
+                model=first.setup.model,
+                backend=first.setup.backend,
+                preset=first.setup.preset,
+                query="\n".join(first.texts),
+                follow=False,
             )
 
-            def through_node() -> Seconds:
+            def round_trip() -> Seconds:
                 return {WHOLE: probe.round_trip(cameras[first.size].next_frame())}
 
-            trips, *timed = interleave([through_node, *contenders], rounds)
+            trips, *timed = interleave([round_trip, *contenders], rounds)
             node_times = NodeTimes(len(trips), Spread(*probe.latency()), summarise(trips)[WHOLE])
         else:
             timed, node_times = interleave(contenders, rounds), None
 
-    following = _follow(cases[0], rounds * _FRAMES_A_ROUND) if node else None
+    played = [*footage, panning(rounds * RATE), still(rounds * RATE)] if node else []
+    streams = _streams(cases[0].setup, subjects, played)
     log.info("Measuring start-up and memory")
     rates: dict[str, float] = {}
     rows, costed = [], set()
@@ -134,4 +140,4 @@ def run_benchmark(
                 accuracies=accuracies,
             )
         )
-    return Report(machine.describe(), rates, rows, node_times, following=following)
+    return Report(machine.describe(), rates, rows, node_times, streams=streams)

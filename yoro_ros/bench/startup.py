@@ -1,16 +1,15 @@
 """Start-up time and memory, which only a process of its own can show. This is that process too."""
 
 import json
-import re
 import subprocess
 import sys
 import time
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 import torch
 
 from yoro_ros.bench.cases import Setup
+from yoro_ros.bench.process import megabytes
 from yoro_ros.engines import example_inputs
 from yoro_ros.errors import YoroError
 from yoro_ros.grounding.grounder import USUAL_SIZE, Grounder
@@ -37,12 +36,6 @@ def measure(setup: Setup) -> Startup:
     return Startup(**json.loads(child.stdout.splitlines()[-1]))
 
 
-def _megabytes(field: str) -> float:
-    # Not `getrusage`, whose peak is inherited from the parent process.
-    status = Path("/proc/self/status").read_text()
-    return int(re.findall(rf"{field}:\s*(\d+) kB", status)[0]) * 1024 / 1e6
-
-
 def _start(setup: Setup, started: float) -> Startup:
     subject = setup.load_as_served()
     subject.ground(example_inputs.scene(USUAL_SIZE), example_inputs.QUERIES[:1])
@@ -52,7 +45,7 @@ def _start(setup: Setup, started: float) -> Startup:
     # TensorRT allocates outside torch, so torch's own count would mislead there.
     counted = subject.device.type == "cuda" and subject.backend != "tensorrt"
     gpu = torch.cuda.max_memory_reserved() / 1e6 if counted else None
-    return Startup(first_box, _megabytes("VmRSS"), _megabytes("VmHWM"), gpu)
+    return Startup(first_box, megabytes("VmRSS"), megabytes("VmHWM"), gpu)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--no-peers", action="store_true", help="leave out OWL-ViT, yoro-base and pseudo-q")
     add("--seeded", action="store_true", help="random weights of the real shapes: no download")
-    add("--node", action="store_true", help="time the real node over DDS too, and follow")
+    add("--node", action="store_true", help="time the real node over DDS too, behind a camera")
+    about = "play these to the node too; each has its query and boxes in a .json beside it"
+    add("--footage", nargs="+", type=Path, default=[], metavar="VIDEO", help=about)
     add("--data", nargs="+", type=Path, help="score each model with real weights on these")
     add("--plot", type=Path, metavar="OUT.svg", help="draw accuracy against speed; needs --data")
     add_overwrite_option(parser)
@@ -53,6 +55,7 @@ def run(args: argparse.Namespace) -> None:
         check_output(args.plot, args.overwrite)
 
     from yoro_ros.bench.cases import plan
+    from yoro_ros.bench.footage import recorded
     from yoro_ros.bench.frames import load_pictures
     from yoro_ros.bench.report import as_text
     from yoro_ros.bench.run import run_benchmark
@@ -68,7 +71,8 @@ def run(args: argparse.Namespace) -> None:
 
         score = {str(data): scorer(data) for data in args.data}
     pictures = load_pictures(args.images)
-    report = run_benchmark(cases, pictures, args.rounds, node=args.node, score=score)
+    footage, node = [*map(recorded, args.footage)], args.node or bool(args.footage)
+    report = run_benchmark(cases, pictures, args.rounds, node=node, footage=footage, score=score)
     print(json.dumps(asdict(report), indent=2) if args.json else as_text(report), flush=True)
     if args.plot:
         with atomic_path(args.plot) as path:

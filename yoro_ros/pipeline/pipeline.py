@@ -120,7 +120,8 @@ class Pipeline:
             elif error := engines.exception():
                 request.give_up(*self._failure(error))
             else:
-                yield from self._answer(_batch(request, frame, waiting), frame, grounder)
+                with self._worker.working():
+                    yield from self._answer(_batch(request, frame, waiting), frame, grounder)
                 yield None
 
     def _frame_for(self, request: Request, grounder: "Grounder") -> Frame | None:
@@ -163,6 +164,7 @@ class Pipeline:
             locating.result()
             failure = None
         except Exception as error:
+            failure = Reason.ERROR, str(error)  # It stands if the fault is fatal.
             failure = self._failure(error)
         finally:
             if failure:

@@ -16,7 +16,7 @@ from yoro_ros.pipeline.request import Reply, Standing
 from yoro_ros.pipeline.schedule import Look, Schedule
 from yoro_ros.pipeline.stage import Stage
 from yoro_ros.pipeline.tracks import Tracks
-from yoro_ros.pipeline.worker import IDLE, POLL_SECONDS, Lane, Worker
+from yoro_ros.pipeline.worker import IDLE, Lane, Worker
 from yoro_ros.scene.answer import Answer
 from yoro_ros.scene.surface import COARSE
 
@@ -37,7 +37,7 @@ class Stream:
         self._unpublished: Frame | None = None
         self._unseen = 0
         self._not_before = self._published_until = -math.inf
-        self._model_is_free_until = self._masks_due = -math.inf
+        self._masks_due = -math.inf
         self._follower = Stage("follower", health.guarded(self._follow), capacity=2)
         self._locator = Stage("locator", health.guarded(self._locate), _MOST_AWAITING_DEPTH)
 
@@ -80,7 +80,7 @@ class Stream:
                 self._tracks.advance(frame)
                 self._unpublished = frame
                 # A model that is free takes this very frame, and its own answer is worth the wait.
-                if time.monotonic() > self._model_is_free_until or not request.queries:
+                if not (self._worker.is_free and request.queries):
                     self._publish()
             self._frames.put(frame)
             self._unseen += bool(request.queries)
@@ -97,7 +97,8 @@ class Stream:
                 if request and request.queries != prepared:
                     grounder.prepare(prepared := request.queries)
                 if request and (look := self._next_look(request, grounder, is_shared())):
-                    yield from self._look(request, look, grounder)
+                    with self._worker.working():
+                        yield from self._look(request, look, grounder)
                     yield None
                     continue
             except FatalDeviceError:
@@ -120,10 +121,8 @@ class Stream:
                     look = self._schedule.next(frame, request, self._tracks, presets)
             if look:
                 self._health.frames_dropped += max(self._unseen - 1, 0)
-                self._unseen = 0
-                self._model_is_free_until, self._not_before = -math.inf, look.frame.arrived
+                self._unseen, self._not_before = 0, look.frame.arrived
             else:
-                self._model_is_free_until = time.monotonic() + 2 * POLL_SECONDS
                 self._publish()
             return look
 

@@ -392,5 +392,5 @@ class Tracks:
 
     def _detection(self, track: _Track) -> Detection:
         assert self._frame
-        box = clip((track.trail[-1][1] / self._scale(self._frame)).tolist(), *self._frame.size)
-        return replace(track.detection, box=box)
+        box = np.round(track.trail[-1][1] / self._scale(self._frame), 3).tolist()
+        return replace(track.detection, box=clip(box, *self._frame.size))

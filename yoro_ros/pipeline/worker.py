@@ -4,8 +4,9 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from yoro_ros.pipeline.frame import Frame
@@ -20,7 +21,7 @@ Lane = Generator[str | None, None, None]
 """Endless work. It yields after each pass of the model, and `IDLE` if it had nothing to do."""
 Load = Callable[[], "Grounder"]
 
-POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.02
 LOAD_TIMEOUT_SECONDS = 2 * 3600.0
 """Far above a first download and engine build on a small Jetson."""
 
@@ -33,7 +34,7 @@ class Worker:
         self._held: Load | None = None
         self._grounder: Grounder | None = None
         self._builds: dict[object, Future[None]] = {}
-        self._busy_since = math.inf
+        self._busy_since, self._jobs = math.inf, 0
         self._failure: BaseException | None = None
         self._woken, self._stopping = threading.Event(), False
         self._thread = threading.Thread(None, self._run, "worker", daemon=True)
@@ -57,6 +58,19 @@ class Worker:
         self.load(None)
         self._thread.join(timeout)
         return not (self._thread.is_alive() or self.loading)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """For a lane, around its passes."""
+        self._jobs += 1
+        try:
+            yield
+        finally:
+            self._jobs -= 1
+
+    @property
+    def is_free(self) -> bool:
+        return not self._jobs
 
     @property
     def model(self) -> "Grounder | None":
@@ -104,7 +118,7 @@ class Worker:
                 self._woken.clear()
                 if not self._step():
                     self._busy_since = math.inf
-                    self._woken.wait(POLL_SECONDS)
+                    self._woken.wait(_POLL_SECONDS)
             self._hold(None)
         except BaseException as error:  # The node ends the process with it.
             self._failure = error

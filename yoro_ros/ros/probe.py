@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import rclpy
@@ -18,12 +18,13 @@ from vision_msgs.msg import Detection2DArray
 
 from yoro_ros.errors import YoroError
 from yoro_ros.ros.loopback import stay_on_loopback
-from yoro_ros.ros.messages import array_2d, entry_2d, image_message, stamp_ns
+from yoro_ros.ros.messages import array_2d, box_of, entry_2d, image_message, stamp_ns
 from yoro_ros.ros.protocol import LATCHED
-from yoro_ros.scene.answer import Answer
+from yoro_ros.scene.answer import Answer, Detection
 
 _START_SECONDS = 600.0
 _FRAME_SECONDS = 60.0
+_LAST_MESSAGE_SECONDS = 0.1
 
 
 class Probe:
@@ -42,7 +43,8 @@ class Probe:
         self._images = self._node.create_publisher(Image, "image", 1)
         self._child: subprocess.Popen[bytes] | None = None
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed on exit.
-        self._ready, self._answered, self._boxed = False, set[int](), set[int]()
+        self._ready = False
+        self._answered: dict[int, tuple[float, list[Detection]]] = {}
         self._figures: dict[str, str] = {}
 
     def __enter__(self) -> "Probe":
@@ -67,14 +69,11 @@ class Probe:
             array_2d(self._header(), [entry_2d(one.query, one.candidates[0]) for one in answers])
         )
 
-    def start_node(
-        self, model: str, backend: str, preset: str, texts: Sequence[str], follow: bool = False
-    ) -> None:
-        """Start a real `grounding_node`, and wait until it listens."""
-        settings = {"model": model, "backend": backend, "preset": preset, "query": "\n".join(texts)}
+    def start_node(self, **parameters: object) -> int:
+        """Start a real `grounding_node`, wait until it listens, and return its process id."""
         command = [sys.executable, "-m", "yoro_ros.ros.main", "--ros-args"]
         command += ["-r", f"__ns:={self._namespace}", "-r", "/diagnostics:=diagnostics"]
-        for name, value in {**settings, "follow": follow}.items():
+        for name, value in parameters.items():
             command += ["-p", f"{name}:={json.dumps(value)}"]
         self._child = subprocess.Popen(command, stdout=self._log, stderr=self._log)
 
@@ -86,6 +85,7 @@ class Probe:
             lambda: self._ready and self._images.get_subscription_count() > 0, _START_SECONDS
         )
         self._wait(lambda: self._figures.get("state") == "active", _FRAME_SECONDS)
+        return self._child.pid
 
     def round_trip(self, rgb: np.ndarray) -> float:
         """Seconds from publishing `rgb` until its detections are back."""
@@ -95,33 +95,25 @@ class Probe:
         self._wait(lambda: stamp_ns(message.header) in self._answered, _FRAME_SECONDS)
         return time.perf_counter() - started
 
-    def film(self, next_frame: Callable[[], np.ndarray], rate: float, count: int) -> int:
-        """Play frames as a camera does. Returns how many of `count` got a box.
-
-        The count begins when the first frame is answered.
-        """
-        sent, due = set[int](), time.monotonic()
-        deadline = due + _FRAME_SECONDS
-        while len(sent) < count:
-            header = self._header()
-            sent.update([stamp_ns(header)] if self._answered else [])
-            self._images.publish(image_message(next_frame(), header))
-            due += 1 / rate
+    def film(
+        self, frames: Iterable[np.ndarray], rate: float
+    ) -> dict[int, tuple[float, list[Detection]]]:
+        """Play frames as a camera does. For each that is answered: the delay, and its boxes."""
+        stamps, due = [], time.monotonic()
+        for rgb in frames:
             while (left := due - time.monotonic()) > 0:
                 self._executor.spin_once(timeout_sec=left)
-            if not sent and due > deadline:
-                raise self._silence()
-        self._await_figures()
-        return len(sent & self._boxed)
-
-    def figure(self, key: str) -> float:
-        """From the node's last diagnostics."""
-        return float(self._figures[key])
+            stamps.append(stamp_ns(header := self._header()))
+            self._images.publish(image_message(rgb, header))
+            self._executor.spin_once(timeout_sec=0)
+            due += 1 / rate
+        self._wait(lambda: time.monotonic() > due + _LAST_MESSAGE_SECONDS, _FRAME_SECONDS)
+        return {n: self._answered[one] for n, one in enumerate(stamps) if one in self._answered}
 
     def latency(self) -> tuple[float, float]:
         """The node's own median and 99th percentile, in ms, from arrival to publishing."""
         self._await_figures()
-        return self.figure("latency_median_ms"), self.figure("latency_p99_ms")
+        return float(self._figures["latency_median_ms"]), float(self._figures["latency_p99_ms"])
 
     def _await_figures(self) -> None:
         for _ in range(2):  # The first may have been queued before the last frame.
@@ -132,9 +124,10 @@ class Probe:
         self._ready = message.data
 
     def _on_detections(self, message: Detection2DArray) -> None:
-        self._answered.add(stamp_ns(message.header))
-        if message.detections:
-            self._boxed.add(stamp_ns(message.header))
+        stamp, now = stamp_ns(message.header), self._node.get_clock().now().nanoseconds
+        scored = ((one, one.results[0].hypothesis.score) for one in message.detections)
+        boxes = [Detection(box_of(one), score, id=one.id) for one, score in scored]
+        self._answered[stamp] = ((now - stamp) / 1e9, boxes)
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         self._figures = {pair.key: pair.value for pair in message.status[0].values}
