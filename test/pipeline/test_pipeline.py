@@ -48,6 +48,7 @@ class Rig:
     def __init__(self):
         self.model, self.worker, self.published = BlobGrounder(), Worker(), []
         self.pipeline = Pipeline(self.worker, Health(logging.getLogger("pipeline")))
+        self.model.warm_up((640, 480))
         self.worker.load(lambda: self.model)
         wait_for(lambda: self.worker.model)
         self.pipeline.open()

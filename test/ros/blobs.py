@@ -124,6 +124,10 @@ class BlobGrounder:
 class ReasoningBlobs(BlobGrounder):
     """The real parser and reasoning, on squares."""
 
+    def squares(self, rgb, text):
+        plain = ((tuple(map(float, one.box)), one) for one in super().squares(rgb, text))
+        return [replace(one, box=box, score=float(one.score)) for box, one in plain]
+
     def answer(self, rgb, text, threshold, distance):
         found = {phrase: self.squares(rgb, phrase.text) for phrase in parse(text).phrases}
         return answer(text, parse(text), Sightings(found, size_of(rgb), threshold, distance))

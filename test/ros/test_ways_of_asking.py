@@ -56,13 +56,13 @@ def ways(robot, capsys):
 def test_the_same_answers_and_the_same_refusals(robot, ways, thorough, score):
     robot.start(ask_timeout=60, thorough=thorough).film(TWO)
     for query, expected in {
-        "the smaller red square": (FOUND, "", pytest.approx(score, abs=0.1), RED),
+        "the left red square": (FOUND, "", pytest.approx(score, abs=0.1), RED),
         "a blue square": (NOT_THERE, "", pytest.approx(0.125, abs=0.05), None),
         "???": (REFUSED, "invalid", -1, None),
         "run out of memory": (REFUSED, "error", -1, None),
     }.items():
-        (answer,) = {way(query) for way in ways}
-        assert answer == expected, query
+        first, *others = [way(query) for way in ways]
+        assert first == expected and others == [first] * 3, query
     assert robot.transition("deactivate")
     assert {way("red square") for way in ways} == {(REFUSED, "not_ready", -1, None)}
 
@@ -71,7 +71,7 @@ def test_yoro_ground_gives_them_too(robot, ways, capsys, monkeypatch, tmp_path):
     robot.start(ask_timeout=60).film(TWO)
     Image.fromarray(TWO).save(path := tmp_path / "two.png")
     monkeypatch.setattr(options, "load_grounder", lambda args: robot.model)
-    for query in ("the smaller red square", "a blue square", "???"):
+    for query in ("the left red square", "a blue square", "???"):
         outcome, _, score, box = ways[0](query)
         main(["ground", str(path), query, "--json"])
         (one,) = json.loads(capsys.readouterr().out)

@@ -47,20 +47,19 @@ class Schedule:
     def __init__(self) -> None:
         self._whole, self._full = _Past(), _Past()
         self._last: Look | None = None
-        self._due = -math.inf
+        self._was_due = -math.inf
 
     def next(
         self, frame: Frame, request: Standing, tracks: Tracks, presets: Sequence[str]
     ) -> Look | None:
         """`presets` are the passes to choose from, cheapest first."""
         is_new = not self._last or frame is not self._last.frame
-        if request.max_rate and is_new and frame.arrived < self._due:
+        period = 1 / request.max_rate if request.max_rate and is_new else 0.0
+        if period and frame.arrived < self._was_due + period:
             return None
         look = self._choose(frame, is_new, request, tracks, presets)
-        if look and request.max_rate and is_new:
-            # Counted from when the last was due, so that waiting for frames costs no rate.
-            period = 1 / request.max_rate
-            self._due = max(self._due, frame.arrived - period / 2) + period
+        if look and period:  # From when the last was due, so that waiting for frames costs no rate.
+            self._was_due = max(self._was_due + period, frame.arrived - period / 2)
         if look and not look.target:
             self._whole = _Past(frame.arrived, frame.picture.thumbnail, self._whole.seconds)
             self._full = self._full if look.is_cheap or len(presets) == 1 else self._whole
