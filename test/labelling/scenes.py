@@ -5,7 +5,7 @@ import numpy as np
 
 from yoro_ros.labelling.detector import Detector
 from yoro_ros.labelling.queries import read_scene
-from yoro_ros.labelling.scene_graph import PROBES, Sighting
+from yoro_ros.labelling.scene_graph import PROBES, DetectorOutput
 from yoro_ros.labelling.vocabulary import Vocabulary
 from yoro_ros.scene.colours import COLOURS
 
@@ -37,7 +37,7 @@ def sight(objects, vocabulary=VOCABULARY):
         noun = vocabulary.nouns.index(vocabulary["person" if name in PROBES["person"] else name])
         boxes[patch], nouns[patch] = box, noun
         scores[patch, 0] = best[noun] = score[0] if score else 0.8
-    return Sighting(boxes, nouns, scores, probes, best)
+    return DetectorOutput(boxes, nouns, scores, probes, best)
 
 
 def objects_of(objects, vocabulary=VOCABULARY):

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from yoro_ros.datasets import Sample
 from yoro_ros.errors import YoroError
 from yoro_ros.labelling.descriptions import Description, Selector
-from yoro_ros.labelling.grammar import Writer
-from yoro_ros.labelling.queries import Options, QueryWriter
+from yoro_ros.labelling.grammar import Realiser
+from yoro_ros.labelling.queries import Options, QuerySampler
 from yoro_ros.labelling.scene_graph import Fact
 from yoro_ros.labelling.statistics import describe
 from yoro_ros.labelling.vocabulary import Vocabulary, built_in_nouns, read_nouns
@@ -24,8 +24,8 @@ from .test_descriptions import PEOPLE, TABLE
 
 def queries_of(objects, vocabulary=VOCABULARY, count=1000):
     best = sight(objects, vocabulary).best
-    writer = QueryWriter(objects_of(objects, vocabulary), best, vocabulary, Random(0))
-    return writer.write(Options(per_image=count))
+    sampler = QuerySampler(objects_of(objects, vocabulary), best, vocabulary, Random(0))
+    return sampler.sample(Options(per_image=count))
 
 
 def index_of(query, objects):
@@ -78,24 +78,24 @@ def test_a_garment_alone_means_its_wearer():
 
 
 def test_all_eleven_templates_of_the_paper_occur():
-    writer, orders = Writer(Random(0)), set()
+    realiser, orders = Realiser(Random(0)), set()
     letters = {"man": "N", "standing": "A", "right": "R"}
     for facts in ((), (Fact("pose", "standing"),)):
         for selector in (None, Selector("right")):
             for _ in range(1500):
-                text, _ = writer.write(Description("man", facts, selector=selector), "terse")
+                text, _ = realiser.realise(Description("man", facts, selector=selector), "terse")
                 orders.add("".join(letters.get(word, "") for word in text.split()))
     assert orders >= {"N", "NA", "AN", "NR", "RN", "NAR", "NRA", "ANR", "ARN", "RNA", "RAN"}
 
 
 @pytest.mark.parametrize("noun", ["cup", "{x} (a|b)", "tüv"])
 def test_the_span_is_the_head_noun_as_the_user_wrote_it(noun):
-    writer, description = (
-        Writer(Random(0)),
+    realiser, description = (
+        Realiser(Random(0)),
         Description(noun, (Fact("colour", "red"),), (), Selector("left", 1)),
     )
     for style in ("terse", "long", "command") * 20:
-        text, ((start, end),) = writer.write(description, style)
+        text, ((start, end),) = realiser.realise(description, style)
         assert text[start:end] == noun
 
 

@@ -18,9 +18,7 @@ from yoro_ros.scene.answer import Box
 from yoro_ros.scene.images import read_size
 
 log = logging.getLogger(__name__)
-_MOST_ABSENT = (
-    20  # With more categories than this, rows about the absent ones would drown the rest.
-)
+_MOST_ABSENT = 20  # With more categories, rows about the absent ones would drown the rest.
 
 
 class Annotated(NamedTuple):
@@ -28,6 +26,11 @@ class Annotated(NamedTuple):
 
     size: tuple[float, float] | None
     boxes: list[tuple[str, Box]]
+
+    def scaled(self, size: tuple[int, int]) -> list[tuple[str, Box]]:
+        """The boxes in the pixels of the file, which has this size."""
+        x, y = (ours / theirs for ours, theirs in zip(size, self.size or size, strict=True))
+        return [(name, (x0 * x, y0 * y, x1 * x, y1 * y)) for name, (x0, y0, x1, y1) in self.boxes]
 
 
 def read_boxes(path: Path) -> tuple[list[str], dict[str, Annotated]]:
@@ -63,25 +66,9 @@ def read_coco(path: Path, images: Path | None) -> list[Sample]:
     for file, (_, boxes) in annotated.items():
         image, present = (images or path.parent).resolve() / file, dict(boxes)
         for name in filter(None, names if len(names) <= _MOST_ABSENT else present):
-            samples.append(example_row(image, name, [box for one, box in boxes if one == name]))
+            own = [box for one, box in boxes if one == name]
+            samples.append(Sample.of_all(image, name, own, kind=EXAMPLE))
     return samples
-
-
-def example_row(image: Path, name: str, boxes: Sequence[Box], labelled_by: str = "") -> Sample:
-    """A row that says where all things of this name are, or that there is none."""
-    first, others = boxes[0] if boxes else None, tuple(boxes[1:])
-    spans = ((0, len(name)),)
-    return Sample(
-        image,
-        name,
-        first,
-        spans,
-        kind=EXAMPLE,
-        others=others,
-        category=name,
-        labelled_by=labelled_by,
-        every=True,
-    )
 
 
 def _complete(samples: Sequence[Sample]) -> Sequence[Sample]:

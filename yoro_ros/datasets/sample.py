@@ -1,7 +1,9 @@
 """The one sample type that every dataset becomes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from yoro_ros.scene.answer import Box
 
@@ -26,6 +28,17 @@ class Sample:
     labelled_by: str = ""  # the model that wrote the row; empty for people's labels
     line: int = field(default=0, compare=False)  # in its manifest, from 1
     every: bool = False  # all of `boxes` are asked for, not any one of them
+
+    @classmethod
+    def of(cls, image: Path, text: str, boxes: Sequence[Box], **fields: Any) -> "Sample":
+        """`boxes` are all the right answers, and none where the thing is absent."""
+        return cls(image, text, boxes[0] if boxes else None, others=tuple(boxes[1:]), **fields)
+
+    @classmethod
+    def of_all(cls, image: Path, name: str, boxes: Sequence[Box], **fields: Any) -> "Sample":
+        """A row that says where all things of this name are, or that there is none."""
+        spans = ((0, len(name)),)
+        return cls.of(image, name, boxes, spans=spans, category=name, every=True, **fields)
 
     @property
     def boxes(self) -> tuple[Box, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from yoro_ros.labelling.objects import ON_THE_HEAD
-from yoro_ros.labelling.scene_graph import PROBES, Fact, SceneObject, Sighting
+from yoro_ros.labelling.scene_graph import PROBES, DetectorOutput, Fact, SceneObject
 from yoro_ros.labelling.vocabulary import ATTACHED
 from yoro_ros.scene.answer import Box
 from yoro_ros.scene.boxes import area, intersection, iou
@@ -36,7 +36,7 @@ _GARMENT_LOGIT = {"top": -3.3, "bottom": -2.2}
 _GARMENT_ROWS = {"top": (0.2, 0.8), "bottom": (0.5, 0.95)}
 
 
-def read_attributes(objects: Sequence[SceneObject], sighting: Sighting, rgb: Pixels) -> None:
+def read_attributes(objects: Sequence[SceneObject], detected: DetectorOutput, rgb: Pixels) -> None:
     solid = [obj for obj in objects if obj.sure and obj.role not in ATTACHED | {"place"}]
     people = [obj for obj in objects if obj.role == "person"]
     for obj in objects:
@@ -46,14 +46,14 @@ def read_attributes(objects: Sequence[SceneObject], sighting: Sighting, rgb: Pix
             if other.area < 0.7 * obj.area and other.share_inside(obj) > 0.5
         ]
         if obj.role == "person":
-            _read_age_and_gender(obj, sighting)
+            _read_age_and_gender(obj, detected)
             for slot in ("top", "bottom"):
-                _read_garment(obj, slot, people, sighting, rgb, cover)
+                _read_garment(obj, slot, people, detected, rgb, cover)
         else:
-            _read_colour(obj, "colour", "", obj.box, obj.patch, sighting, rgb, cover)
+            _read_colour(obj, "colour", "", obj.box, obj.patch, detected, rgb, cover)
         _read_framing(obj)
     for obj in objects:
-        _read_accessory(obj, people, sighting)
+        _read_accessory(obj, people, detected)
     for person in people:
         _read_lacking(person, people)
 
@@ -64,13 +64,13 @@ def _read_colour(
     item: str,
     box: Box,
     patch: int | None,
-    sighting: Sighting,
+    detected: DetectorOutput,
     rgb: Pixels,
     cover: Sequence[Box],
 ) -> None:
     """Without a patch there are only pixels, which make colours possible but never sure."""
     shares, lightness = colour_shares(rgb, box, cover)
-    logits = np.zeros(1, np.float32) if patch is None else sighting.probes["colour"][patch]
+    logits = np.zeros(1, np.float32) if patch is None else detected.probes["colour"][patch]
     odds = colour_odds(shares, logits)
     if slot != "bottom":
         obj.lightness = lightness
@@ -94,11 +94,11 @@ def _read_colour(
         obj.learn(Fact(slot, "light", item))
 
 
-def _read_age_and_gender(person: SceneObject, sighting: Sighting) -> None:
+def _read_age_and_gender(person: SceneObject, detected: DetectorOutput) -> None:
     """Guesses from appearance, made because people refer to each other with these words."""
     margins = dict.fromkeys(["male", "female", "child", "adult"], 0.0)
     if person.patch is not None:
-        man, woman, boy, girl, child, baby = sighting.probes["person"][person.patch].tolist()
+        man, woman, boy, girl, child, baby = detected.probes["person"][person.patch].tolist()
         male, young = man + boy - woman - girl, boy + girl - man - woman
         if max(man, woman, boy, girl, child) > -3.5:
             margins = {"male": male, "female": -male, "child": young, "adult": -young}
@@ -119,30 +119,30 @@ def _read_garment(
     person: SceneObject,
     slot: str,
     people: Sequence[SceneObject],
-    sighting: Sighting,
+    detected: DetectorOutput,
     rgb: Pixels,
     cover: Sequence[Box],
 ) -> None:
-    patch = _garment_patch(person, slot, people, sighting)
+    patch = _garment_patch(person, slot, people, detected)
     if patch is None:
         x0, y0, x1, _ = person.box
         start, end = (0.2, 0.6) if slot == "top" else (0.55, 0.95)
         box = (x0, y0 + start * person.height, x1, y0 + end * person.height)
-        _read_colour(person, slot, "", box, None, sighting, rgb, cover)
+        _read_colour(person, slot, "", box, None, detected, rgb, cover)
         return
-    logits = sighting.probes[slot][patch] - _GARMENT_DOUBT[slot]
+    logits = detected.probes[slot][patch] - _GARMENT_DOUBT[slot]
     item = PROBES[slot][logits.argmax()]
     if item in ("dress", "skirt") and "female" not in person.words:
         item = PROBES[slot][0]
-    box = tuple(sighting.boxes[patch].tolist())
-    _read_colour(person, slot, item, box, patch, sighting, rgb, cover)
+    box = tuple(detected.boxes[patch].tolist())
+    _read_colour(person, slot, item, box, patch, detected, rgb, cover)
     for name, logit in zip(PROBES[slot], logits, strict=True):
         if logit > logits.max() - 0.7:
             person.possible_facts.add(("garment", name))
     if item != PROBES[slot][0]:
         person.learn(Fact("garment", item, item))
     if slot == "top":
-        plain, *patterned = sighting.probes["pattern"][patch].tolist()
+        plain, *patterned = detected.probes["pattern"][patch].tolist()
         for pattern, logit in zip(("striped", "plaid"), patterned, strict=True):
             if logit > plain + 0.6 and logit == max(patterned):
                 person.learn(Fact(slot, pattern, item))
@@ -151,20 +151,20 @@ def _read_garment(
 
 
 def _garment_patch(
-    person: SceneObject, slot: str, people: Sequence[SceneObject], sighting: Sighting
+    person: SceneObject, slot: str, people: Sequence[SceneObject], detected: DetectorOutput
 ) -> int | None:
     """The patch that shows this person's garment. It may be too faint to count as a detection."""
     if person.area < 0.004:
         return None
-    logits = sighting.probes[slot].max(axis=1)
+    logits = detected.probes[slot].max(axis=1)
     patches = np.flatnonzero(logits > _GARMENT_LOGIT[slot])
-    boxes = sighting.boxes[patches]
+    boxes = detected.boxes[patches]
     sizes, row = area(boxes), ((boxes[:, 1] + boxes[:, 3]) / 2 - person.box[1]) / person.height
     low, high = _GARMENT_ROWS[slot]
     fits = (intersection(boxes, person.box) > 0.85 * sizes) & (low < row) & (row < high)
     fits &= (sizes > 0.1 * person.area) & (sizes < 0.95 * person.area)
     for patch in sorted(patches[fits].tolist(), key=lambda patch: -logits[patch]):
-        box = sighting.boxes[patch]
+        box = detected.boxes[patch]
         others = [other.box for other in people if other.sure and other is not person]
         around = np.array([person.box, *others])
         holds = intersection(around, box) > 0.85 * area(box)
@@ -173,7 +173,9 @@ def _garment_patch(
     return None
 
 
-def _read_accessory(item: SceneObject, people: Sequence[SceneObject], sighting: Sighting) -> None:
+def _read_accessory(
+    item: SceneObject, people: Sequence[SceneObject], detected: DetectorOutput
+) -> None:
     name = item.noun.name
     if name != "hair" and name not in ACCESSORIES:
         return
@@ -182,7 +184,7 @@ def _read_accessory(item: SceneObject, people: Sequence[SceneObject], sighting: 
         return
     slot, facts = ACCESSORIES.get(name, "hair"), []
     if name == "hair" and item.patch is not None:
-        logits = sighting.probes["hair"][item.patch]
+        logits = detected.probes["hair"][item.patch]
         shade = PROBES["hair"][logits.argmax()].split()[0]
         shade = "dark" if item.lightness < 0.22 else shade
         possible = {shade, *(["dark"] if item.lightness < 0.4 else [])}

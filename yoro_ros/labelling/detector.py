@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from yoro_ros.engines.cache import EngineCache
 from yoro_ros.engines.offline import fast_encoder
 from yoro_ros.engines.preprocess import resize_to
-from yoro_ros.labelling.scene_graph import PROBES, Sighting
+from yoro_ros.labelling.scene_graph import PROBES, DetectorOutput
 from yoro_ros.labelling.vocabulary import Vocabulary, built_in_nouns
 from yoro_ros.model.geometry import to_corners
 from yoro_ros.model.open.backbones import Patches
@@ -63,14 +63,14 @@ class Detector:
         return resize_to(rgb, (self.side, self.side), "area")
 
     @torch.no_grad()
-    def __call__(self, squares: Sequence[NDArray[np.uint8]]) -> list[Sighting]:
+    def __call__(self, squares: Sequence[NDArray[np.uint8]]) -> list[DetectorOutput]:
         tower = self._tower
         pixels = torch.stack([torch.from_numpy(square).to(self.device) for square in squares])
         with torch.autocast("cuda", torch.float16, enabled=self.on_gpu):
             features = tower(pixels)
-        return self.read(Patches(*(part.float() for part in features[:3])))
+        return self.read(Patches(*(part.float() for part in features)))
 
-    def read(self, patches: Patches) -> list[Sighting]:
+    def read(self, patches: Patches) -> list[DetectorOutput]:
         nouns, *probes = patches.logits(self._phrases).split(self._sizes, dim=-1)
         # The detector answers to "man" or "girl" more readily than to "person".
         nouns[..., self._person] = nouns[..., self._person].maximum(probes[0].amax(-1))
@@ -79,7 +79,7 @@ class Detector:
         boxes = to_corners(patches.boxes).clamp(0, 1)
         arrays = [part.cpu().numpy() for part in (boxes, indices, scores, best, *probes)]
         return [
-            Sighting(box, noun, score, dict(zip(PROBES, probed, strict=True)), highest)
+            DetectorOutput(box, noun, score, dict(zip(PROBES, probed, strict=True)), highest)
             for box, noun, score, highest, *probed in zip(*arrays, strict=True)
         ]
 

@@ -63,8 +63,7 @@ def show_frames(grounder: Grounder, clip: Source, boxes: Mapping[str, Annotated]
 
 
 def _scaled(annotated: Annotated, rgb: Pixels) -> list[tuple[str, Box]]:
-    scale = np.tile(np.divide(size_of(rgb), annotated.size or size_of(rgb)), 2)
-    return [(name_key(name), tuple((scale * box).tolist())) for name, box in annotated.boxes]
+    return [(name_key(name), box) for name, box in annotated.scaled(size_of(rgb))]
 
 
 @dataclass

@@ -56,14 +56,14 @@ def indefinite(phrase: str) -> str:
     return f"{'an' if phrase.lstrip(_OPEN).startswith((*'aeio', 'um')) else 'a'} {phrase}"
 
 
-class Writer:
+class Realiser:
     """A `strict` one uses no wording that says less than its description, and so might be true."""
 
     def __init__(self, random: Random, strict: bool = False) -> None:
         self._random, self._strict = random, strict
         self._phrases = phrases()
 
-    def write(
+    def realise(
         self, description: Description, style: str
     ) -> tuple[str, tuple[tuple[int, int], ...]]:
         """The query, and its head noun's span if it has one.

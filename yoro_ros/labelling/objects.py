@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from yoro_ros.labelling.scene_graph import SceneObject, Sighting
+from yoro_ros.labelling.scene_graph import DetectorOutput, SceneObject
 from yoro_ros.labelling.vocabulary import ATTACHED, Noun, Vocabulary
 from yoro_ros.scene.answer import Box
 from yoro_ros.scene.boxes import iou
@@ -20,7 +20,7 @@ ON_THE_HEAD = frozenset(
 
 
 def find_objects(
-    sighting: Sighting,
+    detected: DetectorOutput,
     vocabulary: Vocabulary,
     confidence: float,
     given: Sequence[tuple[str, Box]] = (),
@@ -28,18 +28,18 @@ def find_objects(
     """Every object once: sure from `confidence` up, and doubtful from a third of that."""
     objects = [SceneObject(vocabulary[name], box, given=True) for name, box in given]
     for obj in objects:
-        ious = iou(sighting.boxes, obj.box)
-        fit = (ious > 0.5) * ious**2 * sighting.scores[:, 0]
+        ious = iou(detected.boxes, obj.box)
+        fit = (ious > 0.5) * ious**2 * detected.scores[:, 0]
         obj.patch = int(fit.argmax()) if fit.any() else None
 
     strongest: dict[Noun, float] = {}
-    order = np.argsort(-sighting.scores[:, 0], kind="stable")[: 2 * MAX_DETECTIONS]
+    order = np.argsort(-detected.scores[:, 0], kind="stable")[: 2 * MAX_DETECTIONS]
     for patch in order.tolist():
-        scores = sighting.scores[patch].tolist()
+        scores = detected.scores[patch].tolist()
         if scores[0] < confidence / 3 or len(objects) >= len(given) + MAX_DETECTIONS:
             break
-        noun, *runners_up = (vocabulary.nouns[index] for index in sighting.nouns[patch])
-        found = SceneObject(noun, tuple(sighting.boxes[patch].tolist()), scores[0], patch=patch)
+        noun, *runners_up = (vocabulary.nouns[index] for index in detected.nouns[patch])
+        found = SceneObject(noun, tuple(detected.boxes[patch].tolist()), scores[0], patch=patch)
         # Beside a clear instance, a faint one is usually something else.
         relative = found.score / strongest.setdefault(noun, found.score)
         if relative < 0.2 or min(found.width, found.height) < MIN_SIDE:
@@ -64,15 +64,15 @@ def _absorbs(obj: SceneObject, weaker: SceneObject) -> bool:
     if not inside:
         return False
     shared = inside * weaker.area
-    ious = shared / (obj.area + weaker.area - shared)
+    overlap = shared / (obj.area + weaker.area - shared)
     akin = obj.noun.name in weaker.noun.words or weaker.noun.name in obj.noun.words
     if akin or (obj.given and obj.noun.name in weaker.possible_words):
         piece_or_heap = max(inside, shared / obj.area) > 0.85
-        if ious > SAME_NOUN_IOU or (piece_or_heap and weaker.score < 0.7 * obj.score):
-            if weaker.sure and ious > SAME_NOUN_IOU:
+        if overlap > SAME_NOUN_IOU or (piece_or_heap and weaker.score < 0.7 * obj.score):
+            if weaker.sure and overlap > SAME_NOUN_IOU:
                 obj.name_as(weaker.noun, 0.5)
             return True
-    if ious > SAME_OBJECT_IOU and (weaker.role in ATTACHED) == (obj.role in ATTACHED):
+    if overlap > SAME_OBJECT_IOU and (weaker.role in ATTACHED) == (obj.role in ATTACHED):
         if weaker.noun.role == "person" and not obj.given:
             return False
         obj.possible_words |= weaker.possible_words

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from yoro_ros.labelling.attributes import read_attributes
 from yoro_ros.labelling.descriptions import ANY, SALIENT_SHARE, Description, fitting, resolve
-from yoro_ros.labelling.grammar import Writer
+from yoro_ros.labelling.grammar import Realiser
 from yoro_ros.labelling.objects import find_objects
 from yoro_ros.labelling.proposals import Proposer
 from yoro_ros.labelling.relations import link_objects
-from yoro_ros.labelling.scene_graph import SceneObject, Sighting
+from yoro_ros.labelling.scene_graph import DetectorOutput, SceneObject
 from yoro_ros.labelling.twins import TWIN_KINDS, WRONG_COLOUR, Twins
 from yoro_ros.labelling.vocabulary import ATTACHED, Noun, Vocabulary
 from yoro_ros.scene.answer import Box
@@ -47,18 +47,18 @@ class Query(NamedTuple):
 
 def read_scene(
     rgb: NDArray[np.uint8],
-    sighting: Sighting,
+    detected: DetectorOutput,
     vocabulary: Vocabulary,
     confidence: float,
     given: Sequence[tuple[str, Box]] = (),
 ) -> list[SceneObject]:
-    objects = find_objects(sighting, vocabulary, confidence, given)
-    read_attributes(objects, sighting, rgb)
+    objects = find_objects(detected, vocabulary, confidence, given)
+    read_attributes(objects, detected, rgb)
     link_objects(objects)
     return objects
 
 
-class QueryWriter:
+class QuerySampler:
     """`best` is the detector's highest score for each noun of the vocabulary."""
 
     def __init__(
@@ -70,7 +70,7 @@ class QueryWriter:
     ) -> None:
         self._objects, self._vocabulary, self._random = objects, vocabulary, random
         self._proposer = Proposer(objects, vocabulary.held_out, random)
-        self._writer = Writer(random)
+        self._realiser = Realiser(random)
         self._targets = [
             obj
             for obj in objects
@@ -83,7 +83,7 @@ class QueryWriter:
         self._twins = Twins(objects, list(everyday), vocabulary.held_out)
         self._name_main_group()
 
-    def write(self, options: Options) -> list[Query]:
+    def sample(self, options: Options) -> list[Query]:
         """Up to `per_image` different queries; fewer where there is little to say."""
         random = self._random
         queries: dict[str, Query] = {}
@@ -140,7 +140,7 @@ class QueryWriter:
             return None
         if description.head not in noun.names and noun.role != "person":
             return None  # no zebra does not mean no animal
-        return Query(*self._writer.write(description, style), (), "absent", noun.name)
+        return Query(*self._realiser.realise(description, style), (), "absent", noun.name)
 
     def _twin(self, style: str) -> Query | None:
         if not self._targets:
@@ -151,13 +151,13 @@ class QueryWriter:
         true = self._proposer.propose(target, shape if changed in shape else changed)
         if not (twins := true and self._twins(target, true, kind)):
             return None
-        text, spans = Writer(random, strict=True).write(random.choice(twins), style)
+        text, spans = Realiser(random, strict=True).realise(random.choice(twins), style)
         return Query(text, spans, (), kind, target.noun.name)
 
     def _query(
         self, description: Description, style: str, objects: Sequence[SceneObject], kind: str
     ) -> Query:
-        text, spans = self._writer.write(description, style)
+        text, spans = self._realiser.realise(description, style)
         boxes = tuple(obj.box for obj in objects)
         return Query(text, spans, boxes, kind, objects[0].noun.name, objects[0].given)
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -26,8 +26,8 @@ from yoro_ros.labelling.detector import Detector
 from yoro_ros.labelling.examples import Carrier
 from yoro_ros.labelling.journal import Journal
 from yoro_ros.labelling.vocabulary import mention_of
-from yoro_ros.labelling.writer import RowWriter, Seen, start_worker, write_in_worker
-from yoro_ros.scene.images import Pixels
+from yoro_ros.labelling.writer import DetectedFrame, RowWriter
+from yoro_ros.scene.images import Pixels, size_of
 from yoro_ros.sources.frames import Duplicates, Source, SourceFrame
 
 log = logging.getLogger(__name__)
@@ -93,14 +93,16 @@ class Labelling:
             lambda row: row["bbox"] or not (row["category"] in names or mention.search(row["text"]))
         )
 
-    def write_rows(self, batches: Iterable[list[Seen]], workers: int) -> Iterator[tuple[str, str]]:
+    def write_rows(
+        self, batches: Iterable[list[DetectedFrame]], workers: int
+    ) -> Iterator[tuple[str, str]]:
         if workers < 2:
-            yield from ((seen.name, self.writer(seen)) for batch in batches for seen in batch)
+            yield from chain.from_iterable(map(self.writer.write_batch, batches))
             return
         # Spawned: a fork would copy CUDA's state and the loader's threads.
         context = multiprocessing.get_context("spawn")
-        with ProcessPoolExecutor(workers, context, start_worker, (self.writer,)) as pool:
-            for done in _ahead(pool, write_in_worker, batches, 3 * workers):
+        with ProcessPoolExecutor(workers, context) as pool:
+            for done in _ahead(pool, self.writer.write_batch, batches, 3 * workers):
                 yield from done
 
     def _distinct_frames(self, detector: Detector) -> Iterator[_Loaded]:
@@ -124,20 +126,22 @@ class Labelling:
             for frame, rgb in reversed(list(carrier.carry(loaded.frame, loaded.rgb))):
                 yield _prepared(detector, frame, rgb)
 
-    def _detect(self, frames: Iterable[_Loaded], detector: Detector) -> Iterator[list[Seen]]:
+    def _detect(
+        self, frames: Iterable[_Loaded], detector: Detector
+    ) -> Iterator[list[DetectedFrame]]:
         pending = (loaded for loaded in frames if loaded.frame.name not in self.journal.done)
         while batch := list(islice(pending, detector.batch_size)):
-            sightings = detector([loaded.square for loaded in batch])
+            outputs = detector([loaded.square for loaded in batch])
             yield [
-                Seen(
+                DetectedFrame(
                     frame.name,
                     relative_name(frame.path or self._save(frame, rgb), self.manifest.parent),
-                    (rgb.shape[1], rgb.shape[0]),
+                    size_of(rgb),
                     small,
-                    sighting,
+                    detected,
                     self.annotations.get(frame.name),
                 )
-                for (frame, rgb, _, small), sighting in zip(batch, sightings, strict=True)
+                for (frame, rgb, _, small), detected in zip(batch, outputs, strict=True)
             ]
 
     def _save(self, frame: SourceFrame, rgb: Pixels) -> Path:

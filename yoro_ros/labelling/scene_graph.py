@@ -21,7 +21,7 @@ PROBES = {
 }
 
 
-class Sighting(NamedTuple):
+class DetectorOutput(NamedTuple):
     """The detector's view of one image: P patches, V nouns."""
 
     boxes: NDArray[np.float32]  # [P, 4] corners, as fractions of the image

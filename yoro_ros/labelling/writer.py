@@ -1,5 +1,6 @@
 """One frame's manifest rows. It imports no torch, so that worker processes start quickly."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -8,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yoro_ros.datasets.coco import Annotated, example_row
+from yoro_ros.datasets.coco import Annotated
 from yoro_ros.datasets.manifest import manifest_line
-from yoro_ros.datasets.sample import Sample
-from yoro_ros.labelling.queries import Options, QueryWriter, read_scene
-from yoro_ros.labelling.scene_graph import Sighting
+from yoro_ros.datasets.sample import EXAMPLE, Sample
+from yoro_ros.labelling.queries import Options, QuerySampler, read_scene
+from yoro_ros.labelling.scene_graph import DetectorOutput
 from yoro_ros.labelling.vocabulary import Vocabulary
 from yoro_ros.scene.answer import Box
 from yoro_ros.scene.boxes import area, clip
@@ -21,12 +22,12 @@ DETECTOR = "model:owlvit-base-patch32"
 RECOGNISER = "model:yoro-open from examples"
 
 
-class Seen(NamedTuple):
+class DetectedFrame(NamedTuple):
     name: str
     image: str  # as the manifest names it
     size: tuple[int, int]
     rgb: NDArray[np.uint8]  # may be shrunken
-    sighting: Sighting
+    detected: DetectorOutput
     annotated: Annotated | None
 
 
@@ -38,53 +39,43 @@ class RowWriter:
     examples: tuple[str, ...] = ()
     """Objects that were shown. Each frame says where they are, or that they are not there."""
 
-    def __call__(self, seen: Seen) -> str:
-        """The frame's lines. They depend on the seed and the frame, not on the order of work."""
-        given = []
-        if seen.annotated:
-            width, height = seen.annotated.size or seen.size
-            given = [
-                (name, clip((x0 / width, y0 / height, x1 / width, y1 / height), 1, 1))
-                for name, (x0, y0, x1, y1) in seen.annotated.boxes
-            ]
-            given = [(name, box) for name, box in given if area(box) > 0]
-        sighting, vocabulary = seen.sighting, self.vocabulary
-        objects = read_scene(seen.rgb, sighting, vocabulary, self.options.confidence, given)
-        writer = QueryWriter(objects, sighting.best, vocabulary, Random(f"{self.seed} {seen.name}"))
-        lines, image = [], Path(seen.image)
+    def write_batch(self, frames: list[DetectedFrame]) -> list[tuple[str, str]]:
+        """Each frame's name, and its lines of the manifest."""
+        return [
+            (frame.name, "".join(manifest_line(row, frame.image) for row in self._rows(frame)))
+            for frame in frames
+        ]
+
+    def _rows(self, frame: DetectedFrame) -> Iterator[Sample]:
+        """They depend on the seed and the frame, not on the order of work."""
+        given, image, vocabulary = _given_boxes(frame), Path(frame.image), self.vocabulary
         on_given = RECOGNISER if self.examples else f"{DETECTOR} on a given box"
         for name in self.examples:
-            boxes = [_in_pixels(box, *seen.size) for own, box in given if own == name]
-            lines.append(manifest_line(example_row(image, name, boxes, on_given), seen.image))
-        for query in writer.write(self.options):
-            boxes = [_in_pixels(box, *seen.size) for box in query.boxes]
-            sample = Sample(
-                image=image,
-                text=query.text,
-                box=boxes[0] if boxes else None,
+            boxes = [_in_pixels(box, *frame.size) for own, box in given if own == name]
+            yield Sample.of_all(image, name, boxes, kind=EXAMPLE, labelled_by=on_given)
+        objects = read_scene(frame.rgb, frame.detected, vocabulary, self.options.confidence, given)
+        random = Random(f"{self.seed} {frame.name}")
+        sampler = QuerySampler(objects, frame.detected.best, vocabulary, random)
+        for query in sampler.sample(self.options):
+            yield Sample.of(
+                image,
+                query.text,
+                [_in_pixels(box, *frame.size) for box in query.boxes],
                 spans=query.spans,
                 kind=query.kind,
-                others=tuple(boxes[1:]),
                 category=query.category,
                 labelled_by=on_given if query.given else DETECTOR,
             )
-            lines.append(manifest_line(sample, seen.image))
-        return "".join(lines)
+
+
+def _given_boxes(frame: DetectedFrame) -> list[tuple[str, Box]]:
+    """The user's boxes that are in view, as fractions of the image."""
+    size, boxes = frame.annotated or (None, [])
+    scaled = ((name, np.divide(box, (size or frame.size) * 2).tolist()) for name, box in boxes)
+    return [(name, clip(box, 1, 1)) for name, box in scaled if area(clip(box, 1, 1)) > 0]
 
 
 def _in_pixels(box: Box, width: int, height: int) -> Box:
     x0, y0 = round(box[0] * width, 2), round(box[1] * height, 2)
     x1, y1 = round(box[2] * width, 2), round(box[3] * height, 2)
     return x0, y0, max(x1, x0 + 0.01), max(y1, y0 + 0.01)
-
-
-_writer: RowWriter
-
-
-def start_worker(writer: RowWriter) -> None:
-    global _writer
-    _writer = writer
-
-
-def write_in_worker(batch: list[Seen]) -> list[tuple[str, str]]:
-    return [(seen.name, _writer(seen)) for seen in batch]
