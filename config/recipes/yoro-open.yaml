@@ -1,4 +1,4 @@
-# The shipped encoder, from that of release 0.1. The model's card has the data and the whole command.
+# The shipped encoder, from that of yoro-open-1. The model's card has the data and the whole command.
 task: open
 start: yoro-open-1
 steps: 2400
@@ -14,7 +14,7 @@ validations: 4
 checkpoint_every: 200
 keep: last
 open:
-  upgrade: true
+  plain: false
   views: [balanced, balanced, balanced]
   zoomed_out_views: 1
   written_share: 0.4

@@ -20,8 +20,8 @@ WARM_START = """
 import sys
 from skimage import data
 from yoro_ros import Grounder
-from yoro_ros.model.open.shaped_stem import ShapedStem
-ShapedStem.restore = lambda *_: sys.exit("the tower was read")
+from yoro_ros.model.open.stem import OwlStem
+OwlStem.restore = lambda *_: sys.exit("the tower was read")
 print(*Grounder.load(backend="openvino").ground(data.coffee(), ["the cup"])[0].box)
 print("torch._dynamo" in sys.modules)
 """

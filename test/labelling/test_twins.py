@@ -8,8 +8,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from yoro_ros.labelling.descriptions import Clause, Description
-from yoro_ros.labelling.grammar import Writer
-from yoro_ros.labelling.queries import Options, QueryWriter
+from yoro_ros.labelling.grammar import Realiser
+from yoro_ros.labelling.queries import Options, QuerySampler
 from yoro_ros.labelling.scene_graph import Fact
 from yoro_ros.labelling.twins import TWIN_KINDS, WRONG_COLOUR, WRONG_LANDMARK, WRONG_RELATION, Twins
 
@@ -72,8 +72,8 @@ def test_a_twin_has_no_wording_that_is_true_all_the_same():
         Description("man", clauses=(Clause("holding", Description("pizza")),), role="person"),
     ]
     for strict, expected in ((False, {"closest", "nearest", "wood", "eating"}), (True, set())):
-        writer = Writer(Random(0), strict)
-        said = " ".join(writer.write(one, "long")[0] for one in false * 200)
+        realiser = Realiser(Random(0), strict)
+        said = " ".join(realiser.realise(one, "long")[0] for one in false * 200)
         assert set(re.findall(r"closest|nearest|wood|eating|~", said)) == expected
 
 
@@ -132,8 +132,8 @@ def test_no_twin_is_true_of_its_picture():
     @given(scenes())
     @example([(*one, 0.8) for one in DESK[:3]])
     def check(scene):
-        writer = QueryWriter(objects_of(scene), sight(scene).best, VOCABULARY, Random(0))
-        for query in writer.write(Options(per_image=150, absent_share=1)):
+        sampler = QuerySampler(objects_of(scene), sight(scene).best, VOCABULARY, Random(0))
+        for query in sampler.sample(Options(per_image=150, absent_share=1)):
             verdict = may_be_true(query.text, scene)
             assert not verdict and not query.boxes, query.text
             checked[query.kind] += verdict is False
@@ -144,13 +144,13 @@ def test_no_twin_is_true_of_its_picture():
 
 def test_a_statement_is_worded_as_people_word_it():
     clauses = cup("next_to", "bottle").clauses + cup("on", "table").clauses
-    writer, description = Writer(Random(0)), Description("cup", clauses=clauses)
-    said = dict(writer.write(description, "statement") for _ in range(2000))
+    realiser, description = Realiser(Random(0)), Description("cup", clauses=clauses)
+    said = dict(realiser.realise(description, "statement") for _ in range(2000))
     assert said["The cup is on the table next to the bottle."] == ((4, 7),)
     assert any(
         re.fullmatch(r"The cup is on the table\. It is .+ the bottle\.", one) for one in said
     )
-    assert " are " in writer.write(description._replace(head="scissors"), "statement")[0]
+    assert " are " in realiser.realise(description._replace(head="scissors"), "statement")[0]
 
 
 def test_a_statement_has_the_box_of_its_subject():

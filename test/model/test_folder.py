@@ -48,6 +48,7 @@ def test_a_folder_that_says_nothing_of_pruning_has_the_whole_tower(folder):
     [
         (lambda weights: weights.pop("encoder.norm.bias"), "lacks the tensor encoder.norm.bias"),
         (lambda weights: weights.update({"encoder.norm.bias": torch.zeros(3)}), r"bias has shape"),
+        (lambda weights: weights["encoder.norm.bias"].fill_(torch.nan), "bias is not finite"),
         (lambda weights: weights.update(extra=torch.zeros(3)), "does not describe: extra"),
         (lambda weights: weights["stem.pruning.kept"].fill_(3072), "a neuron that its tower lacks"),
     ],
@@ -66,7 +67,7 @@ def test_a_wrong_tensor_is_named(folder, change, message):
         ({"format_version": 99}, "upgrade yoro_ros"),
         ({"threshold": 3}, "between 0 and 1"),
         ({"stem": {"kind": "eagle"}}, "unknown kind 'eagle'"),
-        ({"stem": {"kind": "owl", "sides": {"fast": 100}}}, "multiple of 32"),
+        ({"stem": {"kind": "owl", "patches": {"fast": 9}}}, "must have 24 to 504 patches"),
         ({"stem": {"kind": "owl", "tower_widths": [64]}}, "must be 12 numbers"),
         ({"treshold": 0.2}, "treshold"),
     ],

@@ -160,6 +160,12 @@ def test_an_earlier_run_and_other_files_are_never_overwritten(line, tmp_path):
         train(line())
     with pytest.raises(YoroError, match=r"begun with learning_rate=0\.1, not 0\.2"):
         train(line("learning_rate=0.2"), resume=True)
+    (tmp_path / "line.yaml").write_text(  # A key left out is a change too.
+        (recipe := (tmp_path / "line.yaml").read_text()).replace("batch_size: 12", "")
+    )
+    with pytest.raises(YoroError, match="begun with batch_size=12, not 32"):
+        train(line(), resume=True)
+    (tmp_path / "line.yaml").write_text(recipe)
     train(line(), resume=True)
     assert weights("runs/line") == before
 

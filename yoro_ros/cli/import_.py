@@ -3,8 +3,6 @@
 import argparse
 from pathlib import Path
 
-from yoro_ros.errors import YoroError
-
 CARD = """# yoro-base
 
 Imported from `{name}`. The model is that of *YORO - Lightweight End to End Visual Grounding*
@@ -22,14 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from yoro_ros.model.folder import CARD_FILE, CONFIG_FILE, WEIGHTS_FILE, save_model
+    from yoro_ros.model.folder import check_free, save_model
     from yoro_ros.model.paper.checkpoint import from_authors, read_tensors
 
-    for name in (CONFIG_FILE, WEIGHTS_FILE, CARD_FILE):
-        if (args.folder / name).exists():
-            raise YoroError(f"{args.folder} already has a {name}; name a new folder")
-    if args.folder.is_file():
-        raise YoroError(f"{args.folder} is a file; name a new folder")
+    check_free(args.folder)
     model = from_authors(read_tensors(args.checkpoint), args.checkpoint)
     model.stem.fetch()
     tokens = model.config.stem["detection_tokens"]

@@ -6,8 +6,7 @@ from typing import Any
 
 from yoro_ros.errors import YoroError
 
-FORMAT_VERSION = 2
-"""Format 2 adds keys to format 1, and reads it as it is."""
+FORMAT_VERSION = 3
 FULL = "full"
 PRESETS = ("fast", "balanced", "accurate", FULL)
 PRESET_CHOICES = ("auto", *PRESETS)
@@ -16,7 +15,6 @@ PRESET_CHOICES = ("auto", *PRESETS)
 # A part is imported only when a config names it: serving one model loads no other's libraries.
 STEMS = {
     "owl": "yoro_ros.model.open.stem:OwlStem",
-    "shaped": "yoro_ros.model.open.shaped_stem:ShapedStem",
     "patch": "yoro_ros.model.paper.patch_stem:PatchStem",
     "pseudo-q": "yoro_ros.model.paper.pseudo_q_stem:PseudoQStem",
 }
@@ -63,10 +61,25 @@ class ModelConfig:
                 f"format_version is {version!r} and this release reads up to {FORMAT_VERSION}; "
                 "upgrade yoro_ros, or name a folder that `yoro train` or `yoro import` wrote"
             )
+        if version < 3:
+            fields = _from_format_1_or_2(fields)
         config = cls(**{**fields, "encoder": EncoderConfig(**fields["encoder"])})
         if not 0 <= config.threshold <= 1:
             raise YoroError(f"threshold is {config.threshold}; set it between 0 and 1")
         return config
+
+
+def _from_format_1_or_2(fields: dict[str, Any]) -> dict[str, Any]:
+    """They had two stems on OWL-ViT: `shaped`, and `owl`, which was plain and had `sides`."""
+    stem, head = dict(fields["stem"]), dict(fields["head"])
+    sides = dict(stem.pop("sides", {"fast": 256, "balanced": 352, "accurate": 448}))
+    if stem.get("kind") == "owl":
+        stem |= {"plain": True, "patches": {name: (n // 32) ** 2 for name, n in sides.items()}}
+    elif stem.get("kind") == "shaped":
+        stem["kind"] = "owl"
+    if head.get("kind") == "pointer":
+        head.setdefault("ranked", 8)
+    return fields | {"stem": stem, "head": head}
 
 
 def build_part(kinds: dict[str, str], section: dict[str, Any], encoder: EncoderConfig) -> Any:

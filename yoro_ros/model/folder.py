@@ -1,7 +1,6 @@
 """A model on disk: a folder with a config, safetensors weights and a card."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 
 import torch
@@ -12,6 +11,7 @@ from torch import Tensor
 from yoro_ros.errors import YoroError
 from yoro_ros.files import atomic_path, read_text
 from yoro_ros.model.config import ModelConfig
+from yoro_ros.model.weights import matching
 from yoro_ros.model.yoro import Yoro
 from yoro_ros.resources import shipped
 
@@ -46,21 +46,6 @@ def own_weights(model: Yoro) -> dict[str, Tensor]:
     return {key: value for key, value in model.state_dict().items() if not key.startswith(borrowed)}
 
 
-def load_weights(model: Yoro, weights: Mapping[str, Tensor], source: str | Path) -> None:
-    """Give `model` exactly its own weights, or name the first tensor that is wrong."""
-    expected = own_weights(model)
-    for key, like in expected.items():
-        if key not in weights:
-            raise YoroError(f"{source} lacks the tensor {key}")
-        if weights[key].shape != like.shape:
-            raise YoroError(
-                f"{source}: {key} has shape {list(weights[key].shape)}, not {list(like.shape)}"
-            )
-    if unknown := sorted(weights.keys() - expected.keys()):
-        raise YoroError(f"{source} has a tensor that its config does not describe: {unknown[0]}")
-    model.load_state_dict(weights, strict=False)
-
-
 def load_model(model: str | Path, released: bool = False) -> Yoro:
     """A shipped model or a folder, in fp32 on the CPU, in evaluation mode.
 
@@ -76,9 +61,21 @@ def load_model(model: str | Path, released: bool = False) -> Yoro:
         weights = load_file(folder / WEIGHTS_FILE)
     except (SafetensorError, OSError) as error:
         raise YoroError(f"cannot read {folder / WEIGHTS_FILE} ({error}); copy it again") from error
-    load_weights(network, weights, folder / WEIGHTS_FILE)
-    (network.stem.fetch_released if released else network.stem.fetch)(folder)
+    own = matching(own_weights(network), weights, folder / WEIGHTS_FILE)
+    if unknown := sorted(weights.keys() - own.keys()):
+        raise YoroError(f"{folder} has a tensor that its config does not describe: {unknown[0]}")
+    network.load_state_dict(own, strict=False)
+    network.stem.fetch(folder, released)
     return network.eval()
+
+
+def check_free(folder: Path) -> None:
+    """Refuse a place in which `save_model` would write over something."""
+    if folder.is_file():
+        raise YoroError(f"{folder} is a file; name a new folder")
+    for name in (CONFIG_FILE, WEIGHTS_FILE, CARD_FILE):
+        if (folder / name).exists():
+            raise YoroError(f"{folder} already has a {name}; name a new folder")
 
 
 def save_model(

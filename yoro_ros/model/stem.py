@@ -48,17 +48,16 @@ class Stem(nn.Module):
     presets: tuple[str, ...] = ()
     """Those that the stem tells apart."""
 
-    parses_queries: ClassVar[bool] = False
+    parses_queries: bool = False
     """Whether it grounds the phrases that `yoro_ros.language` makes of a query, or the query."""
     sees_patches: ClassVar[bool] = False
-    """Whether `encode_image` gives a `Patches` and their colours, which tell objects apart."""
+    """Whether `encode_image` gives `ImageFeatures`, which tell objects apart."""
 
-    def fetch(self, folder: Path | None = None) -> None:
-        """Load the vocabulary and the borrowed weights, from `folder` or the model hub."""
+    def fetch(self, folder: Path | None = None, released: bool = False) -> None:
+        """Load the vocabulary and the borrowed weights, from `folder` or the model hub.
 
-    def fetch_released(self, folder: Path | None = None) -> None:
-        """As `fetch` and then `release`, without ever holding what that frees."""
-        self.fetch(folder)
+        With `released`, what `release` would free is never read.
+        """
 
     def seed_borrowed(self) -> None:
         """Instead of `fetch`: random borrowed weights of the real shapes, to time with no hub."""

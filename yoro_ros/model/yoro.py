@@ -1,6 +1,5 @@
 """YORO: text, image and detection tokens pass through one encoder, and a head reads the boxes."""
 
-import torch
 from torch import Tensor, nn
 
 from yoro_ros.model.config import HEADS, STEMS, ModelConfig, build_part
@@ -10,7 +9,7 @@ from yoro_ros.model.stem import Stem, Tensors, Tokens
 
 
 class Yoro(nn.Module):
-    """Runs in three stages: `encode_text` a query, `encode_image` a frame, and `fuse` the two."""
+    """Runs in three stages: `encode_text` a query, `encode_image` a frame, and then `guesses`."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -27,26 +26,15 @@ class Yoro(nn.Module):
         """Features of `pixels` [B, 3, H, W], from 0 to 255, given `stem.layout(...)`."""
         return self.stem.encode_image(pixels, *layout)
 
-    def fuse(self, text: Tensors, image: Tensors) -> tuple[Tensor, Tensor]:
-        """Answer B queries about B images, or about one.
-
-        Returns boxes [B, N, 4], as fractional (cx, cy, w, h), and scores [B, N]. The first of the
-        N is the answer, and the rest are its runners-up.
-        """
-        return self.head.rank(*self._predict(text, image))
-
     def guesses(self, text: Tensors, image: Tensors) -> Tensor:
-        """`fuse` as one tensor [B, N, 5], followed by any evidence that the head gives."""
-        if self.head.gives_evidence:
-            return self.head.guesses(*self._predict(text, image))
-        boxes, scores = self.fuse(text, image)
-        return torch.cat([boxes, scores[..., None]], dim=-1)
+        """Fuse B queries with B images, or with one: a table [B, N, columns] for `Guesses.of`.
 
-    def _predict(self, text: Tensors, image: Tensors) -> tuple[Prediction, Tokens]:
+        The first of the N is the answer, and the rest are its runners-up.
+        """
         queries = text[0].shape[0]
         tokens = self.stem(text, tuple(part.expand(queries, *part.shape[1:]) for part in image))
         encoded = self.encoder(tokens.x, tokens.bias, self.head.reads(tokens))
-        return self.head(encoded, tokens), tokens
+        return self.head.guesses(self.head(encoded, tokens), tokens)
 
     def forward(self, text: Tensors, image: Tensors) -> tuple[Prediction, Tensor, Tokens]:
         """For training: the head's guesses, every token's output [B, S, D], and the input."""

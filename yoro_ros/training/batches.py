@@ -15,7 +15,7 @@ from yoro_ros.training.task import Batch, Task
 
 
 @dataclass(frozen=True)
-class Part:
+class MicroBatch:
     """The rows of one forward pass."""
 
     rows: int
@@ -39,7 +39,7 @@ def rows_of_step(count: int, batch_size: int, seed: int, step: int) -> np.ndarra
     )
 
 
-class _Parts(Dataset):
+class _MicroBatches(Dataset):
     """One process's forward passes, step after step."""
 
     def __init__(self, task: Task, rank: int, processes: int) -> None:
@@ -48,21 +48,21 @@ class _Parts(Dataset):
         mine = np.array_split(np.arange(recipe.batch_size), processes)[rank]
         self.places = np.array_split(mine, -(-len(mine) // (recipe.device_batch_size or len(mine))))
 
-    def __getitem__(self, index: int) -> Part | YoroError:
+    def __getitem__(self, index: int) -> MicroBatch | YoroError:
         recipe = self.task.recipe
         step, part = divmod(index, len(self.places))
         places = self.places[part]
         rows = rows_of_step(len(self.task), recipe.batch_size, recipe.seed, step)[places]
         seed = derive_seed(recipe.seed, step, int(places[0]))
         try:
-            return Part(len(rows), self.task.batch(rows.tolist(), seed))
+            return MicroBatch(len(rows), self.task.batch(rows.tolist(), seed))
         except YoroError as error:  # Raised in a worker, it would arrive wrapped in a traceback.
             return error
 
 
-def step_batches(task: Task, steps: range, rank: int, processes: int) -> Iterator[list[Part]]:
+def step_batches(task: Task, steps: range, rank: int, processes: int) -> Iterator[list[MicroBatch]]:
     """For each step, this process's share of the batch, on the task's device."""
-    parts = _Parts(task, rank, processes)
+    parts = _MicroBatches(task, rank, processes)
     passes, workers = len(parts.places), task.recipe.workers
     loader = DataLoader(
         parts,
@@ -77,10 +77,10 @@ def step_batches(task: Task, steps: range, rank: int, processes: int) -> Iterato
         yield [_arrived(part, task.device) for part in islice(loaded, passes)]
 
 
-def _arrived(part: Part | YoroError, device: torch.device) -> Part:
+def _arrived(part: MicroBatch | YoroError, device: torch.device) -> MicroBatch:
     if isinstance(part, YoroError):
         raise part
-    return Part(part.rows, on_device(part.batch, device))
+    return MicroBatch(part.rows, on_device(part.batch, device))
 
 
 def on_device(batch: Batch, device: torch.device) -> Batch:

@@ -44,12 +44,6 @@ def learning_rate(recipe: Recipe, step: int, steps: int) -> float:
     return recipe.learning_rate * factors[recipe.schedule]
 
 
-@torch.no_grad()
-def copy_weights(target: Mapping[str, Tensor], source: Mapping[str, Tensor]) -> None:
-    for name, value in target.items():
-        value.copy_(source[name])
-
-
 class WeightAverage:
     """An exponential moving average of the weights. With no decay it is the weights themselves."""
 

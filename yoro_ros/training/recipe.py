@@ -1,6 +1,7 @@
 """A recipe: the settings of one training run."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -20,6 +21,15 @@ MACHINE_KEYS = (
     "log_every",
     "tensorboard",
 )
+
+
+def leaves(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value of a recipe, under its dotted key."""
+    for key, value in values.items():
+        if isinstance(value, dict):
+            yield from leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
 
 
 @dataclass(frozen=True)
@@ -55,12 +65,17 @@ class Recipe:
     tensorboard: bool = True
 
     settings: Any = None  # the task's own section
+    chosen: Any = field(default=frozenset(), compare=False)
+    """The dotted keys that the user set, and did not leave to a shipped recipe."""
 
     def as_dict(self) -> dict[str, Any]:
         """The whole recipe, in the form that `load_recipe` reads."""
-        values = TypeAdapter(Recipe).dump_python(self, mode="json")
+        values = TypeAdapter(Recipe).dump_python(self, mode="json", exclude={"chosen"})
         values[self.task] = values.pop("settings")
         return values
+
+    def on_machine_of(self, other: "Recipe") -> "Recipe":
+        return replace(self, **{key: getattr(other, key) for key in MACHINE_KEYS})
 
     def as_yaml(self) -> str:
         return yaml.safe_dump(self.as_dict(), sort_keys=False, allow_unicode=True)

@@ -11,7 +11,8 @@ import yaml
 from yoro_ros.errors import YoroError
 from yoro_ros.files import read_text
 from yoro_ros.resources import shipped
-from yoro_ros.training.recipe import Recipe
+from yoro_ros.training.formats import convert_recipe
+from yoro_ros.training.recipe import Recipe, leaves
 from yoro_ros.training.settings import build, is_nothing, suggestion
 from yoro_ros.training.task import Task
 
@@ -21,7 +22,6 @@ TASKS = {
     "distil": "yoro_ros.training.open.distil:DistilTask",
 }
 MAX_DEPTH = 8  # of `extends`
-_RENAMED_KEYS = {"course": "task"}
 
 
 def task_class(name: str) -> type[Task]:
@@ -38,19 +38,28 @@ def load_recipe(
     """Read a shipped recipe or a file; lay `overlays` over it, and then `key=value` overrides."""
     paths = [_find(str(each)) for each in (name, *overlays)]
     values: dict[str, Any] = {"out": "runs/" + "-".join(path.stem for path in paths)}
-    for path in paths:
-        values = _merge(values, _read(path))
-    for override in overrides:
-        values = _merge(values, _parse_override(override))
+    chosen: set[str] = set()
+    ours = [path.resolve() for path in shipped_recipes().values()]
+    layers = _layers(paths[0])
+    layers += [(None, layer) for path in paths[1:] for _, layer in _layers(path)]
+    layers += [(None, _parse_override(override)) for override in overrides]
+    for file, layer in layers:
+        values = _merge(values, layer)
+        if file not in ours:
+            chosen |= dict(leaves(layer)).keys()
     try:
-        task = f"{values.get('task', Recipe.task)!s:.80}".strip().lower()
-        if task not in TASKS:
-            raise YoroError(f"unknown task {task!r}; {suggestion(task, TASKS)}")
-        section = values.pop(task, {})
-        recipe = build(Recipe, {**values, "task": task})
-        settings: Any = build(task_class(task).Settings, section, task + ".")
+        return dataclasses.replace(build_recipe(values), chosen=frozenset(chosen))
     except YoroError as error:
         raise YoroError(f"recipe {name}: {error}") from None
+
+
+def build_recipe(values: dict[str, Any]) -> Recipe:
+    task = f"{values.get('task', Recipe.task)!s:.80}".strip().lower()
+    if task not in TASKS:
+        raise YoroError(f"unknown task {task!r}; {suggestion(task, TASKS)}")
+    section = values.pop(task, {})
+    recipe = build(Recipe, {**values, "task": task})
+    settings: Any = build(task_class(task).Settings, section, task + ".")
     return dataclasses.replace(recipe, settings=settings)
 
 
@@ -64,18 +73,20 @@ def _find(name: str, beside: Path = Path()) -> Path:
     return recipes[key]
 
 
-def _read(path: Path, depth: int = 0) -> dict[str, Any]:
+def _layers(path: Path, depth: int = 0) -> list[tuple[Path | None, dict[str, Any]]]:
+    """The files that a recipe extends and then its own, each with its values."""
     if depth > MAX_DEPTH:
         raise YoroError(f"{path}: 'extends' goes round in a circle; remove one of its links")
     values = _parse(read_text(path, max_megabytes=1), str(path))
     if not isinstance(values, dict):
         raise YoroError(f"{path} is no recipe: it needs 'key: value' lines")
     parent = values.pop("extends", "")
-    if is_nothing(parent):
-        return values
-    inherited = _read(_find(str(parent).strip(), path.parent), depth + 1)
-    inherited.pop("out", None)  # two recipes must not share a folder by accident
-    return _merge(inherited, values)
+    below = (
+        [] if is_nothing(parent) else _layers(_find(str(parent).strip(), path.parent), depth + 1)
+    )
+    if depth:
+        values.pop("out", None)  # two recipes must not share a folder by accident
+    return [*below, (path.resolve(), convert_recipe(values))]
 
 
 class _Loader(yaml.BaseLoader):
@@ -99,8 +110,7 @@ def _parse(text: str, source: str) -> Any:
 
 
 def _key(text: str) -> str:
-    key = text.strip().lower().replace("-", "_")
-    return _RENAMED_KEYS.get(key, key)
+    return text.strip().lower().replace("-", "_")
 
 
 def _parse_override(override: str) -> dict[str, Any]:
@@ -111,7 +121,7 @@ def _parse_override(override: str) -> dict[str, Any]:
     value: Any = _parse(text, override) if text.lstrip().startswith("[") else text
     for key in reversed(dotted.split(".")):
         value = {_key(key): value}
-    return value
+    return convert_recipe(value)
 
 
 def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

@@ -8,12 +8,28 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from yoro_ros.model.folder import save_model
+from yoro_ros.model.yoro import Yoro
 from yoro_ros.training.recipe import Recipe
 
 Batch = Mapping[str, Any]
 Result = TypeVar("Result")
+
+_CARD = """# {task.model.config.name}
+
+Trained with `yoro train` on {rows:,} rows. {task.about}
+
+| Figure | Value |
+|---|---|
+{figures}
+
+## Recipe
+
+```yaml
+{recipe}```
+"""
 
 
 @dataclass(frozen=True)
@@ -34,11 +50,12 @@ class Task(ABC):
     """
 
     Settings: ClassVar[type]  # a dataclass: the recipe's section that is named after the task
-    model: nn.Module
+    stored_as: ClassVar[torch.dtype] = torch.float32
+    about: str  # what the model's card says of it, and of its figures
+    model: Yoro
 
     def __init__(self, recipe: Recipe, device: torch.device) -> None:
-        self.recipe = recipe
-        self.device = device
+        self.recipe, self.settings, self.device = recipe, recipe.settings, device
 
     @abstractmethod
     def __len__(self) -> int:
@@ -70,7 +87,7 @@ class Task(ABC):
 
     @abstractmethod
     def validate(self) -> Validation:
-        """Runs in every process, in eval mode and fp32, without gradients. See `share_out`."""
+        """Runs in every process, in eval mode and fp32, without gradients."""
 
     def finish(self) -> Mapping[str, float]:
         """A last step with the chosen weights, such as calibration; runs as `validate` does.
@@ -79,12 +96,16 @@ class Task(ABC):
         """
         return {}
 
-    @abstractmethod
     def save(self, folder: Path, metrics: Mapping[str, float]) -> None:
-        """Write the model into `folder`, which exists: at each new best, and after `finish`."""
+        """Write the model into `folder`: at each new best, and after `finish`."""
+        figures = "\n".join(f"| {name} | {value:.6g} |" for name, value in metrics.items())
+        card = _CARD.format(
+            task=self, rows=len(self), figures=figures, recipe=self.recipe.as_yaml()
+        )
+        save_model(self.model, folder, card, self.stored_as)
 
 
-def share_out(count: int, work: Callable[[range], Sequence[Result]]) -> list[Result]:
+def map_over_processes(count: int, work: Callable[[range], Sequence[Result]]) -> list[Result]:
     """One result for each of `count` rows, in order, each worked out by exactly one process."""
     if not torch.distributed.is_available() or not torch.distributed.is_initialized():
         return list(work(range(count)))

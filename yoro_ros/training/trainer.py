@@ -5,24 +5,25 @@ import logging
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import closing, nullcontext
+from typing import Any
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import Tensor, nn
 
 from yoro_ros.errors import YoroError
-from yoro_ros.training.batches import Part, derive_seed, step_batches
+from yoro_ros.model.weights import matching
+from yoro_ros.training.batches import MicroBatch, derive_seed, step_batches
 from yoro_ros.training.optimiser import (
     WeightAverage,
     build_optimiser,
-    copy_weights,
     learning_rate,
     trainable,
 )
 from yoro_ros.training.progress import Progress
-from yoro_ros.training.recipe import MACHINE_KEYS, Recipe
+from yoro_ros.training.recipe import Recipe
 from yoro_ros.training.recipe_files import load_recipe, task_class
-from yoro_ros.training.run_folder import RunFolder
+from yoro_ros.training.run_folder import RunFolder, read_checkpoint
 from yoro_ros.training.task import Batch, Task
 
 log = logging.getLogger(__name__)
@@ -40,9 +41,9 @@ class _Objective(nn.Module):
 
 
 class Trainer:
-    def __init__(self, task: Task, accelerator: Accelerator) -> None:
+    def __init__(self, task: Task, folder: RunFolder, accelerator: Accelerator) -> None:
         self.task, self.recipe, self.accelerator = task, task.recipe, accelerator
-        self.folder = RunFolder(self.recipe)
+        self.folder = folder
         self.weights = trainable(task.model)
         self.objective, self.optimiser = accelerator.prepare(
             _Objective(task), build_optimiser(task)
@@ -65,7 +66,7 @@ class Trainer:
         with closing(Progress(steps, curves, accelerator.is_main_process)) as progress:
             for parts in batches:
                 rate = learning_rate(recipe, self.step, self.steps)
-                recent.append(self._learn(parts, rate))
+                recent.append(self._train_step(parts, rate))
                 self.step += 1
                 progress.bar.update()
 
@@ -81,7 +82,7 @@ class Trainer:
                     self._save_last()
         return self._finish()
 
-    def _learn(self, parts: Sequence[Part], rate: float) -> dict[str, Tensor]:
+    def _train_step(self, parts: Sequence[MicroBatch], rate: float) -> dict[str, Tensor]:
         """One optimiser step. Returns this process's share of each loss, still on the device."""
         accelerator, recipe = self.accelerator, self.recipe
         # Dropout follows from the step, so a checkpoint needs no generator state.
@@ -106,7 +107,7 @@ class Trainer:
         self.average.update(self.step)
         return shares
 
-    def _loss_weights(self, parts: Sequence[Part]) -> list[dict[str, Tensor]]:
+    def _loss_weights(self, parts: Sequence[MicroBatch]) -> list[dict[str, Tensor]]:
         """Each part's share of what each loss averages over in the whole batch."""
         counts = [self.task.counts(part.batch) for part in parts]
         if not counts[0]:
@@ -157,24 +158,28 @@ class Trainer:
             }
             self.folder.save(self.folder.last, state)
 
-    def restore(self) -> None:
-        state = self.folder.load(self.folder.last)
+    @torch.no_grad()
+    def _copy_into(self, target: Mapping[str, Tensor], stored: Mapping[str, Tensor]) -> None:
+        for name, value in matching(target, stored, self.folder.records).items():
+            target[name].copy_(value)
+
+    def restore(self, state: Mapping[str, Any]) -> None:
         if state["rows"] != len(self.task):
             raise YoroError(
                 f"{self.recipe.out} was begun on {state['rows']:,} rows and the data now has "
                 f"{len(self.task):,}; restore the data, or give --out a new folder"
             )
         self.step, self.kept_score = state["step"], state["kept_score"]
-        copy_weights(self.weights, state["weights"])
-        copy_weights(self.average.average, state["average"])
+        self._copy_into(self.weights, state["weights"])
+        self._copy_into(self.average.average, state["average"])
         self.optimiser.load_state_dict(state["optimiser"])
         if self.accelerator.scaler and state["scaler"]:
             self.accelerator.scaler.load_state_dict(state["scaler"])
 
     def _finish(self) -> dict[str, float]:
         self.accelerator.wait_for_everyone()
-        kept = self.folder.load(self.folder.best)
-        copy_weights(self.weights, kept["weights"])
+        kept = read_checkpoint(self.folder.best)
+        self._copy_into(self.weights, kept["weights"])
         self.task.model.eval()
         with torch.no_grad():
             final = {name: float(value) for name, value in self.task.finish().items()}
@@ -210,15 +215,15 @@ def train(recipe: Recipe, resume: bool = False) -> dict[str, float]:
     accelerator = _accelerator(recipe)
     folder = RunFolder(recipe)
     folder.check_free(resume)
-    if resume and folder.last.exists():
-        recipe = folder.as_begun()
-    torch.manual_seed(recipe.seed)
-    task = task_class(recipe.task)(recipe, accelerator.device)
+    state = folder.resume() if folder.last.exists() else {}
+    torch.manual_seed(folder.recipe.seed)
+    task = task_class(recipe.task)(folder.recipe, accelerator.device)
     if not len(task):
         raise YoroError("there are no rows to train on; give a dataset with --data")
-    trainer = Trainer(task, accelerator)
-    if resume and folder.last.exists():
-        trainer.restore()
+    trainer = Trainer(task, folder, accelerator)
+    if state:
+        trainer.restore(state)
+        state.clear()  # It is three times the size of the model.
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:
         folder.begin()
@@ -240,8 +245,7 @@ def train_stages(
 ) -> dict[str, float]:
     """Train `recipe`, and before it the recipe that it comes `after`, unless that is complete."""
     if recipe.after and not recipe.start:
-        machine = {key: getattr(recipe, key) for key in MACHINE_KEYS}
-        first = dataclasses.replace(load_recipe(recipe.after, overlays=overlays), **machine)
+        first = load_recipe(recipe.after, overlays=overlays).on_machine_of(recipe)
         if first.after and not first.start:
             raise YoroError(f"{recipe.after} has an 'after' of its own; train it, and set start")
         if first.out == recipe.out:

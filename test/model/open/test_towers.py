@@ -76,7 +76,8 @@ def test_colours_are_read_band_by_band(dtype):
     pixels[0, :, 32:128, 32:96] = torch.tensor([200.0, 30, 35])[:, None, None]
     pixels[0, :, 128:224, 32:96] = torch.tensor([40.0, 85, 195])[:, None, None]
     boxes = torch.tensor([[[0.25, 0.5, 0.25, 0.75], [0.8, 0.5, 0.0, 0.0]]])
-    features = BoxColours().to(dtype)(pixels.to(dtype), boxes.to(dtype))
+    cells = torch.arange(32 * 32).reshape(32, 32)
+    features = BoxColours().to(dtype)(pixels.to(dtype), boxes.to(dtype), cells)
     figure, speck = features.reshape(2, 4, -1).argmax(-1).tolist()
     white, red, blue = 5, 6, 14
     assert (figure[1], figure[3]) == (red, blue)
@@ -102,7 +103,7 @@ def test_another_backbone_is_one_module(monkeypatch):
         lambda words: torch.eye(3)[["rgb".index(w[0]) for w in words]]
     )
     monkeypatch.setitem(sys.modules, f"{backbones.__name__}.means", module)
-    stem = {"kind": "owl", "backbone": "means", "sides": {"balanced": 384}}
+    stem = {"kind": "owl", "backbone": "means", "plain": True, "patches": {"balanced": 36}}
     model = Yoro(ModelConfig("toy", stem, EncoderConfig(32, 1, 2, 32), {"kind": "pointer"})).eval()
     rgb = np.full((384, 384, 3), 100, np.uint8)
     rgb[64:128, 256:320] = (0, 255, 0)

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from yoro_ros.model.open.words import LEXICON, MAX_WORDS, read_query, split_words
+from yoro_ros.language.words import MAX_WORDS, split_words
+from yoro_ros.model.open.words import LEXICON, read_query
 
 
 def words_of(query):

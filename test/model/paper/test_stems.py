@@ -48,7 +48,7 @@ def test_what_lies_in_the_padding_changes_nothing(kind):
     def answer(length, width, height):
         layout = model.stem.layout([(96, 64)], (width, height))
         image = model.encode_image(pixels[..., :height, :width], *layout)
-        return model.fuse(model.encode_text(ids[:, :length], mask[:, :length]), image)
+        return model.guesses(model.encode_text(ids[:, :length], mask[:, :length]), image)
 
     torch.testing.assert_close(answer(40, 160, 128), answer(4, 96, 64), atol=1e-5, rtol=0)
 

@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 from PIL import Image
 
 from yoro_ros.datasets.sample import Sample
+from yoro_ros.language.words import split_words
 from yoro_ros.training.open.cached_dataset import CachedDataset, mirror_text
 from yoro_ros.training.open.features import View
 
@@ -24,7 +27,7 @@ def test_mirroring_swaps_sides_only(text, mirrored):
 class CropsTheLeftHalf:
     """Stands in for the towers: shows x from 50 to 100 of a 100-pixel square."""
 
-    device = torch.device("cpu")
+    device, stem = torch.device("cpu"), SimpleNamespace(words=split_words)
 
     def images(self, paths, view):
         arrays = dict.fromkeys(("embeddings", "response", "boxes", "colours"), torch.zeros(1, 1))
@@ -44,7 +47,7 @@ def test_boxes_and_words_follow_the_crop_and_the_mirror(tmp_path):
         Sample(image, "left cup", (10, 20, 60, 40)),
         Sample(image, "left fork", None),
     ]
-    rows = CachedDataset(samples, [View(256, True, 0)], CropsTheLeftHalf())
+    rows = CachedDataset(samples, [View("fast", True, 0)], CropsTheLeftHalf())
     inputs = rows.gather(torch.arange(3), 3, 0)
     assert inputs.targets.boxes[0, 0].tolist() == pytest.approx([0.8, 0.3, 0.2, 0.2])
     assert inputs.ids[:, 1].tolist() == [4, 4, 4]

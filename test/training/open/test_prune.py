@@ -3,9 +3,8 @@ import skimage.data
 import torch
 
 from yoro_ros import YoroError
-from yoro_ros.model.open.stem import OwlStemConfig
 from yoro_ros.training.open.prune import pruned
-from yoro_ros.training.open.start import new_model
+from yoro_ros.training.open.start import build_model, new_config
 
 
 def pixels_of(rgb):
@@ -15,7 +14,7 @@ def pixels_of(rgb):
 
 def test_the_neurons_that_are_left_out_barely_change_another_photograph():
     torch.manual_seed(0)
-    model = new_model(OwlStemConfig()).requires_grad_(False)
+    model = build_model(new_config(), {}).requires_grad_(False)
     for up in model.stem.adapter.up.values():
         torch.nn.init.normal_(up, std=2e-3)
     model.stem.fetch()

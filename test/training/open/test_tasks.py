@@ -10,9 +10,10 @@ from PIL import Image
 from yoro_ros import Grounder, YoroError
 from yoro_ros.datasets import Sample
 from yoro_ros.datasets.manifest import write_manifest
-from yoro_ros.model.folder import load_model, save_model
+from yoro_ros.model.folder import load_model, own_weights, save_model
 from yoro_ros.scene.boxes import iou
 from yoro_ros.training.open.distil import DistilTask
+from yoro_ros.training.open.start import starting_model
 from yoro_ros.training.recipe_files import load_recipe
 from yoro_ros.training.trainer import train
 
@@ -127,6 +128,11 @@ def test_refining_saves_the_pruned_tower_that_it_trained(tmp_path):
     inputs = (batch["pixels"].permute(0, 3, 1, 2).float(), *loaded.layout(192))
     torch.testing.assert_close(loaded(*inputs), trained(*inputs), atol=2e-3, rtol=1e-3)
 
+    task.save(recipe.out, {})
+    torch.manual_seed(1)  # Pruning anew would now keep other neurons.
+    resumed = DistilTask(recipe, torch.device("cpu"))
+    assert torch.equal(resumed.model.stem.pruning.kept, task.model.stem.pruning.kept)
+
 
 def test_given_boxes_are_taught_first_and_follow_their_photograph_into_a_pair(tmp_path):
     settings = ["prune=0", "max_crop=0", "abreast_share=1", "sides=[352]"]
@@ -135,7 +141,7 @@ def test_given_boxes_are_taught_first_and_follow_their_photograph_into_a_pair(tm
     for seed, x in [(0, 0.4), (1, 0.1)]:  # mirrored, and not
         batch = task.batch([0, 0], seed)
         assert (batch["pixels"].shape, batch["mirror"]) == ((1, 352, 352, 3), x == 0.4)
-        taught = task._study(batch)[1]
+        taught = task._detections(batch)[1]
         expected = torch.tensor([[x, 0.2, 0.1, 0.2], [x + 0.5, 0.2, 0.1, 0.2]])
         torch.testing.assert_close(taught.boxes[0, [0, 32]], expected)
     widget, *built_in = taught.logits(task._nouns)[0, 0].flip(0)
@@ -152,29 +158,21 @@ def test_a_benchmark_split_is_never_trained_on(tmp_path):
         train(recipe_on_coffee(tmp_path, "teach", [], split="testA"))
 
 
-@pytest.mark.parametrize(("name", "key"), [("teach", "start"), ("open", "adapter_from")])
-def test_a_run_of_format_1_goes_on_from_the_default_model_of_its_day(tmp_path, name, key):
-    quick = ["steps=2", "batch_size=3", "precision=fp32", "open.views=[fast]", "open.cache=null"]
-    old = f"{'' if key == 'start' else 'open.'}{key}=yoro-open-1"
-    train(recipe := recipe_on_coffee(tmp_path, name, [*quick, old]))
-    weights = (recipe.out / "model.safetensors").read_bytes()
-    for path in recipe.out.glob("training/*.pt"):
-        state = torch.load(path, weights_only=True)
-        (state["recipe"] if key == "start" else state["recipe"]["open"])[key] = "yoro-open"
-        torch.save({**state, "format_version": 1}, path)
-    (recipe.out / "model.safetensors").unlink()
-    train(recipe_on_coffee(tmp_path, name, quick), resume=True)
-    assert (recipe.out / "model.safetensors").read_bytes() == weights
-
-
-def test_boxes_follow_their_photograph_into_a_mosaic_of_a_cameras_shape(tmp_path):
-    settings = ["prune=0", "max_crop=0", "mosaic_share=1", "preset=balanced"]
-    recipe = refining(tmp_path, "start=yoro-open", *(f"distil.{one}" for one in settings))
-    task = DistilTask(recipe, torch.device("cpu"))
-    batch = next(
-        b
-        for seed in range(20)
-        if (b := task.batch([0], seed))["pixels"].shape[2] == 416 and not b["mirror"]
-    )
-    expected = [[x, y, 0.1, 0.1] for y in (0.1, 0.6) for x in (0.1, 0.6)]
-    torch.testing.assert_close(task._study(batch)[1].boxes[0, ::16], torch.tensor(expected))
+@pytest.mark.parametrize(
+    ("name", "keys", "plain"),
+    [
+        ("teach", ["start=yoro-open-1"], True),
+        ("teach", ["start=yoro-open-1", "open.plain=false"], False),
+        ("yoro-open", [], False),
+        ("open", ["open.adapter_from=yoro-open-1"], True),
+        ("open", ["open.adapter_from=null"], False),
+    ],
+)
+def test_a_model_is_as_plain_as_what_it_comes_from_unless_the_recipe_says(name, keys, plain):
+    recipe = load_recipe(name, keys)
+    model = starting_model(recipe.start, recipe.settings)
+    assert model.stem.input_size((640, 480)) == ((352, 352) if plain else (416, 320))
+    assert model.stem.parses_queries != plain
+    if recipe.start:
+        stored = load_model(recipe.start, released=True)
+        torch.testing.assert_close(own_weights(model), own_weights(stored), atol=0, rtol=0)

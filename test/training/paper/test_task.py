@@ -29,7 +29,7 @@ from ...model.paper.narrow import narrow_model
 STEM = narrow_model("patch").stem
 
 
-def course_on(folder, *overrides, overlays=()):
+def task_on(folder, *overrides, overlays=()):
     where = [f"data={folder}/scenes.jsonl", f"paper.vocabulary={folder}"]
     return PaperTask(load_recipe("scenes", [*where, *overrides], overlays), torch.device("cpu"))
 
@@ -70,7 +70,7 @@ def test_a_batch_of_unlike_images_with_no_box_one_and_two(tmp_path):
 
 @pytest.mark.parametrize("ablation", ["scenes", *scenes.ABLATIONS])
 def test_every_weight_of_every_variant_gets_a_gradient(few_scenes, ablation):
-    task = course_on(few_scenes, overlays=[ablation])
+    task = task_on(few_scenes, overlays=[ablation])
     losses = task.losses(task.batch(range(8), 0))
     assert len(losses) == {"no-alignment": 3, "no-patch-text": 4}.get(ablation, 6)
     sum(losses.values()).backward()
@@ -80,7 +80,7 @@ def test_every_weight_of_every_variant_gets_a_gradient(few_scenes, ablation):
 
 @pytest.mark.parametrize("variant", ["kl", "contrastive"])
 def test_the_counts_make_parts_add_up_to_the_whole(few_scenes, variant):
-    task = course_on(few_scenes, f"paper.patch_text={variant}")
+    task = task_on(few_scenes, f"paper.patch_text={variant}")
     rows = task.splits.train
     rows[0] = dataclasses.replace(rows[0], box=None)
     rows[1] = dataclasses.replace(rows[1], others=((0, 0, 40, 40),))

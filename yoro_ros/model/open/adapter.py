@@ -41,16 +41,16 @@ class Adapter(nn.Module):
                 weight.copy_(self._changed(key, weight))
 
     @torch.no_grad()
-    def copy_pruned(self, wide: "Adapter", kept: Sequence[Tensor], lost: Sequence[Tensor]) -> None:
-        """Become `wide` for each layer's `kept` neurons, and add `lost` to the layer's output."""
-        weights = wide.state_dict()
+    def pruned(self, kept: Sequence[Tensor], lost: Sequence[Tensor]) -> dict[str, Tensor]:
+        """The weights for each layer's `kept` neurons, with `lost` added to the layer's output."""
+        weights = self.state_dict()
         for layer, (neurons, output) in enumerate(zip(kept, lost, strict=True)):
             up, down = (f"{factor}.encoder-blocks-{layer}-mlp" for factor in ("up", "down"))
             for key in (f"{up}-fc1-weight", f"{up}-fc1-bias"):
                 weights[key] = weights[key][neurons]
             weights[f"{down}-fc2-weight"] = weights[f"{down}-fc2-weight"][:, neurons]
             weights[f"{up}-fc2-bias"] = weights[f"{up}-fc2-bias"] + output / _VECTOR_GAIN
-        self.load_state_dict(weights)
+        return weights
 
     def attach_to(self, tower: nn.Module, frozen: Collection[Tensor] = ()) -> None:
         """For training: the tower computes as if merged, and gradients reach the adapter.

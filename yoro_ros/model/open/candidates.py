@@ -1,6 +1,5 @@
 """The trained half of the image side: picking the patches that a query may mean, as tokens."""
 
-import math
 from typing import NamedTuple
 
 import torch
@@ -9,7 +8,7 @@ from torch import Tensor, nn
 from yoro_ros.model.config import EncoderConfig
 from yoro_ros.model.open.backbones import Patches
 from yoro_ros.model.open.colours import COLOUR_FEATURES
-from yoro_ros.model.open.reader import ROLES
+from yoro_ros.model.open.reader import ROLES, TextFeatures
 from yoro_ros.model.open.relations import (
     PLACE_FEATURES,
     RANK_FEATURES,
@@ -28,6 +27,20 @@ _FEATURES = {
     "colour": COLOUR_FEATURES,
     "look": 48,
 }
+
+
+class ImageFeatures(NamedTuple):
+    """What `encode_image` gives: the tower's `Patches`, and the colours in their boxes."""
+
+    embeddings: Tensor
+    response: Tensor
+    boxes: Tensor
+    colours: Tensor
+    """[B, P, COLOUR_FEATURES]"""
+
+    @property
+    def patches(self) -> Patches:
+        return Patches(self.embeddings, self.response, self.boxes)
 
 
 class Shortlist(NamedTuple):
@@ -52,21 +65,13 @@ def _take(values: Tensor, picked: Tensor) -> Tensor:
 
 
 class Candidates(nn.Module):
-    crowded_from = math.inf
-    """From this many patches on, twice as many candidates are picked."""
-
     def __init__(
-        self,
-        encoder: EncoderConfig,
-        count: int,
-        look_dropout: float,
-        without: tuple[str, ...],
-        embedding: int = 512,
+        self, encoder: EncoderConfig, look_dropout: float, without: tuple[str, ...], embedding: int
     ) -> None:
         super().__init__()
         if unknown := set(without) - _FEATURES.keys():
             raise ValueError(f"no feature {min(unknown)!r}; there are {', '.join(_FEATURES)}")
-        self.count, self.look_dropout = count, look_dropout
+        self.look_dropout = look_dropout
         self.used = [name for name in _FEATURES if name not in without]
         features, width = sum(_FEATURES[name] for name in self.used), encoder.width
         self.preferences = nn.Linear(width, _FITS + PLACE_FEATURES)
@@ -80,18 +85,16 @@ class Candidates(nn.Module):
         )
         self.pair_weights = nn.Linear(width, encoder.heads * RELATIONS)
 
-    def forward(
-        self, summary: Tensor, phrases: Tensor, roles: Tensor, patches: Patches, colours: Tensor
-    ) -> Shortlist:
-        """`summary` [B, D] stands for the whole query; `phrases` and `roles` are the reader's."""
+    def forward(self, text: TextFeatures, image: ImageFeatures, count: int) -> Shortlist:
+        """Pick `count` patches for each query."""
+        summary, phrases, patches = text.tokens[:, 0], text.phrases, image.patches
         # A logit is linear in its phrase, so mixing the phrases mixes their logits.
-        mixed = roles.flatten(1, 2).transpose(1, 2) @ phrases.flatten(1, 2)
+        mixed = text.roles.flatten(1, 2).transpose(1, 2) @ phrases.flatten(1, 2)
         fits = patches.logits(torch.cat([mixed, phrases[:, 0]], dim=1))
         places = place(patches.boxes)
         cues = torch.cat([fits * 0.25, places], dim=-1)
         # Not a matrix times a vector: that is an edge case of TensorRT's fusion, and gains nothing.
         relevance = fits[..., 0] + (cues * self.preferences(summary)[:, None]).sum(-1)
-        count = self.count * (2 if relevance.shape[1] >= self.crowded_from else 1)
         prior, picked = relevance.topk(count, dim=1)
 
         boxes, own_fits = _take(patches.boxes, picked), _take(fits, picked)
@@ -115,7 +118,7 @@ class Candidates(nn.Module):
             "place": _take(places, picked),
             "rank": ranks(boxes, among[:, 0], likeness),
             "context": torch.log(context + 0.05) * 0.5 + 1,
-            "colour": _take(colours, picked) * 3 - 0.5,
+            "colour": _take(image.colours, picked) * 3 - 0.5,
             "look": look * 0.5,
         }
         # The query scales each feature, so that "red" or "left" can act in the very first layer.

@@ -12,10 +12,11 @@ _PALETTE = [
 # Lightness, red-green and yellow-blue. Hue counts for more than shade, as in colour names.
 _OPPONENTS = [(1 / 3, 1 / 3, 1 / 3), (1.3, -1.3, 0.0), (0.65, 0.65, -1.3)]
 _SOFTNESS = 28.0
-_CELL = 8
 # The middle and the spread, in box heights from the centre, of: all, head, torso and legs.
 _BANDS = [(0.0, 0.3), (-0.36, 0.1), (-0.08, 0.13), (0.28, 0.13)]
 
+CELL = 8
+"""Pixels are pooled into squares of this side."""
 COLOUR_FEATURES = len(_PALETTE) * len(_BANDS)
 WHOLE_BOX = slice(len(_PALETTE))
 """The features of the first band."""
@@ -25,29 +26,27 @@ class BoxColours(nn.Module):
     projection: Tensor
     offsets: Tensor
     bands: Tensor
-    cell = _CELL
 
     def __init__(self) -> None:
         super().__init__()
         opponents = torch.tensor(_OPPONENTS) / _SOFTNESS
         palette = (torch.tensor(_PALETTE) - 128.0) @ opponents.T
         # Under a softmax, minus half the squared distance to each colour is linear in the pixel.
-        projection = (opponents.T @ palette.T).repeat(_CELL, 1) / _CELL
+        projection = (opponents.T @ palette.T).repeat(CELL, 1) / CELL
         self.register_buffer("projection", projection, persistent=False)
         self.register_buffer("offsets", -(palette**2).sum(1) / 2, persistent=False)
         self.register_buffer("bands", torch.tensor(_BANDS), persistent=False)
 
-    def forward(self, pixels: Tensor, boxes: Tensor, grid: Tensor | None = None) -> Tensor:
+    def forward(self, pixels: Tensor, boxes: Tensor, grid: Tensor) -> Tensor:
         """Pixels [B, 3, H, W] and boxes [B, P, 4] -> each band's histogram, [B, P, 88].
 
-        Unless the pixels are the image as a square, `grid` [S, S] numbers the cells that make one.
+        `grid` [S, S] numbers the cells of `pixels` that make up the image, as a square.
         """
-        batch, rows, count = pixels.shape[0], pixels.shape[2] // _CELL, boxes.shape[1]
-        side = rows if grid is None else grid.shape[0]
+        batch, rows, count = pixels.shape[0], pixels.shape[2] // CELL, boxes.shape[1]
+        side = grid.shape[0]
         # Pooled in the order in which a camera sends pixels, which saves rearranging them.
-        lines = pixels.permute(0, 2, 3, 1).reshape(batch, rows, _CELL, -1).mean(2) - 128
-        cells = lines.reshape(batch, -1, _CELL * 3)
-        cells = cells if grid is None else cells.index_select(1, grid.flatten())
+        lines = pixels.permute(0, 2, 3, 1).reshape(batch, rows, CELL, -1).mean(2) - 128
+        cells = lines.reshape(batch, -1, CELL * 3).index_select(1, grid.flatten())
         named = (cells.unflatten(1, (side, side)) @ self.projection + self.offsets).softmax(-1)
 
         steps = (torch.arange(side, device=boxes.device).to(boxes.dtype) + 0.5) / side

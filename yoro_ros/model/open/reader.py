@@ -1,23 +1,37 @@
 """The trained half of the text side: what part each word plays in the query."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from yoro_ros.language.words import MAX_WORDS
 from yoro_ros.model.config import EncoderConfig
 from yoro_ros.model.encoder import HIDDEN, Encoder, key_bias
-from yoro_ros.model.open.words import LEXICON, MAX_WORDS, OPEN_WORD, PADDING
-from yoro_ros.model.stem import Tensors
+from yoro_ros.model.open.words import LEXICON, OPEN_WORD, PADDING
 
 ROLES = 6
 """Learned mixtures of the query's phrases. The first picks the candidates: it learns to be the noun
 that is meant. The others become its attributes and the things around it."""
 
 
+class TextFeatures(NamedTuple):
+    """What `encode_text` gives for T positions: the whole query, and then its words."""
+
+    mask: Tensor
+    """[B, T], false for padding."""
+    tokens: Tensor
+    """[B, T, D]"""
+    phrases: Tensor
+    """[B, T, 2, E]: each position's two phrases, embedded; zero where there is none."""
+    roles: Tensor
+    """[B, T, 2, ROLES]: each phrase's share in each role."""
+
+
 class Reader(nn.Module):
     def __init__(
-        self, encoder: EncoderConfig, layers: int, meaning_dropout: float, embedding: int = 512
+        self, encoder: EncoderConfig, layers: int, meaning_dropout: float, embedding: int
     ) -> None:
         super().__init__()
         self.lexicon = nn.Embedding(len(LEXICON) + OPEN_WORD + 1, encoder.width)
@@ -32,11 +46,8 @@ class Reader(nn.Module):
         self.encoder = Encoder(replace(encoder, layers=layers))
         self.roles = nn.Linear(encoder.width, 2 * ROLES)
 
-    def forward(self, ids: Tensor, phrases: Tensor) -> Tensors:
-        """Lexicon ids [B, T] and phrase embeddings [B, T, 2, 512], zero where there is no phrase.
-
-        Returns the mask [B, T], tokens [B, T, D], the phrases, and role weights [B, T, 2, ROLES].
-        """
+    def forward(self, ids: Tensor, phrases: Tensor) -> TextFeatures:
+        """`ids` [B, T] are the lexicon's."""
         mask = ids != PADDING
         has_phrase = phrases.abs().amax(-1) > 0
         known = has_phrase[..., 0]
@@ -47,4 +58,4 @@ class Reader(nn.Module):
         x = x + self.neighbours(x.transpose(1, 2)).transpose(1, 2) + self.positions[: ids.shape[1]]
         x = self.encoder(x, key_bias(mask, x.dtype))
         roles = self.roles(x).unflatten(-1, (2, ROLES)).masked_fill(~has_phrase[..., None], HIDDEN)
-        return mask, x, phrases, roles.flatten(1, 2).softmax(1).view_as(roles)
+        return TextFeatures(mask, x, phrases, roles.flatten(1, 2).softmax(1).view_as(roles))

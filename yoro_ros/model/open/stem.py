@@ -1,39 +1,46 @@
 """The stem of `yoro-open`: OWL-ViT finds things, and the tokens say how each fits the query."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from yoro_ros.errors import YoroError
-from yoro_ros.language.words import MAX_WORDS, Word, split_words
-from yoro_ros.model.config import EncoderConfig
+from yoro_ros.language.words import MAX_WORDS, Word, content_words, split_words
+from yoro_ros.model.config import FULL, EncoderConfig
 from yoro_ros.model.encoder import key_bias
 from yoro_ros.model.open.adapter import Adapter
-from yoro_ros.model.open.backbones import Backbone, Patches, PatchTower, find_backbone
-from yoro_ros.model.open.candidates import Candidates
-from yoro_ros.model.open.colours import BoxColours
+from yoro_ros.model.open.backbones import Backbone, PatchTower, find_backbone
+from yoro_ros.model.open.candidates import Candidates, ImageFeatures
+from yoro_ros.model.open.colours import CELL, BoxColours
+from yoro_ros.model.open.patch_grid import colour_grid, column_order, grid_for
 from yoro_ros.model.open.pruning import Pruning
 from yoro_ros.model.open.published import weights_file
-from yoro_ros.model.open.reader import Reader
+from yoro_ros.model.open.reader import Reader, TextFeatures
 from yoro_ros.model.open.taught_words import TaughtWords
-from yoro_ros.model.open.words import PADDING, Phrases, read_query
-from yoro_ros.model.stem import Size, Stem, Tensors, Tokens
+from yoro_ros.model.open.words import PADDING, Phrases, grammar_among, read_query
+from yoro_ros.model.stem import Array, Size, Stem, Tensors, Tokens
+
+_COLOUR_SAMPLES = 44  # along each side of a frame
 
 
 @dataclass(frozen=True)
 class OwlStemConfig:
     source: str = ""
     """The hub repository of the towers, or a local copy of it. Empty: the backbone's own."""
-    sides: dict[str, int] = field(
-        default_factory=lambda: {"fast": 256, "balanced": 352, "accurate": 448}
+    plain: bool = False
+    """Squash every frame to a square, ground each query as it stands, and have no `full`."""
+    patches: dict[str, int] = field(
+        default_factory=lambda: {"fast": 64, "balanced": 130, "accurate": 196}
     )
-    """The square to which an image is squashed, for each preset."""
+    """For each preset but `full`, which is the published tower."""
+    prompt: str = "a photo of a {}"
+    """What the text tower is given for a phrase, unless the model is plain."""
     adapter_rank: int = 24
     tower_widths: tuple[int, ...] = ()
     """How many MLP neurons each layer of the image tower keeps. Empty: all."""
@@ -47,40 +54,34 @@ class OwlStemConfig:
     taught_words: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        backbone = find_backbone(self.backbone)
-        object.__setattr__(self, "source", self.source or backbone.SOURCE)
-        patch, native = backbone.PATCH, backbone.NATIVE_SIDE
-        for side in self.sides.values():
-            if side % patch or side > native or (side // patch) ** 2 < self.candidates:
-                raise ValueError(
-                    f"a side of {side} must be a multiple of {patch}, at most {native}, "
-                    f"and give {self.candidates} patches or more"
-                )
+        object.__setattr__(self, "source", self.source or find_backbone(self.backbone).SOURCE)
 
 
-def release_layers(tower: PatchTower) -> None:
-    """They become meta tensors, so that any further use of them fails loudly."""
-    if not is_released(tower):
-        tower.encoder.to("meta")
-        for weight in tower.parameters():  # One left in a mapped file would keep all its pages.
-            weight.data = weight.data.clone()
-
-
-def is_released(tower: PatchTower) -> bool:
+def _is_released(tower: PatchTower) -> bool:
     return any(weight.is_meta for weight in tower.parameters())
 
 
 class OwlStem(Stem):
-    Config: ClassVar[type] = OwlStemConfig
+    Config = OwlStemConfig
     resample = "area"
     sees_patches = True
-    borrowed: ClassVar[tuple[str, ...]] = ("image_tower", "text_tower")
+    borrowed = ("image_tower", "text_tower", "full_tower")
     text_buckets = (8, 16, MAX_WORDS + 1)
 
     def __init__(self, config: OwlStemConfig, encoder: EncoderConfig) -> None:
         super().__init__()
-        self.config, self.presets = config, tuple(config.sides)
+        self.config, self.parses_queries = config, not config.plain
         backbone = self.backbone
+        self._patch, native = backbone.PATCH, (backbone.NATIVE_SIDE // backbone.PATCH) ** 2
+        if config.plain:
+            most, self._counts = native, {k: math.isqrt(n) ** 2 for k, n in config.patches.items()}
+        else:  # Another preset's grid must not be taken for that of `full`.
+            most, self._counts = native * 7 // 8, {**config.patches, FULL: native}
+        if not all(config.candidates <= self._counts[name] <= most for name in config.patches):
+            raise ValueError(f"a preset must have {config.candidates} to {most} patches")
+        self.presets = tuple(self._counts)
+        self.full_tower: PatchTower | None = None  # Loaded when it is first used.
+        self._seeded = False
         with torch.device("meta"):  # Filling 600 MB only to replace it would slow every start.
             self.image_tower, self.text_tower = backbone.ImageTower(), backbone.TextTower()
         self.tokenizer = backbone.PhraseTokenizer(None)
@@ -93,7 +94,7 @@ class OwlStem(Stem):
             encoder, config.text_layers, config.meaning_dropout, backbone.EMBEDDING
         )
         self.candidates = Candidates(
-            encoder, config.candidates, config.look_dropout, config.without, backbone.EMBEDDING
+            encoder, config.look_dropout, config.without, backbone.EMBEDDING
         )
         self.detection_token = nn.Parameter(0.02 * torch.randn(1, 1, encoder.width))
 
@@ -101,31 +102,55 @@ class OwlStem(Stem):
     def backbone(self) -> Backbone:
         return find_backbone(self.config.backbone)
 
-    def fetch(self, folder: Path | None = None) -> None:
-        self._fetch(layers=True)
-
-    def fetch_released(self, folder: Path | None = None) -> None:
-        self._fetch(layers=False)
-
-    def _fetch(self, layers: bool) -> None:
+    def fetch(self, folder: Path | None = None, released: bool = False) -> None:
         self.tokenizer = self.backbone.PhraseTokenizer(self.config.source)
         self.text_tower = self.backbone.load_text_tower(self.config.source)
-        self.image_tower = self.adapted_tower(layers)
+        self._load_tower(full=False, layers=not released)
 
-    def adapted_tower(self, layers: bool = True) -> PatchTower:
-        tower = self.unadapted_tower(layers)
-        self.adapter.merge_into(tower)
+    def seed_borrowed(self) -> None:
+        self._seeded = True
+        self.image_tower = self.pruned_tower()
+        self.text_tower = self.backbone.TextTower().requires_grad_(False)
+
+    def _published_tower(self, layers: bool) -> PatchTower:
+        if self._seeded:
+            return self.backbone.ImageTower().requires_grad_(False)
+        return self.backbone.load_image_tower(self.config.source, layers)
+
+    def pruned_tower(self, layers: bool = True) -> PatchTower:
+        """The tower that the adapter corrects."""
+        self.pruning.apply_to(tower := self._published_tower(layers))
         return tower
 
+    def _load_tower(self, full: bool, layers: bool) -> PatchTower:
+        if not full:
+            self.adapter.merge_into(tower := self.pruned_tower(layers))
+            self.image_tower = tower
+            return tower
+        self.full_tower = tower = self._published_tower(layers)
+        return tower.to(self.detection_token.device) if layers else tower
+
+    def _is_full(self, canvas: Size) -> bool:
+        return canvas[1] // self._patch == self._counts.get(FULL)
+
+    def tower(self, canvas: Size) -> PatchTower:
+        if not self._is_full(canvas):
+            return self.image_tower
+        return self.full_tower or self._load_tower(True, layers=not _is_released(self.image_tower))
+
     def release(self) -> None:
-        release_layers(self.image_tower)
+        for tower in (self.image_tower, self.full_tower):
+            if tower is not None and not _is_released(tower):
+                tower.encoder.to("meta")  # Any further use of these layers then fails loudly.
+                for weight in tower.parameters():  # One left in a mapped file keeps all its pages.
+                    weight.data = weight.data.clone()
 
     def restore(self, canvas: Size) -> None:
-        if is_released(self.image_tower):
-            self.image_tower = self.adapted_tower()
+        if _is_released(self.tower(canvas)):
+            self._load_tower(self._is_full(canvas), layers=True)
 
     def released_from(self, canvas: Size) -> str | None:
-        if not is_released(self.tower(canvas)):
+        if not _is_released(self.tower(canvas)):
             return None
         file = weights_file(self.config.source).resolve()
         digest = hashlib.sha256(f"{file} {file.stat().st_mtime_ns} {self.config}".encode())
@@ -133,35 +158,62 @@ class OwlStem(Stem):
             digest.update(weight.numpy(force=True).data)
         return digest.hexdigest()
 
-    def unadapted_tower(self, layers: bool = True) -> PatchTower:
-        tower = self.backbone.load_image_tower(self.config.source, layers)
-        self.pruning.apply_to(tower)
-        return tower
-
-    def seed_borrowed(self) -> None:
-        self.image_tower = self.backbone.ImageTower().requires_grad_(False)
-        self.pruning.apply_to(self.image_tower)
-        self.text_tower = self.backbone.TextTower().requires_grad_(False)
-
     def input_size(self, size: Size, preset: str = "balanced") -> Size:
-        self.check_preset(preset)
-        return (self.config.sides[preset], self.config.sides[preset])
-
-    def check_preset(self, preset: str) -> None:
         if preset not in self.presets:
             raise YoroError(f"this model has no preset {preset!r}; use {', '.join(self.presets)}")
+        aspect, count = size[0] / size[1], self._counts[preset]
+        # These towers see most on the grid that they were trained on, even when squashed.
+        square = self.config.plain or (preset in ("accurate", FULL) and 0.5 <= aspect <= 2)
+        columns, rows = (math.isqrt(count),) * 2 if square else grid_for(aspect, count)
+        return (columns * self._patch, rows * self._patch)
 
-    def tower(self, canvas: Size) -> PatchTower:
-        return self.image_tower
+    def canvas(self, input_size: Size) -> Size:
+        used = math.prod(input_size) // self._patch**2
+        return (self._patch, self._patch * min(n for n in self._counts.values() if n >= used))
+
+    def example_size(self, canvas: Size) -> Size:
+        preset = next(name for name, n in self._counts.items() if n * self._patch == canvas[1])
+        return self.input_size((4, 3), preset)
+
+    def _order(self, size: Size) -> list[int]:
+        return column_order(math.prod(size) // self._patch**2, self.canvas(size)[1] // self._patch)
+
+    def arrange(self, pixels: Array) -> Array:
+        (height, width), patch = pixels.shape[:2], self._patch
+        patches = pixels.reshape(height // patch, patch, width // patch, patch, 3).swapaxes(1, 2)
+        ordered = patches.reshape(-1, patch, patch, 3)[self._order((width, height))]
+        return ordered.reshape(-1, patch, 3)
 
     def layout(self, sizes: Sequence[Size], canvas: Size) -> Tensors:
-        return self.image_tower.layout(canvas[0])
+        """The boxes' scale, the colours' grid, and the tower's layout in the column's order."""
+        size, side = sizes[0], max(sizes[0])
+        columns, across = size[0] // self._patch, side // self._patch
+        places = [n // columns * across + n % columns for n in self._order(size)]
+        parts = []
+        for part in self.tower(canvas).layout(side):
+            others = part.shape[1] - across**2
+            parts.append(part[:, [*range(others), *(others + place for place in places)]])
+        box_scale = parts[0].new_tensor([[[side / size[0], side / size[1]] * 2]])
+        samples = side // CELL if self.config.plain else _COLOUR_SAMPLES
+        return (box_scale, colour_grid(size, self._patch, samples).to(box_scale.device), *parts)
+
+    def encode_image(self, pixels: Tensor, *layout: Tensor) -> ImageFeatures:
+        box_scale, grid, *tower_layout = layout
+        tower = self.tower((self._patch, int(pixels.shape[2])))
+        embeddings, response, boxes = tower(pixels, *tower_layout)
+        boxes = boxes * box_scale
+        return ImageFeatures(embeddings, response, boxes, self.colours(pixels, boxes, grid))
 
     def words(self, text: str) -> list[Word]:
-        return split_words(text)
+        return split_words(text) if self.config.plain else content_words(text)
 
     def read(self, text: str) -> tuple[list[int], Phrases]:
-        return read_query([word.text for word in self.words(text)])
+        words = [word.text for word in self.words(text)]
+        if self.config.plain:
+            return read_query(words)
+        ids, pairs = read_query(words, grammar_among(words))
+        prompt = self.config.prompt.replace
+        return ids, [(a and prompt("{}", a), b and prompt("{}", b)) for a, b in pairs]
 
     def index_phrases(self, texts: Sequence[str]) -> tuple[Tensor, Tensor, list[str]]:
         """Lexicon ids [B, T], and for each word two indices [B, T, 2] into the distinct phrases.
@@ -186,22 +238,18 @@ class OwlStem(Stem):
         ids, indices, phrases = self.index_phrases(texts)
         return ids, indices, self.tokenizer(phrases), self.taught.occurrences(phrases)
 
-    def encode_text(self, *tokens: Tensor) -> Tensors:
+    def encode_text(self, *tokens: Tensor) -> TextFeatures:
         ids, indices, phrase_ids, occurrences = tokens
         table = functional.pad(self.taught(self.text_tower(phrase_ids), occurrences), (0, 0, 1, 0))
-        features: Tensors = self.reader(ids, table[indices])
-        return features
-
-    def encode_image(self, pixels: Tensor, *layout: Tensor) -> Tensors:
-        patches = self.image_tower(pixels, *layout)
-        return (*patches, self.colours(pixels, patches.boxes))
+        return self.reader(ids, table[indices])
 
     def forward(self, text: Tensors, image: Tensors) -> Tokens:
-        mask, words, phrases, roles = text
-        shortlist = self.candidates(words[:, 0], phrases, roles, Patches(*image[:3]), image[3])
-        length, count = mask.shape[1], shortlist.tokens.shape[1]
-        x = torch.cat([words, shortlist.tokens, self.detection_token + words[:, :1]], dim=1)
-        hide_padding = functional.pad(key_bias(mask, x.dtype), (0, count + 1))
+        text, image = TextFeatures(*text), ImageFeatures(*image)
+        is_full = int(image.boxes.shape[1]) == self._counts.get(FULL)
+        length, count = text.mask.shape[1], self.config.candidates * (2 if is_full else 1)
+        shortlist = self.candidates(text, image, count)
+        x = torch.cat([text.tokens, shortlist.tokens, self.detection_token + text.tokens[:, :1]], 1)
+        hide_padding = functional.pad(key_bias(text.mask, x.dtype), (0, count + 1))
         bias = functional.pad(shortlist.bias, (length, 1, length, 1)) + hide_padding
-        extras = {"text_mask": mask, **shortlist._asdict()}
+        extras = {"text_mask": text.mask, **shortlist._asdict()}
         return Tokens(x, bias, length, detection_count=1, extras=extras)

@@ -2,10 +2,6 @@
 
 from itertools import groupby
 
-from yoro_ros.language.words import MAX_WORDS as MAX_WORDS
-from yoro_ros.language.words import Word as Word
-from yoro_ros.language.words import split_words as split_words
-
 _LONGEST_NAME = 4
 
 # Stored weights index these lists: a changed list needs a new format version.

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from yoro_ros.errors import YoroError
 from yoro_ros.model.paper.configs import YORO_BASE
+from yoro_ros.model.weights import matching
 from yoro_ros.model.yoro import Yoro
 
 # The start of a name here -> its start in the authors' files. The first match counts.
@@ -69,20 +70,6 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
     return {str(name): value for name, value in weights.items() if isinstance(value, Tensor)}
 
 
-def take(weights: Mapping[str, Tensor], name: str, like: Tensor, source: str | Path) -> Tensor:
-    """The tensor `name`, which must exist, be finite and have the shape of `like`."""
-    if name not in weights:
-        raise YoroError(f"{source} lacks the tensor {name}; it is of another model, or incomplete")
-    if weights[name].shape != like.shape:
-        raise YoroError(
-            f"{source}: {name} has shape {list(weights[name].shape)}, not {list(like.shape)}; "
-            "it is of a model of another size"
-        )
-    if not weights[name].isfinite().all():
-        raise YoroError(f"{source}: {name} is not finite; use an earlier checkpoint")
-    return weights[name]
-
-
 def from_authors(weights: Mapping[str, Tensor], source: str | Path) -> Yoro:
     """`yoro-base` with these weights, in whichever variant they are. It has no vocabulary yet."""
     stem, head = dict(YORO_BASE.stem), dict(YORO_BASE.head)
@@ -96,12 +83,9 @@ def from_authors(weights: Mapping[str, Tensor], source: str | Path) -> Yoro:
 
     with torch.device("meta"):  # no time is spent on random weights
         model = Yoro(dataclasses.replace(YORO_BASE, stem=stem, head=head))
-    own = {
-        name: take(weights, authors_name(name), like, source).float().contiguous()
-        for name, like in model.state_dict().items()
-    }
+    own = matching(model.state_dict(), weights, source, authors_name)
     for name in sorted(weights.keys() - set(map(authors_name, own))):
         if not name.startswith(_UNUSED):
             raise YoroError(f"{source} has the tensor {name}, which YORO has not; check the file")
-    model.load_state_dict(own, assign=True)
+    model.load_state_dict({k: v.float().contiguous() for k, v in own.items()}, assign=True)
     return model.eval()

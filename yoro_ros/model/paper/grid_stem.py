@@ -62,7 +62,7 @@ class GridStem(Stem):
         """[B, 3, H, W] from 0 to 255, and which patches are real [B, P] -> [B, P, D]."""
         raise NotImplementedError
 
-    def fetch(self, folder: Path | None = None) -> None:
+    def fetch(self, folder: Path | None = None, released: bool = False) -> None:
         vocabulary = hub_file(str(folder or BERT), VOCABULARY_FILE)
         self.words = WordPieces(vocabulary)
         if len(self.words.words) != self.config.vocabulary_size:

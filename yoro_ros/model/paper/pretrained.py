@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from yoro_ros.errors import YoroError
 from yoro_ros.model.hub import hub_file
-from yoro_ros.model.paper.checkpoint import authors_name, read_tensors, take
+from yoro_ros.model.paper.checkpoint import authors_name, read_tensors
 from yoro_ros.model.paper.towers import ImageTower, TextTower
 from yoro_ros.model.paper.words import TEXT_LENGTH
+from yoro_ros.model.weights import matching
 from yoro_ros.model.yoro import Yoro
 
 VILT = "dandelin/vilt-b32-mlm"
@@ -87,24 +88,20 @@ def _translate(weights: Mapping[str, Tensor], table: Mapping[str, str]) -> dict[
     return renamed
 
 
-def _fill(module: nn.Module, weights: Mapping[str, Tensor], source: str) -> None:
-    own = module.state_dict()
-    module.load_state_dict({name: take(weights, name, like, source) for name, like in own.items()})
-
-
 def load_vilt(model: Yoro, source: str = VILT) -> None:
     """Set all but the detection tokens and the new heads, from transformers' or ViLT's own file."""
     weights = _translate(read_source(source), _VILT_TO_AUTHORS)
     inherited = {
-        name: take(weights, authors_name(name), like, source)
+        name: like
         for name, like in model.state_dict().items()
         if name.startswith(_FROM_VILT) and not name.startswith("stem.det_")
     }
-    model.load_state_dict(inherited, strict=False)
+    model.load_state_dict(matching(inherited, weights, source, authors_name), strict=False)
 
 
 def load_detr(tower: ImageTower, source: str = DETR) -> None:
-    _fill(tower, _translate(read_source(source), _DETR_TO_TOWER), source)
+    weights = _translate(read_source(source), _DETR_TO_TOWER)
+    tower.load_state_dict(matching(tower.state_dict(), weights, source))
 
 
 def load_bert(tower: TextTower, source: str) -> None:
@@ -112,4 +109,4 @@ def load_bert(tower: TextTower, source: str) -> None:
     positions = "embeddings.position_embeddings.weight"
     if positions in weights:
         weights[positions] = weights[positions][:TEXT_LENGTH]
-    _fill(tower, weights, source)
+    tower.load_state_dict(matching(tower.state_dict(), weights, source))

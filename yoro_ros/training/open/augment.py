@@ -1,14 +1,10 @@
 """Changing what training sees: crops and mirrors of pixels, and of their boxes."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from torch import Tensor
 
-from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.model.geometry import area, to_centres
-from yoro_ros.model.open.stem import OwlStem
-from yoro_ros.scene.images import Pixels, Size
+from yoro_ros.scene.images import Pixels
 
 _GREY = 118
 
@@ -25,21 +21,6 @@ def crop(rgb: Pixels, insets: np.ndarray, mirrored: bool) -> tuple[Pixels, list[
     shown = np.pad(kept, [margins[1::2], margins[::2], (0, 0)], constant_values=_GREY)
     window = (cuts * [1, 1, -1, -1] + [0, 0, width, height]).tolist()
     return np.ascontiguousarray(shown[:, ::-1]) if mirrored else shown, window
-
-
-def tile(images: Sequence[Pixels], grid: Size, size: Size) -> Pixels:
-    """One picture of `size`, in which the images fill `grid`'s columns and rows."""
-    cell = (size[0] // grid[0], size[1] // grid[1])
-    cells = [resize_to(rgb, cell, OwlStem.resample) for rgb in images]
-    return np.vstack([np.hstack(cells[n : n + grid[0]]) for n in range(0, len(cells), grid[0])])
-
-
-def show_window(
-    rgb: Pixels, insets: np.ndarray, side: int, mirrored: bool, abreast: int = 1
-) -> tuple[Pixels, list[int]]:
-    """`crop`, squashed to a square, or to a strip of which `abreast` fill the square."""
-    shown, window = crop(rgb, insets, mirrored)
-    return resize_to(shown, (side // abreast, side), OwlStem.resample), window
 
 
 def boxes_in_window(corners: Tensor, window: Tensor, mirrored: bool) -> tuple[Tensor, Tensor]:

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,12 +11,12 @@ import torch
 from torch import Tensor
 
 from yoro_ros.datasets.sample import Sample
-from yoro_ros.language.words import MAX_WORDS, Word, split_words
+from yoro_ros.language.words import MAX_WORDS
 from yoro_ros.model.geometry import area
+from yoro_ros.model.open.candidates import ImageFeatures
 from yoro_ros.model.open.words import PADDING
-from yoro_ros.model.stem import Tensors
 from yoro_ros.training.open.augment import boxes_in_window
-from yoro_ros.training.open.features import IMAGE_FEATURES, FeatureStore, View
+from yoro_ros.training.open.features import FeatureStore, View
 
 MAX_TARGETS = 12
 _SIDE = re.compile(r"\b(left|right)(?=(?:most|hand|side)?\b)", re.I)
@@ -48,28 +48,24 @@ class Targets(NamedTuple):
     """[B]: false where the crop took too much of the object for the query to hold."""
     noun: Tensor
     """[B, T]: the words that name the object, where the row says which."""
-    every: Tensor | None = None
+    every: Tensor
     """[B]: true where all the boxes are asked for, so that every candidate's score matters."""
 
 
 class Inputs(NamedTuple):
     ids: Tensor
     phrases: Tensor
-    image: Tensors
+    image: ImageFeatures
     targets: Targets
-    taught: Tensor | None = None
+    taught: Tensor
     """[B, T, 2, words]: the taught words in each phrase."""
 
 
 class CachedDataset:
     def __init__(
-        self,
-        samples: Sequence[Sample],
-        views: Sequence[View],
-        store: FeatureStore,
-        words: Callable[[str], list[Word]] = split_words,
-    ):
-        self.views, device = views, store.device
+        self, samples: Sequence[Sample], views: Sequence[View], store: FeatureStore
+    ) -> None:
+        self.views, device, words = views, store.device, store.stem.words
         paths: dict[Path, int] = {}
         texts: dict[str, int] = {}
         image_of = [paths.setdefault(sample.image, len(paths)) for sample in samples]
@@ -109,16 +105,16 @@ class CachedDataset:
         mirrored, arrays = self.views[view].mirrored != flipped, self._images[view]
         rows = rows.to(self._corners.device)
         images, texts = self._image_of[rows], self._text_of[rows, int(mirrored)]
-        features = {name: arrays[name][images].float() for name in IMAGE_FEATURES}
+        features = ImageFeatures(*(arrays[name][images].float() for name in ImageFeatures._fields))
         if flipped:
-            features["boxes"][..., 0] = 1 - features["boxes"][..., 0]
+            features.boxes[..., 0] = 1 - features.boxes[..., 0]
         boxes, in_view = boxes_in_window(self._corners[rows], arrays["window"][images], mirrored)
         intact = (in_view[:, 0] >= 0.6) | (area(self._corners[rows, 0]) == 0)
         indices = self._texts["indices"][texts, :length]
         return Inputs(
             self._texts["ids"][texts, :length],
             self._texts["phrases"][indices].float(),
-            tuple(features.values()),
+            features,
             Targets(boxes, in_view > 0, intact, self._noun[rows, :length], self._every[rows]),
             self._texts["taught"][indices],
         )

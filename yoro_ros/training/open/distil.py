@@ -4,8 +4,7 @@ On a small input the published tower is fast but loses most objects. The adapter
 until the small input gives the large one's boxes and embeddings.
 """
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -16,22 +15,20 @@ from torch import Tensor
 from torch.nn import functional
 
 from yoro_ros.datasets.sample import Sample
+from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.errors import YoroError
-from yoro_ros.model.folder import load_model, save_model
+from yoro_ros.model.folder import CONFIG_FILE, load_model
 from yoro_ros.model.geometry import generalised_iou, iou, to_corners
 from yoro_ros.model.open.backbones import Patches
 from yoro_ros.model.open.backbones.owl_vit import LAYERS, NATIVE_SIDE, PATCH
-from yoro_ros.model.open.stem import OwlStemConfig
-from yoro_ros.model.stem import Size
+from yoro_ros.model.open.stem import OwlStem
 from yoro_ros.model.yoro import Yoro
 from yoro_ros.scene.images import read_image
 from yoro_ros.training.matcher import GIOU_WEIGHT, L1_WEIGHT, box_cost, match
-from yoro_ros.training.open.augment import boxes_in_window, crop, tile
+from yoro_ros.training.open.augment import boxes_in_window, crop
 from yoro_ros.training.open.cached_dataset import is_held_out
-from yoro_ros.training.open.card import card
-from yoro_ros.training.open.features import FeatureStore
 from yoro_ros.training.open.prune import pruned
-from yoro_ros.training.open.start import new_model, open_stem, read_data
+from yoro_ros.training.open.start import ABOUT, build_model, new_config, open_stem, read_data
 from yoro_ros.training.open.teacher import Teacher
 from yoro_ros.training.recipe import Recipe
 from yoro_ros.training.settings import between
@@ -39,7 +36,7 @@ from yoro_ros.training.task import Batch, Task, Validation
 
 _CONFIDENT = 0.15
 _PRUNING_IMAGES = 128
-_FRAME_SHAPES = ((4, 3), (4, 3), (16, 9), (1, 1))
+_SMALL_SIDE = 0.125  # Of the frame. A smaller object counts for less.
 
 
 @dataclass(frozen=True)
@@ -57,29 +54,24 @@ class DistilSettings:
     max_crop: float = between(0, 0.4, default=0.12)
     abreast_share: float = between(0, 1, default=0.0)
     hold_out_one_in: int | None = between(2, 1000, default=None)
-    preset: str | None = None
-    mosaic_share: float = between(0, 1, default=0.0)
-    small_side: float = between(0.01, 1, default=0.125)
 
 
 class DistilTask(Task):
     Settings = DistilSettings
-    model: Yoro
+    settings: DistilSettings
+    about, stored_as = ABOUT, torch.float16
 
     def __init__(self, recipe: Recipe, device: torch.device) -> None:
         super().__init__(recipe, device)
-        self.settings: DistilSettings = recipe.settings
         settings = self.settings
         self._paths, self._checked = self._split(read_data(recipe))
-        published = new_model(OwlStemConfig(adapter_rank=0)).to(device)
-        teacher = Teacher(FeatureStore(published, device, settings.cache), settings.boxes)
-        self._teacher = teacher.objects(self._paths, settings.teacher_side, settings.objects)
+        teacher = Teacher(settings.teacher_side, settings.boxes, device, settings.cache)
+        self._teacher = teacher.objects(self._paths, settings.objects)
         self._nouns = teacher.nouns
 
         self.model = self._first_model()
         stem = open_stem(self.model)
-        self._stem = stem
-        stem.image_tower = self._tower = stem.unadapted_tower()
+        stem.image_tower = self._tower = stem.pruned_tower()
         self.model.requires_grad_(False).to(device)
         stem.adapter.requires_grad_(True).attach_to(self._tower, self._frozen())
         if recipe.precision == "bf16":  # Or autocast would convert the frozen weights every step.
@@ -104,8 +96,10 @@ class DistilTask(Task):
         return sorted(images, key=held.__contains__), last
 
     def _first_model(self) -> Yoro:
-        start = self.recipe.start
-        model = new_model(OwlStemConfig()) if start is None else load_model(start)
+        start, out = self.recipe.start, self.recipe.out
+        if self.settings.prune and (out / CONFIG_FILE).exists():
+            return load_model(out)  # A resumed run: pruning again might keep other neurons.
+        model = build_model(new_config(), {}) if start is None else load_model(start)
         if not open_stem(model).config.adapter_rank:
             raise YoroError(f"{start} has no adapter to train; set start=null for a new one")
         if not self.settings.prune:
@@ -122,83 +116,47 @@ class DistilTask(Task):
     def batch(self, rows: Sequence[int], seed: int) -> Batch:
         random, settings = np.random.default_rng(seed), self.settings
         side, mirrored = int(random.choice(settings.sides)), bool(random.integers(2))
-        if settings.preset:
-            size = self._stem.input_size(
-                _FRAME_SHAPES[random.integers(len(_FRAME_SHAPES))], settings.preset
-            )
-            grid = (2, 2) if random.random() < settings.mosaic_share else (1, 1)
-            rows = [
-                *rows,
-                *random.integers(len(self), size=len(rows) * (math.prod(grid) - 1)).tolist(),
-            ]
-            return self._show(
-                rows, settings.max_crop * random.random((len(rows), 4)) ** 2, size, mirrored, grid
-            )
         insets = settings.max_crop * random.random((len(rows), 4)) ** 2
         # Two photographs side by side stand for a wide frame, in which everything is narrow.
         has_room = len(rows) % 2 == 0 and (side // PATCH) ** 2 > 3 * settings.objects
         abreast = 2 if has_room and random.random() < settings.abreast_share else 1
-        return self._show(rows, insets, (side, side), mirrored, (abreast, 1))
+        return self._show(rows, insets, side, mirrored, abreast)
 
     def _show(
-        self,
-        rows: Sequence[int],
-        insets: np.ndarray,
-        size: Size,
-        mirrored: bool,
-        grid: Size = (1, 1),
+        self, rows: Sequence[int], insets: np.ndarray, side: int, mirrored: bool, abreast: int = 1
     ) -> Batch:
-        """Frames of `size`, each a `grid` of images."""
-        shown, windows = [], []
+        """Squares of `side`, each of `abreast` images."""
+        strips, windows = [], []
         for row, cut in zip(rows, insets, strict=True):
             rgb = read_image(self._paths[row])
             kept, window = crop(rgb, cut, mirrored)
-            shown.append(kept)
+            strips.append(resize_to(kept, (side // abreast, side), OwlStem.resample))
             windows.append(np.divide(window, rgb.shape[1::-1] * 2, dtype=np.float32))
-        count = math.prod(grid)
-        frames = [tile(shown[n : n + count], grid, size) for n in range(0, len(shown), count)]
-        pixels, window_fractions = (torch.from_numpy(np.stack(part)) for part in (frames, windows))
-        return {
-            "rows": list(rows),
-            "pixels": pixels,
-            "window": window_fractions,
-            "mirror": mirrored,
-            "grid": grid,
-        }
+        squares = [np.hstack(strips[n : n + abreast]) for n in range(0, len(strips), abreast)]
+        pixels, fractions = (torch.from_numpy(np.stack(part)) for part in (squares, windows))
+        return {"rows": list(rows), "pixels": pixels, "window": fractions, "mirror": mirrored}
 
     def _pixels(self, batch: Batch) -> Tensor:
         return batch["pixels"].to(self.device).permute(0, 3, 1, 2).float()
 
-    def _study(self, batch: Batch) -> tuple[Patches, Patches, Tensor]:
+    def _detections(self, batch: Batch) -> tuple[Patches, Patches, Tensor]:
         """What the student sees, what the teacher saw there, and how much of each is in view."""
-        pixels, (across, down) = self._pixels(batch), batch["grid"]
-        size = (pixels.shape[3], pixels.shape[2])
-        if size[0] == size[1]:
-            student = self._tower(pixels, *self._tower.layout(size[0]))
-        else:
-            frames = torch.stack(
-                [self._stem.arrange(frame) for frame in pixels.permute(0, 2, 3, 1)]
-            )
-            layout = self._stem.layout([size], self._stem.canvas(size))
-            student = Patches(*self._stem.encode_image(frames.permute(0, 3, 1, 2), *layout)[:3])
-        # A mosaic has too few patches for all the objects of its images.
-        teacher = Patches(
-            *(part[batch["rows"], : self.settings.objects // down] for part in self._teacher)
-        )
+        pixels = self._pixels(batch)
+        student = self._tower(pixels, *self._tower.layout(pixels.shape[-1]))
+        teacher = Patches(*(part[batch["rows"]] for part in self._teacher))
         corners, window = to_corners(teacher.boxes).clamp(0, 1), batch["window"].to(self.device)
         boxes, in_view = boxes_in_window(corners, window, batch["mirror"])
-        places = torch.arange(len(boxes), device=self.device)[:, None]
-        boxes[..., 0] += places % across
-        boxes[..., 1] += places // across % down
-        boxes /= boxes.new_tensor([across, down] * 2)
+        abreast = len(boxes) // len(pixels)
+        boxes[..., 0] += torch.arange(len(boxes), device=self.device)[:, None] % abreast
+        boxes[..., ::2] /= abreast
         *objects, in_view = (
-            part.unflatten(0, (-1, across * down)).flatten(1, 2)
+            part.unflatten(0, (-1, abreast)).flatten(1, 2)
             for part in (*teacher._replace(boxes=boxes), in_view)
         )
         return Patches(*(part.float() for part in student)), Patches(*objects), in_view
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        student, teacher, in_view = self._study(batch)
+        student, teacher, in_view = self._detections(batch)
         with torch.autocast(self.device.type, enabled=False):
             return self._compare(student, teacher, in_view)
 
@@ -206,11 +164,7 @@ class DistilTask(Task):
         logits, wanted = student.logits(self._nouns), teacher.logits(self._nouns)
         # Sure and large detections get the best patches: those are what a small input can show.
         size = (teacher.boxes[..., 2] * teacher.boxes[..., 3]).sqrt()
-        weight = (
-            wanted.amax(-1).sigmoid() ** 0.7
-            * (size / self.settings.small_side).clamp(0.15, 1)
-            * in_view**2
-        )
+        weight = wanted.amax(-1).sigmoid() ** 0.7 * (size / _SMALL_SIDE).clamp(0.15, 1) * in_view**2
         similarity = student.embeddings.detach() @ teacher.embeddings.transpose(1, 2)
         cost = (box_cost(student.boxes, teacher.boxes) - 4 * similarity) * weight[:, None]
         assignment = match(cost, torch.ones_like(weight, dtype=torch.bool))
@@ -222,8 +176,8 @@ class DistilTask(Task):
             return (per_object * weight).sum() / weight.sum()
 
         # No patch may be surer than its partner, or than the faintest detection if it has none.
-        sureness = wanted.amax(-1)[:, None]
-        ceiling = torch.where(assignment, sureness, sureness.amin(-1, keepdim=True)).amax(-1)
+        confidence = wanted.amax(-1)[:, None]
+        ceiling = torch.where(assignment, confidence, confidence.amin(-1, keepdim=True)).amax(-1)
         fit = generalised_iou(to_corners(paired.boxes), to_corners(teacher.boxes))
         naming = functional.kl_div(
             paired_logits.log_softmax(-1), wanted.softmax(-1), reduction="none"
@@ -247,10 +201,8 @@ class DistilTask(Task):
         halved = self.recipe.precision == "bf16"
         for side, rows in product(sorted(set(self.settings.sides)), checked.split(8)):
             with torch.autocast(self.device.type, torch.bfloat16, enabled=halved):
-                batch = self._show(
-                    rows.tolist(), np.zeros((len(rows), 4)), (side, side), mirrored=False
-                )
-                student, teacher, _ = self._study(batch)
+                batch = self._show(rows.tolist(), np.zeros((len(rows), 4)), side, mirrored=False)
+                student, teacher, _ = self._detections(batch)
             sure = teacher.logits(self._nouns).sigmoid() > _CONFIDENT
             best = student.boxes.take_along_dim(student.logits(self._nouns).argmax(1)[..., None], 1)
             ious = iou(to_corners(teacher.boxes)[:, :, None], to_corners(best)[:, None])
@@ -258,6 +210,3 @@ class DistilTask(Task):
             hits.setdefault(f"agreement_{side}", []).append(found.float())
         metrics = {name: float(torch.cat(hit).mean().nan_to_num()) for name, hit in hits.items()}
         return Validation(float(np.mean(list(metrics.values()))), metrics)
-
-    def save(self, folder: Path, metrics: Mapping[str, float]) -> None:
-        save_model(self.model, folder, card(self.recipe, metrics), torch.float16)

@@ -17,6 +17,7 @@ from tqdm import tqdm
 from yoro_ros.engines.offline import fast_encoder
 from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.files import atomic_path
+from yoro_ros.model.open.candidates import ImageFeatures
 from yoro_ros.model.stem import Size, Tensors
 from yoro_ros.model.yoro import Yoro
 from yoro_ros.scene.images import read_image, size_of
@@ -24,7 +25,6 @@ from yoro_ros.training.open.augment import crop
 from yoro_ros.training.open.start import open_stem
 
 Arrays = dict[str, Tensor]
-IMAGE_FEATURES = ("embeddings", "response", "boxes", "colours")
 _MAX_CROP, _MAX_MARGIN = 0.1, 0.5  # At each edge, as a share of the image.
 _SHARD = 250  # images a cache file, so that an interrupted run keeps its work
 
@@ -33,23 +33,22 @@ _SHARD = 250  # images a cache file, so that an interrupted run keeps its work
 class View:
     """One way of showing every image. Mirrored and cropped pixels really pass through the tower."""
 
-    side: int | str
-    """The side of a square, or a preset."""
+    preset: str
     mirrored: bool
     crop_seed: int | None
     zoomed_out: bool = False
 
 
-def views_of(sides: Sequence[int | str], zoomed_out: int = 0) -> list[View]:
+def views_of(presets: Sequence[str], zoomed_out: int = 0) -> list[View]:
     """Every other view is mirrored. The first shows the whole image, and the others crop it.
 
     The last `zoomed_out` of those shrink it instead.
     """
-    first_zoomed = max(1, len(sides) - zoomed_out)
-    return [View(side, n % 2 == 1, n or None, n >= first_zoomed) for n, side in enumerate(sides)]
+    first_zoomed = max(1, len(presets) - zoomed_out)
+    return [View(one, n % 2 == 1, n or None, n >= first_zoomed) for n, one in enumerate(presets)]
 
 
-def image_encoder(model: Yoro, device: torch.device, size: Size) -> Callable[..., Tensors]:
+def _image_encoder(model: Yoro, device: torch.device, size: Size) -> Callable[..., Tensors]:
     return fast_encoder(model.to(device), model.stem.layout([size], model.stem.canvas(size)), size)
 
 
@@ -57,16 +56,16 @@ class FeatureStore:
     """Runs a model's towers on `device`, and keeps the results in `folder` if there is one."""
 
     def __init__(self, model: Yoro, device: torch.device, folder: Path | None) -> None:
-        self.model, self.device, self.folder = model, device, folder
-        self._tower_at = cache(partial(image_encoder, model, device))
+        self.device, self.folder = device, folder
+        self._tower_at = cache(partial(_image_encoder, model, device))
         self.stem = stem = open_stem(model)
         adapter = save({key: value.cpu() for key, value in stem.adapter.state_dict().items()})
         self._tower = (repr(stem.config), hashlib.sha256(adapter).hexdigest())
 
     def images(self, paths: Sequence[Path], view: View) -> Arrays:
-        """`IMAGE_FEATURES`, each [N, P, ...], and the `window` [N, 4] of pixels shown."""
+        """`ImageFeatures` by name, each [N, P, ...], and the `window` [N, 4] of pixels shown."""
         parts = []
-        for first in tqdm(range(0, len(paths), _SHARD), f"images at {view.side}", disable=None):
+        for first in tqdm(range(0, len(paths), _SHARD), f"images at {view.preset}", disable=None):
             some = paths[first : first + _SHARD]
             files = [(str(path), path.stat().st_size, path.stat().st_mtime) for path in some]
             encode = partial(self._encode_images, some, view)
@@ -109,8 +108,7 @@ class FeatureStore:
 
         def show(path: Path, cuts: np.ndarray) -> tuple[Size, np.ndarray, list[int]]:
             rgb, window = crop(read_image(path), cuts, view.mirrored)
-            side = view.side
-            size = stem.input_size(size_of(rgb), side) if isinstance(side, str) else (side, side)
+            size = stem.input_size(size_of(rgb), view.preset)
             return size, stem.arrange(resize_to(rgb, size, stem.resample)), window
 
         parts = []
@@ -123,7 +121,7 @@ class FeatureStore:
                 corners = torch.tensor([window], dtype=torch.float32, device=self.device)
                 parts.append([*(feature.half() for feature in features), corners])
         columns = map(torch.cat, zip(*parts, strict=True))
-        return dict(zip((*IMAGE_FEATURES, "window"), columns, strict=True))
+        return dict(zip((*ImageFeatures._fields, "window"), columns, strict=True))
 
     @torch.no_grad()
     def _encode_phrases(self, phrases: Sequence[str]) -> Arrays:

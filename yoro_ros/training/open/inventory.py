@@ -7,9 +7,9 @@ and cut-off ones too, and for things that would suit the scene but are not in it
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import partial
+from math import prod
 from pathlib import Path
-
-import numpy as np
 
 from yoro_ros.datasets.coco import boxes_of, read_boxes
 from yoro_ros.datasets.sample import Sample
@@ -19,6 +19,7 @@ from yoro_ros.scene.boxes import area
 from yoro_ros.scene.images import read_size
 
 KIND = "inventory"
+_BY = "template on given boxes"
 _ABSENT = 2  # rows an image
 _MOST_INSTANCES = 12  # Beyond that, labellers stop drawing them one by one.
 _SPECK = 0.001  # Of the image: a category whose largest instance is smaller is not asked for.
@@ -37,15 +38,14 @@ def inventory(images: Iterable[Path], boxes: Path) -> list[Sample]:
     for image in dict.fromkeys(images):
         if (own := boxes_of(image, annotated)) is None:
             continue
-        size = read_size(image)
-        scale = np.tile(np.divide(size, own.size or size), 2)
+        size, row = read_size(image), partial(Sample.of_all, image, kind=KIND, labelled_by=_BY)
         present: dict[str, list[Box]] = defaultdict(list)
-        for name, box in own.boxes:
-            present[name].append(tuple(np.multiply(box, scale).tolist()))
+        for name, box in own.scaled(size):
+            present[name].append(box)
         for name, instances in present.items():
-            if len(instances) <= _MOST_INSTANCES and area(instances).max() > _SPECK * np.prod(size):
-                rows.append(_row(image, name, sorted(instances, key=lambda box: -area(box))))
-        rows += [_row(image, name, []) for name in _missing(image, list(present), company)]
+            if len(instances) <= _MOST_INSTANCES and area(instances).max() > _SPECK * prod(size):
+                rows.append(row(name, sorted(instances, key=lambda box: -area(box))))
+        rows += [row(name, []) for name in _missing(image, list(present), company)]
     if not rows:
         raise YoroError(f"{boxes} names none of the images; give their boxes")
     return rows
@@ -60,17 +60,3 @@ def _missing(image: Path, present: list[str], company: dict[str, Counter[str]]) 
                 chances[other] += count / company[name][name]
     draw = random.Random(image.name).choices
     return sorted(set(draw(list(chances), list(chances.values()), k=_ABSENT))) if chances else []
-
-
-def _row(image: Path, name: str, boxes: list[Box]) -> Sample:
-    return Sample(
-        image,
-        name,
-        boxes[0] if boxes else None,
-        spans=((0, len(name)),),
-        kind=KIND,
-        others=tuple(boxes[1:]),
-        category=name,
-        labelled_by="template on given boxes",
-        every=True,
-    )

@@ -54,8 +54,7 @@ def open_losses(
     no_object = torch.zeros_like(on_words)
     no_object[..., -1] = 1
     weights = NO_OBJECT_WEIGHT + pointer.shape[1] * pointer.detach().softmax(1)
-    if targets.every is not None:
-        weights = torch.where(targets.every[:, None], weights / 2 + _INSTANCE_WEIGHT, weights)
+    weights = torch.where(targets.every[:, None], weights / 2 + _INSTANCE_WEIGHT, weights)
     weights = weights * intact[:, None]
 
     on_noun = (roles[..., 0].sum(-1) * targets.noun).sum(1)

@@ -11,21 +11,21 @@ from yoro_ros.errors import YoroError
 from yoro_ros.model.folder import own_weights
 from yoro_ros.model.open.backbones import PatchTower
 from yoro_ros.model.yoro import Yoro
-from yoro_ros.training.open.start import open_stem
+from yoro_ros.training.open.start import build_model, open_stem
 
 _TILE = 64  # Widths are multiples of this, which int8 multiplies take without padding.
 _BOX_WEIGHT = 15.0  # A box that moves by a fifteenth of the image counts as one logit.
 
 
-def neuron_worth(
+def neuron_importance(
     tower: PatchTower, nouns: Tensor, images: Iterable[Tensor]
 ) -> tuple[Tensor, Tensor]:
-    """Each neuron's worth and its mean, both [layers, neurons], over batches of pixels.
+    """Each neuron's importance and its mean, both [layers, neurons], over batches of pixels.
 
-    The worth is how far sure detections would move if the neuron stood at its mean: the diagonal of
-    the Fisher information, sampled with random signs.
+    That is how far sure detections would move if the neuron stood at its mean: the diagonal of the
+    Fisher information, sampled with random signs.
     """
-    worth, total = nouns.new_zeros(2, len(tower.mlps()), tower.mlps()[0].fc1.out_features)
+    importance, total = nouns.new_zeros(2, len(tower.mlps()), tower.mlps()[0].fc1.out_features)
     activations: dict[int, Tensor] = {}
 
     def remember(layer: int, _: nn.Module, inputs: tuple[Tensor]) -> None:
@@ -43,12 +43,12 @@ def neuron_worth(
         slopes = torch.autograd.grad(outputs, list(activations.values()), signs)
         for (layer, values), slope in zip(activations.items(), slopes, strict=True):
             mean = values.detach().mean((0, 1))
-            worth[layer] += (slope * (values.detach() - mean)).square().sum((0, 1))
+            importance[layer] += (slope * (values.detach() - mean)).square().sum((0, 1))
             total[layer] += mean
         batches += 1
     for hook in hooks:
         hook.remove()
-    return worth, total / batches
+    return importance, total / batches
 
 
 def pruned(model: Yoro, share: float, nouns: Tensor, images: Iterable[Tensor]) -> Yoro:
@@ -56,18 +56,18 @@ def pruned(model: Yoro, share: float, nouns: Tensor, images: Iterable[Tensor]) -
     wide = open_stem(model)
     if wide.config.tower_widths:
         raise YoroError("the start's tower is pruned already; set distil.prune=0")
-    worth, means = neuron_worth(wide.image_tower, nouns, images)
-    above = (worth > worth.quantile(share)).sum(1)
+    importance, means = neuron_importance(wide.image_tower, nouns, images)
+    above = (importance > importance.quantile(share)).sum(1)
     widths = ((above / _TILE).round().clamp(min=1) * _TILE).int().tolist()
-    kept = [row.topk(width).indices.sort().values for row, width in zip(worth, widths, strict=True)]
+    kept = [
+        row.topk(width).indices.sort().values for row, width in zip(importance, widths, strict=True)
+    ]
     lost = [
         mlp.fc2.weight @ mean.index_fill(0, neurons, 0)
         for mlp, mean, neurons in zip(wide.image_tower.mlps(), means, kept, strict=True)
     ]
 
-    narrow = Yoro(replace(model.config, stem={**model.config.stem, "tower_widths": widths}))
-    rest = {key: value for key, value in own_weights(model).items() if ".adapter." not in key}
-    narrow.load_state_dict({**rest, "stem.pruning.kept": torch.cat(kept)}, strict=False)
-    open_stem(narrow).adapter.copy_pruned(wide.adapter, kept, lost)
-    narrow.stem.fetch()
-    return narrow
+    config = replace(model.config, stem={**model.config.stem, "tower_widths": widths})
+    weights = own_weights(model) | {"stem.pruning.kept": torch.cat(kept)}
+    weights |= {f"stem.adapter.{k}": v for k, v in wide.adapter.pruned(kept, lost).items()}
+    return build_model(config, weights)

@@ -1,22 +1,24 @@
 """The model and the data that a `yoro-open` run starts from."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
+from typing import Any
+
+from torch import Tensor
 
 from yoro_ros.datasets import load_samples, require_images
 from yoro_ros.datasets.sample import Sample
 from yoro_ros.errors import YoroError
-from yoro_ros.model.config import EncoderConfig, ModelConfig
-from yoro_ros.model.folder import load_model, load_weights, own_weights
-from yoro_ros.model.open.head import ALL_CANDIDATES, PointerHeadConfig
-from yoro_ros.model.open.shaped_stem import ShapedStem
-from yoro_ros.model.open.stem import OwlStem, OwlStemConfig
+from yoro_ros.model.config import ModelConfig
+from yoro_ros.model.folder import load_model, own_weights
+from yoro_ros.model.open.stem import OwlStem
 from yoro_ros.model.open.taught_words import MAX_TAUGHT_WORDS, TaughtWords
 from yoro_ros.model.open.words import read_query
 from yoro_ros.model.yoro import Yoro
+from yoro_ros.training.open.settings import SMALL_ENCODER, OpenSettings
 from yoro_ros.training.recipe import Recipe
 
-SMALL_ENCODER = EncoderConfig(width=128, layers=3, heads=4, mlp_width=256, dropout=0.0)
+ABOUT = "It stands on OWL-ViT's towers (Google, Apache-2.0). The figures are of held-out images."
 
 
 def open_stem(model: Yoro) -> OwlStem:
@@ -25,46 +27,60 @@ def open_stem(model: Yoro) -> OwlStem:
     return model.stem
 
 
-def copy_adapter(source: str | Yoro, stem: OwlStem) -> None:
-    donor = open_stem(source if isinstance(source, Yoro) else load_model(source))
-    if (rank := donor.config.adapter_rank) != stem.config.adapter_rank:
-        raise YoroError(f"the adapter has rank {rank}, not {stem.config.adapter_rank}")
-    stem.adapter.load_state_dict(donor.adapter.state_dict())
-    stem.pruning.load_state_dict(donor.pruning.state_dict())
+def new_config(**stem: Any) -> ModelConfig:
+    """A small encoder on the published towers."""
+    return ModelConfig("yoro-open", {"kind": "owl", **stem}, SMALL_ENCODER, {"kind": "pointer"})
 
 
-def new_model(
-    stem: OwlStemConfig,
-    encoder: EncoderConfig = SMALL_ENCODER,
-    refine: bool = True,
-    adapter_from: str | None = None,
-) -> Yoro:
-    """An untrained encoder on the published towers, or on another model's adapted ones."""
-    donor = None if adapter_from is None else load_model(adapter_from)
-    if donor is not None:
-        stem = replace(stem, tower_widths=open_stem(donor).config.tower_widths)
-    head = {"kind": "pointer", **asdict(PointerHeadConfig(refine))}
-    model = Yoro(ModelConfig("yoro-open", {"kind": "owl", **asdict(stem)}, encoder, head))
-    if donor is not None:
-        copy_adapter(donor, open_stem(model))
-        if isinstance(donor.stem, ShapedStem):
-            return upgraded(model)
+def build_model(config: ModelConfig, weights: dict[str, Tensor]) -> Yoro:
+    """With its towers. What `weights` leaves out is untrained."""
+    try:
+        model = Yoro(config)
+    except ValueError as error:
+        raise YoroError(f"the recipe's model cannot be built: {error}") from error
+    model.load_state_dict(weights, strict=False)
     model.stem.fetch()
     return model
 
 
-def upgraded(model: Yoro) -> Yoro:
-    """The same weights on the stem that keeps a frame's shape."""
-    stem = {**model.config.stem, "kind": "shaped", "sides": {}}
-    head = {**model.config.head, "ranked": ALL_CANDIDATES}
-    shaped = Yoro(replace(model.config, name="yoro-open", stem=stem, head=head))
-    load_weights(shaped, own_weights(model), model.config.name)
-    shaped.stem.fetch()
-    return shaped
+def starting_model(start: str | None, settings: OpenSettings) -> Yoro:
+    config, weights = _new_encoder(settings) if start is None else _stored(start)
+    if settings.plain not in (None, config.stem.get("plain", False)):
+        # The numbers of patches and of answers go back to their defaults.
+        stem = {key: value for key, value in config.stem.items() if key != "patches"}
+        head = {key: value for key, value in config.head.items() if key != "ranked"}
+        config = replace(config, stem=stem | {"plain": settings.plain}, head=head)
+    return build_model(config, weights)
 
 
-def with_words(model: Yoro, names: Sequence[str]) -> Yoro:
-    """The same model, with a word to be taught for each name that has none yet."""
+def _stored(name: str) -> tuple[ModelConfig, dict[str, Tensor]]:
+    open_stem(model := load_model(name, released=True))
+    return model.config, own_weights(model)
+
+
+def _new_encoder(settings: OpenSettings) -> tuple[ModelConfig, dict[str, Tensor]]:
+    tower: dict[str, Any] = {}
+    weights: dict[str, Tensor] = {}
+    if settings.adapter_from is not None:
+        donor, weights = _stored(settings.adapter_from)
+        keys = ("source", "backbone", "plain", "adapter_rank", "tower_widths")
+        tower = {key: donor.stem[key] for key in keys if key in donor.stem}
+    config = new_config(
+        candidates=settings.candidates,
+        text_layers=settings.text_layers,
+        meaning_dropout=settings.meaning_dropout,
+        look_dropout=settings.look_dropout,
+        without=settings.without_features,
+        **tower,
+    )
+    return (
+        replace(config, encoder=settings.encoder, head=config.head | {"refine": settings.refine}),
+        {k: v for k, v in weights.items() if k.startswith(("stem.adapter.", "stem.pruning."))},
+    )
+
+
+def add_words(model: Yoro, names: Sequence[str]) -> None:
+    """Give the model a word to be taught for each name that has none yet."""
     stem = open_stem(model)
     # The tower gets runs of words between grammar words, and a name's last run is its noun.
     nouns = (read_query([word.text for word in stem.words(name)])[1][0][1] for name in names)
@@ -75,7 +91,6 @@ def with_words(model: Yoro, names: Sequence[str]) -> Yoro:
     if known.offsets is not None and stem.taught.offsets is not None:
         stem.taught.offsets.data[: len(known.words)] = known.offsets.data
     model.config = replace(model.config, stem={**model.config.stem, "taught_words": list(words)})
-    return model
 
 
 def read_data(recipe: Recipe) -> list[Sample]:

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from itertools import cycle, islice, product
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -16,30 +15,19 @@ from yoro_ros.errors import YoroError
 from yoro_ros.grounding.evidence import THOROUGH
 from yoro_ros.labelling.statistics import spatial_words
 from yoro_ros.labelling.twins import TWIN_KINDS
-from yoro_ros.model.config import EncoderConfig
-from yoro_ros.model.folder import load_model, save_model
-from yoro_ros.model.head import Prediction
+from yoro_ros.model.head import Guesses, Prediction
 from yoro_ros.model.open.head import PointerHead
-from yoro_ros.model.open.stem import OwlStemConfig
 from yoro_ros.model.stem import Tokens
-from yoro_ros.model.yoro import Yoro
 from yoro_ros.scene.boxes import CORRECT_IOU
 from yoro_ros.training.open.cached_dataset import CachedDataset, Inputs, is_held_out
 from yoro_ros.training.open.calibration import calibrated, choose_threshold, fit_calibration
-from yoro_ros.training.open.card import card
 from yoro_ros.training.open.features import FeatureStore, views_of
 from yoro_ros.training.open.inventory import KIND, inventory
 from yoro_ros.training.open.losses import best_iou, open_losses
-from yoro_ros.training.open.start import (
-    SMALL_ENCODER,
-    new_model,
-    open_stem,
-    read_data,
-    upgraded,
-    with_words,
-)
+from yoro_ros.training.open.settings import OpenSettings
+from yoro_ros.training.open.start import ABOUT, add_words, open_stem, read_data, starting_model
+from yoro_ros.training.optimiser import trainable
 from yoro_ros.training.recipe import Recipe
-from yoro_ros.training.settings import between
 from yoro_ros.training.task import Batch, Task, Validation
 
 _MAX_CHECKED_ROWS = 2000  # of each source
@@ -49,35 +37,6 @@ _WORDS = "stem.taught.offsets"
 # queries count apart by whether they name a place, as those that go by looks alone are the harder.
 _CALIBRATION_MIX = {"by_looks": 0.4, "by_place": 0.3, "generated": 0.1, "absent": 0.2}
 _SOURCES = {"written": ["by_looks", "by_place"], "generated": ["generated"]}
-
-
-@dataclass(frozen=True)
-class OpenSettings:
-    """docs/models.md explains each key."""
-
-    adapter_from: str | None = None
-    encoder: EncoderConfig = SMALL_ENCODER
-    candidates: int = between(2, 64, default=24)
-    text_layers: int = between(1, 12, default=2)
-    meaning_dropout: float = between(0, 1, default=0.2)
-    look_dropout: float = between(0, 1, default=0.5)
-    without_features: tuple[str, ...] = ()
-    refine: bool = True
-
-    views: tuple[str, ...] = field(default=("balanced", "balanced"))
-    without_kinds: tuple[str, ...] = ()
-    written_share: float = between(0, 0.95, default=0.15)
-    hold_out_one_in: int = between(2, 1000, default=5)
-    cache: Path | None = None
-
-    calibrate: bool = True
-    keep_of_start: float = between(0, 1, default=0.0)
-
-    upgrade: bool = False
-    zoomed_out_views: int = between(0, 100, default=0)
-    boxes: Path | None = None
-    boxes_share: float = between(0, 0.95, default=0.2)
-    word_learning_rate: float = between(0, 1, default=0.0)
 
 
 def _group(sample: Sample) -> str:
@@ -90,51 +49,28 @@ def _group(sample: Sample) -> str:
 
 class OpenTask(Task):
     Settings = OpenSettings
-    model: Yoro
+    settings: OpenSettings
+    about, stored_as = ABOUT, torch.float16
 
     def __init__(self, recipe: Recipe, device: torch.device) -> None:
         super().__init__(recipe, device)
-        self.settings: OpenSettings = recipe.settings
         if recipe.workers:
             raise YoroError("this recipe gathers its batches on the device; set workers=0")
         self.samples = read_data(recipe)
         if self.settings.boxes:
             self.samples += inventory((one.image for one in self.samples), self.settings.boxes)
         self._order, self._checked = self._split()
-        first = self._first_model()
-        first = upgraded(first) if self.settings.upgrade else first
+        self.model = starting_model(recipe.start, self.settings)
         names = {one.category for one in self.samples if one.kind == EXAMPLE and one.box}
         if names and self.settings.word_learning_rate:
-            first = with_words(first, sorted(names))
-        self.model = first.to(device)
-        self.stem = open_stem(self.model)
-        trained = (pair for pair in self.model.named_parameters() if pair[1].requires_grad)
-        self._start = {name: value.detach().clone() for name, value in trained}
+            add_words(self.model, sorted(names))
+        self.stem = open_stem(self.model.to(device))
+        self._start = {name: w.detach().clone() for name, w in trainable(self.model).items()}
         for preset in self.settings.views:
-            self.stem.check_preset(preset)
+            self.stem.input_size((1, 1), preset)  # It refuses a wrong one, before hours of work.
         views = views_of(self.settings.views, self.settings.zoomed_out_views)
-        self.rows = CachedDataset(
-            self.samples,
-            views,
-            FeatureStore(self.model, device, self.settings.cache),
-            self.stem.words,
-        )
-
-    def _first_model(self) -> Yoro:
-        if self.recipe.start is not None:
-            return load_model(self.recipe.start)
-        settings = self.settings
-        try:
-            stem = OwlStemConfig(
-                candidates=settings.candidates,
-                text_layers=settings.text_layers,
-                meaning_dropout=settings.meaning_dropout,
-                look_dropout=settings.look_dropout,
-                without=settings.without_features,
-            )
-            return new_model(stem, settings.encoder, settings.refine, settings.adapter_from)
-        except ValueError as error:
-            raise YoroError(f"the recipe's model cannot be built: {error}") from error
+        store = FeatureStore(self.model, device, self.settings.cache)
+        self.rows = CachedDataset(self.samples, views, store)
 
     def _split(self) -> tuple[list[int], list[int]]:
         """One epoch's rows, with people's repeated up to their share, and the rows to check on."""
@@ -180,30 +116,30 @@ class OpenTask(Task):
     def _predict(self, inputs: Inputs) -> tuple[Prediction, Tokens, Tensor]:
         text = self.stem.reader(inputs.ids, self.stem.taught(inputs.phrases, inputs.taught))
         prediction, _, tokens = self.model(text, inputs.image)
-        return prediction, tokens, text[3]
+        return prediction, tokens, text.roles
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         parts = []
         # On a CPU, plain attention learns from sequences this short faster than the fused kernel.
-        plain = self.device.type == "cpu"
+        on_cpu = self.device.type == "cpu"
         for part in batch["parts"]:
             inputs = self.rows.gather(*part)
-            with sdpa_kernel(SDPBackend.MATH) if plain else nullcontext():
+            with sdpa_kernel(SDPBackend.MATH) if on_cpu else nullcontext():
                 prediction, tokens, roles = self._predict(inputs)
-            parts.append(open_losses(prediction, tokens, inputs.image[2], roles, inputs.targets))
+            parts.append(open_losses(prediction, tokens, inputs.image.boxes, roles, inputs.targets))
         return {name: torch.stack([part[name] for part in parts]).mean() for name in parts[0]}
 
     def _answers(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For the checked rows in the first view, both ways: group, log-odds, whether correct."""
-        assert isinstance(self.model.head, PointerHead)
         order, odds, correct = [], [], []
         parts = self.rows.by_length(self._checked, 1 + len(self._checked) // 128)
         for (rows, length), flipped in product(parts, (False, True)):
             inputs = self.rows.gather(rows, length, 0, flipped)
-            boxes, ranked_odds = self.model.head.choose(*self._predict(inputs)[:2])
+            prediction, tokens, _ = self._predict(inputs)
+            best = Guesses.of(self.model.head.guesses(prediction, tokens)[:, :1])
             order += rows.tolist()
-            odds.append(ranked_odds[:, 0])
-            correct.append(best_iou(boxes[:, :1], inputs.targets)[:, 0] >= CORRECT_IOU)
+            odds.append(best.odds[:, 0])
+            correct.append(best_iou(best.boxes, inputs.targets)[:, 0] >= CORRECT_IOU)
         groups = np.array([_group(self.samples[row]) for row in order])
         return groups, torch.cat(odds).double().cpu().numpy(), torch.cat(correct).cpu().numpy()
 
@@ -256,6 +192,3 @@ class OpenTask(Task):
             "correct_kept": float(np.mean(kept >= threshold)),
             "absent_refused": float(np.mean(absent < threshold)),
         }
-
-    def save(self, folder: Path, metrics: Mapping[str, float]) -> None:
-        save_model(self.model, folder, card(self.recipe, metrics), torch.float16)

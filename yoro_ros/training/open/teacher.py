@@ -1,7 +1,6 @@
 """What the adapter is taught to see: the published tower's detections, and any boxes given."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 
 import torch
@@ -13,8 +12,10 @@ from yoro_ros.errors import YoroError
 from yoro_ros.labelling.vocabulary import Vocabulary
 from yoro_ros.model.geometry import area, iou, to_centres, to_corners
 from yoro_ros.model.open.backbones import Patches
-from yoro_ros.scene.images import read_image, size_of
+from yoro_ros.model.open.backbones.owl_vit import PATCH
+from yoro_ros.scene.images import read_size
 from yoro_ros.training.open.features import FeatureStore, View
+from yoro_ros.training.open.start import build_model, new_config
 
 _SURE = -0.7  # OWL-ViT's logit for a thing in plain view
 _SAME_OBJECT = 0.7
@@ -22,59 +23,60 @@ _GIVEN_SHARE = 0.6  # of an image's objects, at most: the rest keep the vocabula
 
 
 def correct(
-    seen: Patches, sureness: Tensor, boxes: Tensor, names: Tensor
+    seen: Patches, confidence: Tensor, boxes: Tensor, names: Tensor
 ) -> tuple[Patches, Tensor]:
     """Put true `boxes` [G, 4], named by embeddings [G, 512], before one image's patches [P, ...].
 
     Each takes the look of the patch that saw it best, moved towards its name until the name fits.
-    Returns the G + P objects, and a `sureness` that ranks the patches they replace last.
+    Returns the G + P objects, and a `confidence` that ranks the patches they replace last.
     """
     ious, fit = iou(to_corners(boxes)[:, None], to_corners(seen.boxes)), seen.logits(names).T
     twin = (fit + 8 * ious).argmax(1)
     lift = (_SURE - fit.take_along_dim(twin[:, None], 1)).relu() / seen.response[twin, 1:]
     looks = functional.normalize(seen.embeddings[twin] + lift.clamp(max=1) * names, dim=-1)
     given = (looks, seen.response[twin], boxes)
-    others = sureness.masked_fill(ious.amax(0) > _SAME_OBJECT, -torch.inf)
-    ranking = torch.cat([sureness.new_full([len(boxes)], torch.inf), others])
+    others = confidence.masked_fill(ious.amax(0) > _SAME_OBJECT, -torch.inf)
+    ranking = torch.cat([confidence.new_full([len(boxes)], torch.inf), others])
     return Patches(*map(torch.cat, zip(given, seen, strict=True))), ranking
 
 
 class Teacher:
-    def __init__(self, store: FeatureStore, boxes: Path | None) -> None:
-        """`store` runs the published towers. `boxes` is a COCO-format file."""
-        self._store, self._source = store, boxes
+    def __init__(
+        self, side: int, boxes: Path | None, device: torch.device, cache: Path | None
+    ) -> None:
+        """The published towers, on squares of `side`. `boxes` is a COCO-format file."""
+        config = new_config(adapter_rank=0, plain=True, patches={"teacher": (side // PATCH) ** 2})
+        self._store = FeatureStore(build_model(config, {}).to(device), device, cache)
+        self._source = boxes
         categories, self._annotated = read_boxes(boxes) if boxes else ([], {})
         self._vocabulary = vocabulary = Vocabulary(boxed=categories)
         self._number = {noun: number for number, noun in enumerate(vocabulary.nouns)}
         boxed = [noun in vocabulary.boxed for noun in vocabulary.nouns]
-        self._boxed = torch.tensor(boxed, device=store.device)
-
-    @cached_property
-    def nouns(self) -> Tensor:
+        self._boxed = torch.tensor(boxed, device=device)
+        stem, names = self._store.stem, [noun.name for noun in vocabulary.nouns]
+        self.nouns: Tensor = stem.text_tower(stem.tokenizer(names).to(device))
         """The embeddings [N, 512] of the built-in nouns, and then of any other categories."""
-        stem, names = self._store.stem, [noun.name for noun in self._vocabulary.nouns]
-        return stem.text_tower(stem.tokenizer(names).to(self._store.device))
 
-    def objects(self, paths: Sequence[Path], side: int, count: int) -> Patches:
+    def objects(self, paths: Sequence[Path], count: int) -> Patches:
         """The `count` surest objects of each image, the surest first."""
         given = [boxes_of(path, self._annotated) for path in paths]
         if self._source and not any(given):
             raise YoroError(f"{self._source} names none of the data's images; give their boxes")
-        arrays = self._store.images(paths, View(side, False, None))
+        arrays = self._store.images(paths, View("teacher", False, None))
         kept = []
         for index, (path, annotated) in enumerate(zip(paths, given, strict=True)):
             seen = Patches(*(arrays[name][index].float() for name in Patches._fields))
-            sureness, noun = seen.logits(self.nouns).max(-1)
+            confidence, noun = seen.logits(self.nouns).max(-1)
             if annotated and annotated.boxes:
                 # The given boxes are all that there is of their categories.
-                sureness = sureness.masked_fill(self._boxed[noun], -torch.inf)
-                seen, sureness = correct(seen, sureness, *self._largest(path, annotated, count))
-            kept.append([part[sureness.topk(count).indices] for part in seen])
+                confidence = confidence.masked_fill(self._boxed[noun], -torch.inf)
+                seen, confidence = correct(seen, confidence, *self._largest(path, annotated, count))
+            kept.append([part[confidence.topk(count).indices] for part in seen])
         return Patches(*map(torch.stack, zip(*kept, strict=True)))
 
     def _largest(self, path: Path, annotated: Annotated, count: int) -> tuple[Tensor, Tensor]:
         names, boxes = zip(*annotated.boxes, strict=True)
-        size = annotated.size or size_of(read_image(path))
+        size = annotated.size or read_size(path)
         corners = (self.nouns.new_tensor(boxes) / self.nouns.new_tensor(size * 2)).clamp(0, 1)
         order = area(corners).argsort(descending=True)[: max(1, round(count * _GIVEN_SHARE))]
         numbers = [self._number[self._vocabulary[name]] for name in names]

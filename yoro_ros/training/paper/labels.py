@@ -8,16 +8,12 @@ import torch
 from tokenizers import Encoding
 from torch import Tensor
 
-from yoro_ros.datasets.sample import Box, Sample, Span
+from yoro_ros.datasets.sample import Sample, Span
 from yoro_ros.engines.preprocess import resize
 from yoro_ros.model.geometry import intersection, to_centres
 from yoro_ros.model.paper.grid_stem import GridStem
 from yoro_ros.model.stem import Size
 from yoro_ros.scene.images import read_image
-
-
-def right_boxes(sample: Sample) -> list[Box]:
-    return [] if sample.box is None else [sample.box, *sample.others]
 
 
 def positive_tokens(encoding: Encoding, spans: Sequence[Span]) -> list[bool]:
@@ -41,14 +37,14 @@ def make_batch(samples: Sequence[Sample], stem: GridStem) -> dict[str, Any]:
     pixels [B, H, W, 3] uint8; sizes, each image's own; ids and text_mask [B, L]; targets [B, T, 4]
     and present [B, T]; positive_tokens [B, L]; positive_patches [B, P].
     """
-    most = max(1, *(len(right_boxes(sample)) for sample in samples))
+    most = max(1, *(len(sample.boxes) for sample in samples))
     corners = np.zeros((len(samples), most, 4), np.float32)
     present = np.zeros((len(samples), most), bool)
     images = []
     for row, sample in enumerate(samples):
         rgb = read_image(sample.image)
         images.append(resize(rgb, stem, "balanced"))
-        for column, box in enumerate(right_boxes(sample)):
+        for column, box in enumerate(sample.boxes):
             corners[row, column] = np.divide(box, rgb.shape[1::-1] * 2)
             present[row, column] = True
     fractions = torch.from_numpy(corners).clamp(0, 1)

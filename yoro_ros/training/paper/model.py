@@ -9,12 +9,12 @@ from yoro_ros.errors import YoroError
 from yoro_ros.model.config import ModelConfig
 from yoro_ros.model.folder import load_model
 from yoro_ros.model.hub import hub_file
-from yoro_ros.model.paper.checkpoint import take
 from yoro_ros.model.paper.configs import PSEUDO_Q, YORO_BASE
 from yoro_ros.model.paper.grid_stem import INITIAL_STD, GridConfig, GridStem
 from yoro_ros.model.paper.pretrained import load_bert, load_detr, load_vilt
 from yoro_ros.model.paper.pseudo_q_stem import PseudoQStem
 from yoro_ros.model.paper.words import VOCABULARY_FILE, WordPieces
+from yoro_ros.model.weights import matching
 from yoro_ros.model.yoro import Yoro
 from yoro_ros.training.paper.settings import PaperSettings
 
@@ -71,11 +71,11 @@ def _continued(start: str, settings: PaperSettings) -> Yoro:
     model = _new(source.config, settings, source.stem.words)
     weights = source.state_dict()
     inherited = {
-        name: take(weights, name, like, start)
+        name: like
         for name, like in model.state_dict().items()
         if name in weights or "_alignment." not in name
     }
-    model.load_state_dict(inherited, strict=False)
+    model.load_state_dict(matching(inherited, weights, start), strict=False)
     return model
 
 

@@ -1,8 +1,7 @@
 """The task that trains `yoro-base` and `pseudo-q`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -10,39 +9,23 @@ import torch
 from torch import Tensor
 
 from yoro_ros.datasets.sample import Sample
-from yoro_ros.model.folder import save_model
 from yoro_ros.model.geometry import iou, to_corners
+from yoro_ros.model.head import Guesses
 from yoro_ros.model.paper.grid_stem import GridStem
-from yoro_ros.model.yoro import Yoro
 from yoro_ros.scene.boxes import CORRECT_IOU
 from yoro_ros.scene.drawing import PALETTE, draw_box
 from yoro_ros.scene.images import read_image
 from yoro_ros.training.batches import on_device
-from yoro_ros.training.paper.labels import make_batch, right_boxes
+from yoro_ros.training.paper.labels import make_batch
 from yoro_ros.training.paper.model import starting_model
 from yoro_ros.training.paper.objective import encode, loss_counts, paper_losses
 from yoro_ros.training.paper.settings import PaperSettings
 from yoro_ros.training.paper.splits import load_splits, read_whole
 from yoro_ros.training.recipe import Recipe
-from yoro_ros.training.task import Batch, Task, Validation, share_out
+from yoro_ros.training.task import Batch, Task, Validation, map_over_processes
 
 EXAMPLE_PICTURES = 8
 MAX_SCORING_BATCH = 64
-
-CARD = """# {name}
-
-Trained with `yoro train` on {rows:,} rows. Accuracy is the share of rows whose best box has an IoU
-of 0.5 or more; without a prefix it is on the {validation}.
-
-| Figure | Value |
-|---|---|
-{figures}
-
-## Recipe
-
-```yaml
-{recipe}```
-"""
 
 
 @dataclass(frozen=True)
@@ -54,12 +37,16 @@ class Guess:
 
 class PaperTask(Task):
     Settings = PaperSettings
-    model: Yoro
+    settings: PaperSettings
 
     def __init__(self, recipe: Recipe, device: torch.device) -> None:
         super().__init__(recipe, device)
-        self.settings: PaperSettings = recipe.settings
         self.splits = load_splits(recipe.data, self.settings)
+        held_out = self.splits.validation is not self.splits.train
+        self.about = (
+            "Accuracy is the share of rows whose best box has an IoU of 0.5 or more; without a "
+            f"prefix it is on the {'validation' if held_out else 'training'} rows."
+        )
         self.model = starting_model(recipe.start, self.settings).to(device)
         self.stem = cast(GridStem, self.model.stem)
         if any(path.is_dir() for path in recipe.data):  # MDETR's pre-training mix
@@ -100,17 +87,6 @@ class PaperTask(Task):
             for name, value in self._figures(samples, self._guess(samples)).items()
         }
 
-    def save(self, folder: Path, metrics: Mapping[str, float]) -> None:
-        held_out = self.splits.validation is not self.splits.train
-        card = CARD.format(
-            name=self.model.config.name,
-            rows=len(self),
-            validation="validation rows" if held_out else "training rows, as none were held out",
-            figures="\n".join(f"| {name} | {value:.6g} |" for name, value in metrics.items()),
-            recipe=self.recipe.as_yaml(),
-        )
-        save_model(self.model, folder, card)
-
     def _guess(self, samples: Sequence[Sample]) -> list[Guess]:
         size = min(self.recipe.device_batch_size or self.recipe.batch_size, MAX_SCORING_BATCH)
 
@@ -119,13 +95,13 @@ class PaperTask(Task):
             for start in rows[::size]:
                 chunk = samples[start : min(start + size, rows.stop)]
                 batch = on_device(make_batch(chunk, self.stem), self.device)
-                boxes, scores = self.model.fuse(*encode(self.model, batch))
+                boxes, scores, *_ = Guesses.of(self.model.guesses(*encode(self.model, batch)))
                 best = to_corners(boxes[:, :1]).clamp(0, 1)
                 ious = (iou(best, to_corners(batch["targets"])) * batch["present"]).amax(1)
                 guesses += map(Guess, best[:, 0].tolist(), scores[:, 0].tolist(), ious.tolist())
             return guesses
 
-        return share_out(len(samples), work)
+        return map_over_processes(len(samples), work)
 
     def _figures(self, samples: Sequence[Sample], guesses: Sequence[Guess]) -> dict[str, float]:
         pairs = list(zip(samples, guesses, strict=True))
@@ -142,7 +118,7 @@ class PaperTask(Task):
 def _picture(sample: Sample, guess: Guess) -> np.ndarray:
     """The true boxes in green, and the model's, with the query, in yellow."""
     rgb = np.array(read_image(sample.image))
-    for box in right_boxes(sample):
+    for box in sample.boxes:
         draw_box(rgb, box, "", PALETTE[2])
     x0, y0, x1, y1 = np.multiply(guess.corners, rgb.shape[1::-1] * 2)
     draw_box(rgb, (x0, y0, x1, y1), sample.text, PALETTE[0])

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from yoro_ros.model.folder import load_model
-from yoro_ros.model.open.shaped_stem import grid_for
+from yoro_ros.model.open.patch_grid import grid_for
 
 
 @pytest.fixture(scope="module")
