@@ -30,7 +30,7 @@ from yoro_ros.ros.protocol import LATCHED
 from ..scene.cameras import encoded
 from .blobs import BlobGrounder
 
-PATIENCE = float(os.environ.get("PAT", 60.0))
+PATIENCE = 60.0
 FRAME = "camera_optical"
 BLOB_NODE = (sys.executable, str(Path(__file__).with_name("blobs.py")))
 
