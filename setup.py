@@ -55,13 +55,15 @@ setup(
     extras_require={
         "train": [
             "accelerate>=1.0",
+            'backports.zstd; python_version < "3.14"',
             "matplotlib>=3.6",
             "pydantic>=2.7",
             "rosbags>=0.11",
             "scipy>=1.8",
             "tensorboard>=2.14",
         ],
-        "test": ["hypothesis>=6.100", "pytest>=7.4", "scikit-image>=0.21"],
+        "heic": ["pillow-heif>=0.18"],
+        "test": ["hypothesis>=6.100", "pillow-heif>=0.18", "pytest>=7.4", "scikit-image>=0.21"],
     },
     entry_points={
         "console_scripts": [

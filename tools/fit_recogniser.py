@@ -87,7 +87,8 @@ def scenes(boxes: Path, images: Path) -> Iterator[list[Shot]]:
     listed = [one for one in read_boxes(boxes)[1].items() if one[1].size != SQUASHED]
     random.Random(0).shuffle(listed)
     count = 0
-    for file, (size, own) in listed:
+    for file, annotated in listed:
+        size, own = annotated.size, annotated.boxes
         if count < PHOTOGRAPHS and sum(_is_a_thing(one, size or (1, 1)) for one in own) >= 3:
             shot = Shot(read_image(images / file), [*own])
             yield [shot, *(warped(shot, 9 * count + view) for view in range(VIEWS - 1))]

@@ -22,7 +22,7 @@ from yoro_ros.datasets.manifest import write_manifest
 from yoro_ros.datasets.parsing import to_xywh
 from yoro_ros.scene.answer import Box
 from yoro_ros.scene.images import USUAL_SIZE, Pixels, read_image, read_size
-from yoro_ros.sources.frames import list_images
+from yoro_ros.sources.pictures import list_images
 
 NAME, FRAMES_A_PHOTOGRAPH, TAUGHT, TESTED = "zorb", 3, 20, 30
 

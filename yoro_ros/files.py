@@ -1,5 +1,6 @@
 """Reading users' text files, and writing files so that none of theirs is lost."""
 
+import logging
 import os
 import shutil
 import uuid
@@ -8,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from yoro_ros.errors import YoroError
+
+log = logging.getLogger(__name__)
 
 
 def check_file_size(path: Path, max_megabytes: int) -> None:
@@ -24,6 +27,20 @@ def read_text(path: str | Path, max_megabytes: int) -> str:
         raise YoroError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise YoroError(f"cannot read {path}: {error.strerror}") from None
+
+
+def files_below(folder: Path) -> Iterator[Path]:
+    """The files in and below a folder, through links too, but for hidden ones."""
+
+    def report(error: OSError) -> None:
+        log.warning("Left out %s: %s", error.filename, error.strerror)
+
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=report, followlinks=True):
+        is_new = os.path.realpath(parent) not in seen
+        seen.add(os.path.realpath(parent))
+        folders[:] = sorted(name for name in folders if is_new and not name.startswith("."))
+        yield from (Path(parent, name) for name in names if is_new and not name.startswith("."))
 
 
 def check_output(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:

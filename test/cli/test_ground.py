@@ -11,6 +11,7 @@ from PIL import Image
 from skimage import data
 
 from yoro_ros import Grounder
+from yoro_ros.cli import options
 from yoro_ros.cli.main import main
 from yoro_ros.engines.backends.openvino import OpenVino
 from yoro_ros.model.folder import save_model
@@ -31,8 +32,8 @@ def test_it_finds_the_cup_and_draws_it_and_its_attention(capsys):
     outputs = ["--json", "--draw", "out/boxes.PNG", "--attention", "heat.png"]
     assert main(["ground", "coffee.png", "the cup", "--backend", "eager", "spoon", *outputs]) == 0
     cup, spoon = json.loads(capsys.readouterr().out)
-    assert list(cup) == ["query", "box", "score", "found", "instances", "ambiguous", "problem"]
-    assert cup["instances"][0] == {"box": cup["box"], "score": cup["score"]}
+    assert " ".join(cup) == "query box score found instances ambiguous unconfirmed problem"
+    assert cup["instances"] == [{"box": cup["box"], "score": cup["score"], "label": "cup"}]
     assert (cup["query"], cup["found"], spoon["query"]) == ("the cup", True, "spoon")
     assert iou(cup["box"], (170, 15, 412, 310)) > 0.5
 
@@ -42,12 +43,29 @@ def test_it_finds_the_cup_and_draws_it_and_its_attention(capsys):
     assert Image.open("heat.png").size == (600, 2 * 400)
 
 
+def test_a_query_gets_as_many_instances_as_it_means_from_a_turned_camera(capsys, monkeypatch):
+    Image.fromarray(np.rot90(np.hstack([data.coffee()] * 2))).save("turned.png")
+    cups = [(15, 1200 - left - 412, 310, 1200 - left - 170) for left in (0, 600)]
+    grounder = Grounder.load(backend="eager")
+    monkeypatch.setattr(options, "load_grounder", lambda _: grounder)
+
+    def boxes(*words):
+        assert main(["ground", "turned.png", *words, "--rotation", "90", "--json"]) == 0
+        answers = json.loads(capsys.readouterr().out)
+        return [[one["box"] for one in answer["instances"]] for answer in answers]
+
+    one, left, every = boxes("the cup", "the left cup", "all the cups")
+    assert len(one) == len(left) == 1 and iou(left[0], cups[0]) > 0.5
+    for found in (every, *boxes("the cup", "--max-instances", "5")):
+        assert (iou(sorted(found, key=lambda box: -box[1]), cups) > 0.5).all()
+
+
 def test_each_text_gets_one_line(capsys):
-    options = ["--model", "small", "--backend", "Eager", "--threshold"]
+    flags = ["--model", "small", "--backend", "Eager", "--threshold"]
     (answer,) = Grounder.load("small", "eager").ground(data.coffee(), ["a\ncup"])
     box = "({:.0f}, {:.0f}, {:.0f}, {:.0f}), score {:.2f}".format(*answer.box, answer.score)
     for threshold, verdict in (("0", "found at"), ("1", "not found; the best guess is")):
-        assert main(["ground", "coffee.png", "a\ncup", *options, threshold]) == 0
+        assert main(["ground", "coffee.png", "a\ncup", *flags, threshold]) == 0
         assert capsys.readouterr().out == f"a cup: {verdict} {box}\n"
 
 
@@ -77,14 +95,14 @@ def test_a_mistake_gets_one_line_and_harms_nothing(capsys, arguments, cause):
 
 
 @pytest.mark.parametrize(
-    ("options", "environment", "cause"),
+    ("flags", "environment", "cause"),
     [
         ([], {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": "empty"}, "connect for the first run"),
         (["--model", "small", "--backend", "tensorrt"], {}, "cannot use the tensorrt back end"),
     ],
 )
-def test_a_missing_download_or_back_end_gets_one_line(options, environment, cause):
-    command = [sys.executable, "-m", "yoro_ros.cli.main", "ground", "coffee.png", "cup", *options]
+def test_a_missing_download_or_back_end_gets_one_line(flags, environment, cause):
+    command = [sys.executable, "-m", "yoro_ros.cli.main", "ground", "coffee.png", "cup", *flags]
     environment = {**os.environ, **environment, "CUDA_VISIBLE_DEVICES": ""}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     lines = [line for line in done.stderr.splitlines() if not line.startswith("Downloading")]
@@ -93,13 +111,13 @@ def test_a_missing_download_or_back_end_gets_one_line(options, environment, caus
 
 
 def test_after_compiling_no_query_builds_an_engine(capsys, monkeypatch):
-    options = ["--model", "small", "--backend", "openvino"]
-    assert main(["compile", *options, "--size", "600 X 400"]) == 0
+    flags = ["--model", "small", "--backend", "openvino"]
+    assert main(["compile", *flags, "--size", "600 X 400"]) == 0
     assert sorted(capsys.readouterr().out.split()) == sorted(
         f"engines/{name}" for name in os.listdir("engines") if name.endswith(".engine")
     )
     monkeypatch.setattr(OpenVino, "build", lambda _, job: pytest.fail(f"built {job.name}"))
-    assert main(["ground", "coffee.png", "cup", "a cup " * 50, "--json", *options]) == 0
+    assert main(["ground", "coffee.png", "cup", "a cup " * 50, "--json", *flags]) == 0
     assert len(json.loads(capsys.readouterr().out)) == 2
 
 

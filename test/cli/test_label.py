@@ -68,6 +68,33 @@ def test_given_boxes_are_scaled_and_replace_the_detectors(folder, tmp_path):
     assert {sample.box for sample in samples} - {None} == {(15, 45, 50, 95)}
 
 
+def test_label_studios_boxes_on_a_phones_photograph_stay_where_they_were_drawn(folder, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(draw(CUPS[1:]))).save(folder / "my cup.png", exif=exif)
+    image = {
+        "id": 0,
+        "file_name": "/data/upload/1/5d1f03ab-my_cup.png",
+        "width": 120,
+        "height": 160,
+    }
+    coco = {
+        "images": [image],
+        "categories": [{"id": 0, "name": "cup"}, {"id": 1, "name": "screw"}],
+        "annotations": [
+            {"image_id": 0, "category_id": 0, "bbox": [112, 48, 32, 48]},
+            {"image_id": 0, "category_id": 1, "bbox": [9, 9, 0, 0]},
+        ],
+    }
+    (boxes := tmp_path / "result.json").write_text(json.dumps(coco))
+    samples = label(
+        folder, tmp_path / "a.jsonl", "--boxes", boxes, "--per-image", 200, "--absent", 0.5
+    )
+    assert names(samples) == ["my cup"]
+    assert {sample.box for sample in samples} - {None} == {(112, 48, 144, 96)}
+    assert not [sample for sample in samples if sample.category == "screw"]
+
+
 def test_an_interrupted_run_resumes_to_the_same_manifest(folder, tmp_path, monkeypatch, capsys):
     label(folder, tmp_path / "whole.jsonl")
     calls, detect = [], BlobDetector.__call__

@@ -103,7 +103,7 @@ def test_a_folder_with_masks_and_an_unreadable_picture(yoro, tmp_path, caplog):
 
 
 def test_a_webcam_is_read_until_ctrl_c_and_its_film_is_kept(yoro, monkeypatch, grounder):
-    bgr, opened, ground = data.coffee()[..., ::-1].copy(), [], grounder.ground
+    bgr, opened, ground = data.coffee()[..., ::-1].copy(), [], grounder.passes
     camera = SimpleNamespace(isOpened=lambda: True, get=lambda _: 1.0, read=lambda: (True, bgr))
     camera.release, looks = opened.clear, iter(range(2))
 
@@ -113,6 +113,6 @@ def test_a_webcam_is_read_until_ctrl_c_and_its_film_is_kept(yoro, monkeypatch, g
         return ground(*arguments, **named)
 
     monkeypatch.setattr(cv2, "VideoCapture", lambda number: opened.append(number) or camera)
-    monkeypatch.setattr(grounder, "ground", look)
+    monkeypatch.setattr(grounder, "passes", look)
     assert yoro("ground 0 the+cup --draw live.gif").count("the cup: found at") == 2
     assert Image.open("live.gif").size == (600, 400) and not opened

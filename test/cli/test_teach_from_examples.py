@@ -10,7 +10,7 @@ from PIL import Image
 from yoro_ros import Grounder
 from yoro_ros.cli.main import main
 from yoro_ros.datasets import load_samples
-from yoro_ros.datasets.coco import read_boxes
+from yoro_ros.datasets.coco import Annotated, read_boxes
 from yoro_ros.scene.boxes import iou
 
 HELMET = skimage.data.astronaut()[343:512, 278:506]
@@ -105,8 +105,8 @@ def test_boxes_go_to_coco_and_come_back(tmp_path):
     assert main(["convert", "rows.jsonl", "boxes.json", "--coco"]) == 0
     cups, tin = [(1, 2, 31, 42), (50, 2, 59, 11)], (5, 5, 25, 25)
     assert read_boxes(tmp_path / "boxes.json")[1] == {
-        "1.png": ((80, 60), [("cup", box) for box in cups]),
-        "b/2.png": ((80, 60), [("größte Dose", tin)]),
+        "1.png": Annotated((80, 60), [("cup", box) for box in cups]),
+        "b/2.png": Annotated((80, 60), [("größte Dose", tin)]),
     }
     assert main(["convert", "boxes.json", "back.jsonl", "--images", "a"]) == 0
     assert [(one.image.name, one.text, one.boxes) for one in load_samples("back.jsonl")] == [

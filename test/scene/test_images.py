@@ -1,3 +1,5 @@
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ from PIL import Image
 from skimage import data
 
 from yoro_ros.errors import InputError
+from yoro_ros.scene.bit_depth import BitDepth
 from yoro_ros.scene.images import read_image, read_size
 
 
@@ -28,7 +31,9 @@ def test_files_are_read_as_a_viewer_shows_them(tmp_path):
         ("text.jpg", "is not an image"),
         ("cut.png", "truncated"),
         ("spliced.jpg", "premature end"),
-        ("metres.tif", "float32 values leave 0 to 1"),
+        ("metres.tif", "float32 values are all alike"),
+        ("phone.DNG", "raw file"),
+        ("preview.tif", "starts with a preview"),
         ("wide.png", "20000x1 pixels; shrink it"),
     ],
 )
@@ -37,6 +42,8 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(tmp_path, name, caus
     Image.new("L", (20000, 1)).save(tmp_path / "wide.png")
     Image.fromarray(data.chelsea()).save(tmp_path / "whole.png")
     Image.fromarray(np.full((9, 9), 2.5, np.float32)).save(tmp_path / "metres.tif")
+    Image.new("RGB", (9, 9)).save(tmp_path / "phone.DNG", "TIFF")
+    Image.new("RGB", (9, 9)).save(tmp_path / "preview.tif", tiffinfo={254: 1})
     jpeg = cv2.imencode(".jpg", data.chelsea())[1].tobytes()
     (tmp_path / "spliced.jpg").write_bytes(jpeg[:3000] + jpeg[-3000:])
     (tmp_path / "cut.png").write_bytes((tmp_path / "whole.png").read_bytes()[:5000])
@@ -66,3 +73,64 @@ def test_the_size_is_that_of_the_upright_image(tmp_path, suffix):
     exif[0x0112] = 6
     Image.new("RGB", (40, 30)).save(path, exif=exif)
     assert read_size(path) == read_image(path).shape[1::-1] == (30, 40)
+
+
+def difference(a, b):
+    return np.abs(a.astype(float) - b).mean()
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".pgm"])
+@pytest.mark.parametrize(("low", "span"), [(29300, 1500), (7400, 300), (2930, 150), (21000, 9000)])
+def test_a_thermal_frames_narrow_band_is_stretched(tmp_path, suffix, low, span):
+    grey, path = data.camera(), tmp_path / f"thermal{suffix}"
+    deep = (low + grey / 255 * span).round().astype(np.uint16)
+    deep[:8], deep[20, :5] = 0, 65535  # Telemetry rows, and dead pixels.
+    cv2.imwrite(str(path), deep)
+    assert difference(read_image(path)[8:, :, 0], grey[8:]) < 3
+
+
+@pytest.mark.parametrize(("low", "span"), [(20, 15), (-10, 30), (293, 15)])
+def test_degrees_are_stretched(tmp_path, low, span):
+    degrees = np.float32(low + data.camera() / 255 * span)
+    degrees[0] = np.nan
+    Image.fromarray(degrees).save(tmp_path / "degrees.tif")
+    assert difference(read_image(tmp_path / "degrees.tif")[..., 0], data.camera()) < 3
+
+
+def test_a_thermal_stream_neither_flickers_nor_stays_dull_after_something_hot():
+    room = (29300 + data.camera() / 255 * 1500).astype(np.uint16)
+    kettle, bits = room.copy(), BitDepth()
+    kettle[:100, :100] = 37300
+    before = bits.to_eight_bits(room)
+    bits.to_eight_bits(np.zeros_like(room))
+    assert np.array_equal(bits.to_eight_bits(room), before)
+    hot = bits.to_eight_bits(kettle)
+    after = [bits.to_eight_bits(room) for _ in range(150)]
+    assert difference(after[0][100:], hot[100:]) < 2 and difference(after[-1], before) < 2
+
+
+@pytest.mark.parametrize("name", ["IMG_1.HEIC", "misnamed.jpg"])
+def test_a_phones_tiled_heic_is_read_whole_and_upright(tmp_path, monkeypatch, name):
+    heif, rgb = pytest.importorskip("pillow_heif"), data.coffee()[:256, :384]
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    stored = heif.from_pillow(Image.fromarray(np.rot90(rgb)))
+    stored.save(tmp_path / name, tile_size=128, quality=90, exif=exif.tobytes())
+    assert b"grid" in (tmp_path / name).read_bytes()[:2000]
+    assert read_size(tmp_path / name) == (384, 256)
+    assert difference(read_image(tmp_path / name), rgb) < 5
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(InputError, match="it is HEIC; run pip install pillow-heif"):
+        read_image(tmp_path / name)
+
+
+def test_a_cut_out_stands_on_white_and_an_unused_alpha_hides_nothing(tmp_path):
+    rgba = np.dstack([rgb := data.chelsea(), np.zeros(rgb.shape[:2], np.uint8)])
+    Image.fromarray(rgba).save(tmp_path / "padded.png")
+    rgba[100:, :, 3] = 255
+    Image.fromarray(rgba).save(tmp_path / "cut.png")
+    Image.fromarray(rgb).convert("CMYK").save(tmp_path / "print.jpg", quality=95)
+    cut = read_image(tmp_path / "cut.png")
+    assert (cut[:100] == 255).all() and (cut[100:] == rgb[100:]).all()
+    assert (read_image(tmp_path / "padded.png") == rgb).all()
+    assert difference(read_image(tmp_path / "print.jpg"), rgb) < 3

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from yoro_ros.cli.options import add_overwrite_option
 from yoro_ros.datasets import load_samples, missing_images, require_images
-from yoro_ros.datasets.coco import write_coco
+from yoro_ros.datasets.coco_export import without_struck_images, write_coco
 from yoro_ros.datasets.load import FORMATS
-from yoro_ros.datasets.manifest import write_manifest
+from yoro_ros.datasets.manifest import read_manifest, write_manifest
 from yoro_ros.errors import YoroError
 from yoro_ros.files import check_output
 
@@ -32,6 +32,9 @@ def run(args: argparse.Namespace) -> None:
     check_output(args.out, args.overwrite, [args.data])
     samples = load_samples(args.data, split=args.split, images=args.images)
     if args.coco:
+        if samples[0].line:
+            struck = read_manifest(args.data, args.images, struck=True)
+            samples = without_struck_images(samples, struck)
         require_images(samples)
         count, folder = write_coco(args.out, samples)
         return print(f"{count:,} boxes written to {args.out}, for the images in {folder}")

@@ -3,9 +3,10 @@
 import argparse
 import json
 import logging
-from collections.abc import Callable, Iterator, Sequence
+import signal
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from itertools import islice
+from itertools import chain, islice
 from os.path import isfile
 from pathlib import Path
 from time import monotonic
@@ -28,10 +29,10 @@ from yoro_ros.pipeline.tracks import Tracks
 from yoro_ros.pipeline.worker import Worker
 from yoro_ros.scene.answer import Answer
 from yoro_ros.scene.drawing import draw_answers
-from yoro_ros.scene.images import IMAGE_SUFFIXES, Pixels, read_image
+from yoro_ros.scene.images import IMAGE_SUFFIXES, Pixels, read_image, size_of
 from yoro_ros.scene.queries import check_query
 from yoro_ros.sources import Source, Window, is_one_image, open_source
-from yoro_ros.sources.film import FILM_SUFFIXES, film
+from yoro_ros.sources.film import FILM_SUFFIXES, check_length, film
 from yoro_ros.sources.frames import SourceFrame, open_webcam, webcam_number
 
 if TYPE_CHECKING:
@@ -49,6 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model_options(parser)
     options.add_objects_option(parser)
     add("--threshold", type=float, help="the least score that counts as found (the model's own)")
+    add("--max-instances", type=options.between(int, 0, MAX_INSTANCES), default=0, metavar="N",
+        help="objects for each text, at most (as many as it means)")  # fmt: skip
     add("--thorough", action="store_true", help="look harder, for some seconds")
     options.add_rotation_option(parser)
     add("--masks", action="store_true", help="outline each object, for a second a frame on a CPU")
@@ -72,7 +75,7 @@ def run(args: argparse.Namespace) -> None:
         raise YoroError("--attention is for one image; give a frame as a .png or .jpg file")
     _check_outputs(args, FILM_SUFFIXES, "an .mp4, .avi or .gif file")
     if webcam is None:
-        return _ground_frames(open_source(args.image, window, args.topic), args)
+        return _ground_frames(open_source(args.image, window, args.topic, args.draw), args)
     return _ground_frames(open_webcam(webcam, window), args, ends_by_ctrl_c=True)
 
 
@@ -98,13 +101,23 @@ def _ground_image(rgb: Pixels, args: argparse.Namespace) -> None:
 
 
 def _ground_frames(source: Source, args: argparse.Namespace, ends_by_ctrl_c: bool = False) -> None:
+    total = min(filter(None, (source.total, args.max_frames)), default=None)
+    frames = _readable(islice(source.frames, args.max_frames))
+    if args.draw and source.total and total:
+        first = next(frames)
+        check_length(args.draw, size_of(first[1]), total)
+        frames = chain([first], frames)
     ask, tracks = _asker(options.load_grounder(args), args), Tracks()
     rate = min(source.rate or _FOLDER_RATE, 1 / args.every if args.every else np.inf)
     with ExitStack() as stack:
+        for ending in (signal.SIGTERM, signal.SIGHUP):  # As Ctrl-C, so that the film is closed.
+            if signal.getsignal(ending) == signal.SIG_DFL:
+                signal.signal(ending, signal.default_int_handler)
+                stack.callback(signal.signal, ending, signal.SIG_DFL)
         draw = stack.enter_context(film(args.draw, rate)) if args.draw else None
         if ends_by_ctrl_c:
             stack.enter_context(suppress(KeyboardInterrupt))
-        for frame, rgb in _readable(source, args.max_frames):
+        for frame, rgb in tqdm(frames, total=total, unit="frame", disable=None):
             # A folder's pictures may be of anything, so only a recording is tracked.
             seconds = frame.time or 0.0
             moment = Frame(rgb, monotonic(), stamp_ns=round(seconds * 1e9))
@@ -121,9 +134,9 @@ def _ground_frames(source: Source, args: argparse.Namespace, ends_by_ctrl_c: boo
                 draw(draw_answers(rgb, answers), frame.time)
 
 
-def _readable(source: Source, most: int | None) -> Iterator[tuple[SourceFrame, Pixels]]:
-    total, count = min(filter(None, (source.total, most)), default=None), 0
-    for frame in tqdm(islice(source.frames, most), total=total, unit="frame", disable=None):
+def _readable(frames: Iterable[SourceFrame]) -> Iterator[tuple[SourceFrame, Pixels]]:
+    count = 0
+    for frame in frames:
         try:
             rgb = frame.load()
         except InputError as error:
@@ -138,13 +151,17 @@ def _readable(source: Source, most: int | None) -> Iterator[tuple[SourceFrame, P
 def _asker(
     grounder: "Grounder", args: argparse.Namespace
 ) -> Callable[[Frame, Tracks | None], Sequence[Answer]]:
-    """Puts the texts to the node's own pipeline, for every instance in a frame."""
+    """Puts the texts to the node's own pipeline."""
     unheard = logging.Logger("unheard", logging.CRITICAL)  # Each reply has its own cause.
     pipeline, texts = Pipeline(Worker(), Health(unheard)), tuple(args.texts)
-    most = max(MAX_INSTANCES // len(texts), 1) if args.masks else MAX_INSTANCES
     chosen = Options(
-        max_instances=most, thorough=args.thorough, masks=args.masks, rotation=args.rotation
+        max_instances=args.max_instances,
+        thorough=args.thorough,
+        masks=args.masks,
+        rotation=args.rotation,
     )
+
+    chosen.check(len(texts))
 
     def ask(frame: Frame, tracks: Tracks | None) -> Sequence[Answer]:
         reply = pipeline.answer_now(Request(texts, chosen, frame=frame, tracks=tracks), grounder)

@@ -2,6 +2,9 @@
 
 import argparse
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from yoro_ros.cli.options import add_overwrite_option
 
 CARD = """# yoro-base
 
@@ -17,15 +20,21 @@ object is there.
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("checkpoint", type=Path, metavar="CHECKPOINT", help="a .ckpt file")
     parser.add_argument("folder", type=Path, metavar="DIR", help="the model folder to write")
+    add_overwrite_option(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from yoro_ros.model.folder import check_free, save_model
+    from yoro_ros.model.folder import CONFIG_FILE, check_free, save_model
     from yoro_ros.model.paper.checkpoint import from_authors, read_tensors
 
-    check_free(args.folder)
+    check_free(args.folder, args.overwrite)
     model = from_authors(read_tensors(args.checkpoint), args.checkpoint)
     model.stem.fetch()
     tokens = model.config.stem["detection_tokens"]
-    save_model(model, args.folder, CARD.format(name=args.checkpoint.name, tokens=tokens))
+    args.folder.mkdir(parents=True, exist_ok=True)
+    # Written aside, so that a failure leaves no mix of two models.
+    with TemporaryDirectory(prefix=".", dir=args.folder) as aside:
+        save_model(model, aside, CARD.format(name=args.checkpoint.name, tokens=tokens))
+        for file in sorted(Path(aside).iterdir(), key=lambda file: file.name == CONFIG_FILE):
+            file.replace(args.folder / file.name)
     print(args.folder)

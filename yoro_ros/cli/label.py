@@ -8,12 +8,19 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from yoro_ros.cli.options import add_frame_options, add_objects_option, between, existing_objects
+from yoro_ros.cli.options import (
+    add_frame_options,
+    add_objects_option,
+    add_overwrite_option,
+    between,
+    existing_objects,
+)
 from yoro_ros.datasets import Sample, load_samples
-from yoro_ros.datasets.coco import Annotated, coco_id, read_boxes, read_ids
+from yoro_ros.datasets.coco import Annotated, coco_id, place_boxes, read_boxes, read_ids
 from yoro_ros.datasets.manifest import read_manifest
 from yoro_ros.datasets.sample import EXAMPLE
 from yoro_ros.errors import YoroError
+from yoro_ros.files import check_output
 from yoro_ros.labelling.journal import Journal
 from yoro_ros.labelling.queries import Options
 from yoro_ros.labelling.statistics import describe, format_description
@@ -34,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", type=Path, help="a folder of images, a video or a bag; with --stats, a dataset")
     add("out", type=Path, nargs="?", metavar="OUT.jsonl", help="the manifest to write")
-    add("--overwrite", action="store_true", help="replace OUT.jsonl if it exists")
+    add_overwrite_option(parser)
     add("--stats", action="store_true", help="report the spatial words and kinds of the queries")
     add("--json", action="store_true", help="print that report as JSON")
 
@@ -79,12 +86,14 @@ def _label(args: argparse.Namespace) -> list[Sample]:
     from yoro_ros.labelling.detector import Detector  # Not before: --help needs no torch.
     from yoro_ros.labelling.run import Labelling
 
-    if args.out.suffix.lower() != ".jsonl" or args.out.is_dir():
+    if args.out.suffix.lower() != ".jsonl":
         raise YoroError(f"the manifest must be a file ending in .jsonl, not {args.out}")
+    for output in (args.out, args.out.with_suffix(SHEET_SUFFIX)):
+        check_output(output, args.overwrite, [args.source])
     categories, annotations = read_boxes(args.boxes) if args.boxes else ([], {})
     own, without = read_nouns(args.nouns), read_nouns(args.without_nouns)
     from_examples = bool(args.objects or (args.boxes and is_recording(args.source)))
-    source = _open_source(args, {} if from_examples else annotations)
+    source, annotations = _open_source(args, annotations)
     carrier = _carrier(args, annotations) if from_examples else None
     examples = tuple(carrier.grounder.objects.counts()) if carrier else ()
     vocabulary = Vocabulary(own, () if examples else categories, without, examples)
@@ -140,22 +149,28 @@ def _carrier(args: argparse.Namespace, annotations: dict[str, Annotated]) -> "Ca
     return examples.Carrier(grounder, given)
 
 
-def _open_source(args: argparse.Namespace, annotations: dict[str, Annotated]) -> Source:
+def _open_source(
+    args: argparse.Namespace, listed: dict[str, Annotated]
+) -> tuple[Source, dict[str, Annotated]]:
+    """The frames to label and, for pictures, the listed boxes under those frames' names."""
     path = args.source
     source = open_source(path, Window(args.every, args.start, args.end), args.topic)
-    only_boxed = args.boxes and not (args.objects or is_recording(path))
-    if not (only_boxed or args.exclude):
-        return source
-    if is_recording(path):
+    if is_recording(path) and args.exclude:
         raise YoroError("--exclude is for a folder of images, not a recording")
-    frames = [frame for frame in source.frames if frame.name in annotations or not only_boxed]
-    if not frames:
+    if is_recording(path) or not (args.boxes or args.exclude):
+        return source, listed
+    frames = list(source.frames)
+    names = {frame.path: frame.name for frame in frames if frame.path}
+    annotations = {names[file]: own for file, own in place_boxes(listed, names).items()}
+    if args.boxes and not annotations:
         raise YoroError(f"no file_name in {args.boxes} is in {path}; give the images' folder")
-    if (missing := len(annotations) - len(frames)) > 0:
+    if missing := len(listed) - len(annotations):
         log.warning("%d images of %s are not in %s", missing, args.boxes, path)
+    if args.boxes and not args.objects:
+        frames = [frame for frame in frames if frame.name in annotations]
     excluded = read_ids(args.exclude) if args.exclude else set()
     frames = [frame for frame in frames if coco_id(Path(frame.name)) not in excluded]
-    return Source(frames, len(frames))
+    return Source(frames, len(frames)), annotations
 
 
 def _write_sheet(manifest: Path, samples: list[Sample]) -> Path:

@@ -1,111 +1,236 @@
-"""The user's own boxes in COCO's format, to and from samples, and lists of images to leave out."""
+"""The user's own boxes in COCO's format, as annotation tools really write it."""
 
-import json
 import logging
-import os
+import math
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from yoro_ros.datasets.manifest import box_from_xywh
-from yoro_ros.datasets.parsing import read_json, to_xywh
+import numpy as np
+
+from yoro_ros.datasets.file_names import match_files, pictures_of
+from yoro_ros.datasets.parsing import each_row, from_xywh, has_area, in_fractions, read_json
 from yoro_ros.datasets.sample import EXAMPLE, Sample
-from yoro_ros.errors import YoroError
-from yoro_ros.files import atomic_path
+from yoro_ros.errors import InputError, YoroError
 from yoro_ros.scene.answer import Box
-from yoro_ros.scene.images import read_size
+from yoro_ros.scene.boxes import clip
+from yoro_ros.scene.images import Size, read_orientation
 
 log = logging.getLogger(__name__)
 _MOST_ABSENT = 20  # With more categories, rows about the absent ones would drown the rest.
+_SLACK = 1.01  # A box may stick out of its image by this much.
 
 
-class Annotated(NamedTuple):
+@dataclass(frozen=True)
+class Annotated:
     """An image's boxes, in the pixels of `size` or, without one, of the file."""
 
     size: tuple[float, float] | None
     boxes: list[tuple[str, Box]]
-
-    def scaled(self, size: tuple[int, int]) -> list[tuple[str, Box]]:
-        """The boxes in the pixels of the file, which has this size."""
-        x, y = (ours / theirs for ours, theirs in zip(size, self.size or size, strict=True))
-        return [(name, (x0 * x, y0 * y, x1 * x, y1 * y)) for name, (x0, y0, x1, y1) in self.boxes]
+    incomplete: set[str] = field(default_factory=set)
+    """Categories of which it shows, or may show, more than `boxes` has."""
+    stretched: set[Box] = field(default_factory=set)
+    """Label Studio scales polygons to `size`, even where that is the size before turning."""
 
 
 def read_boxes(path: Path) -> tuple[list[str], dict[str, Annotated]]:
-    """The category names, and the boxes of each file name. Crowds and empty boxes are left out."""
-    data, place = read_json(path), "the top level"
-    try:
-        names = {category["id"]: category["name"].strip() for category in data["categories"]}
-        images: dict[Any, Annotated] = {}
-        files: dict[str, Annotated] = {}
-        for index, image in enumerate(data["images"]):
-            place = f"images[{index}]"
-            sized = image.get("width") and image.get("height")
-            size = (float(image["width"]), float(image["height"])) if sized else None
-            name = Path(image["file_name"].replace("\\", "/")).as_posix()
-            images[image["id"]] = files[name] = files.get(name, Annotated(size, []))
-        place = "the top level"
-        for index, row in enumerate(data["annotations"]):
-            place = f"annotations[{index}]"
-            if not row.get("iscrowd") and 0 not in row["bbox"][2:]:
-                box = box_from_xywh(row["bbox"])
-                images[row["image_id"]].boxes.append((names[row["category_id"]], box))
-    except KeyError as error:
-        raise YoroError(f"{path}, {place}: no key or id {error}; give COCO-format boxes") from None
-    except (TypeError, ValueError, AttributeError) as error:
-        raise YoroError(f"{path}, {place}: {error}; give COCO-format boxes") from None
-    return list(names.values()), files
+    """The category names, and the boxes of each file name as the file gives them."""
+    return _parse(path, read_json(path))
 
 
-def read_coco(path: Path, images: Path | None) -> list[Sample]:
-    """For each image, a row that asks for all of each category. The boxes count as complete."""
-    names, annotated = read_boxes(path)
-    samples = []
-    for file, (_, boxes) in annotated.items():
-        image, present = (images or path.parent).resolve() / file, dict(boxes)
-        for name in filter(None, names if len(names) <= _MOST_ABSENT else present):
-            own = [box for one, box in boxes if one == name]
-            samples.append(Sample.of_all(image, name, own, kind=EXAMPLE))
-    return samples
+def _parse(path: Path, data: Any) -> tuple[list[str], dict[str, Annotated]]:
+    if not (isinstance(data, dict) and data.keys() >= {"images", "annotations", "categories"}):
+        raise YoroError(f"{path} lacks images, annotations or categories; give COCO-format boxes")
+    names, kin, parents = _categories(path, data["categories"])
+    images: dict[str, str] = {}
+    files: dict[str, Annotated] = {}
+    crowds: list[tuple[Annotated, str, Box]] = []
+    drawn, pointless = set(), []
+
+    def add_image(image: dict[str, Any]) -> None:
+        size = (float(image.get("width") or 0), float(image.get("height") or 0))
+        name = Path(image["file_name"].strip().replace("\\", "/")).as_posix()
+        if images.setdefault(_id(image["id"]), name) != name:
+            raise ValueError(f"another image has the id {image['id']}; export them together")
+        files.setdefault(name, Annotated(size if min(size) > 0 else None, []))
+
+    def add_annotation(row: dict[str, Any]) -> None:
+        image, category = _id(row["image_id"]), _id(row["category_id"])
+        if image not in images or category not in names:
+            raise ValueError(f"the image {image} or the category {category} is not listed")
+        own, name, box = files[images[image]], names[category], _box(row)
+        drawn.add(name)
+        own.incomplete.update(kin[name])
+        if box is None:
+            own.incomplete.add(name)
+            pointless.append(name)
+        # CVAT, which writes attributes, flags every mask as a crowd.
+        elif row.get("iscrowd") in (1, "1") and "attributes" not in row:
+            crowds.append((own, name, box))
+        elif (name, box) not in own.boxes:
+            own.boxes.append((name, box))
+            if row.get("segmentation") and "ignore" in row:
+                own.stretched.add(box)
+
+    each_row(path, "images", data["images"], add_image)
+    each_row(path, "annotations", data["annotations"], add_annotation)
+    # A true crowd is what remains once some of its kind are drawn one by one.
+    is_crowd = [name in dict(own.boxes) for own, name, _ in crowds]
+    for (own, name, box), crowd in zip(crowds, is_crowd, strict=True):
+        own.incomplete.add(name) if crowd else own.boxes.append((name, box))
+    if left_out := sum(is_crowd) + len(pointless):
+        log.warning("%s: left out %d crowds or shapes with no area", path, left_out)
+    if in_fractions(box for own in files.values() for _, box in own.boxes):
+        raise YoroError(f"{path}: the boxes look like fractions of the image; write them in pixels")
+    groups = parents - drawn  # Such as the project's name, which Roboflow puts above the classes.
+    return [name for name in dict.fromkeys(names.values()) if name and name not in groups], files
 
 
-def _complete(samples: Sequence[Sample]) -> Sequence[Sample]:
-    """COCO's boxes count as complete, and only the rows of examples are."""
-    if not (rows := [one for one in samples if one.kind == EXAMPLE]):
-        log.warning(
-            "Only the boxes that some row names are written; add the others when you correct them"
+def _categories(path: Path, rows: Any) -> tuple[dict[str, str], dict[str, set[str]], set[str]]:
+    """Each id's name, the names above and below each name, and the names that have any below."""
+    names: dict[str, str] = {}
+    spelling: dict[str, str] = {}
+
+    def add(row: dict[str, Any]) -> tuple[str, str]:
+        name = " ".join(str(row["name"]).split())
+        name = spelling.setdefault(name.casefold(), name)
+        if names.setdefault(_id(row["id"]), name) != name:
+            raise ValueError(f"another category has the id {row['id']}; export them together")
+        return name, " ".join(str(row.get("supercategory") or "").split()).casefold()
+
+    pairs = each_row(path, "categories", rows, add)
+    links = {(name, spelling[above]) for name, above in pairs if above in spelling}
+    # A Roboflow project may be named as one of its classes, which is no parent of the others.
+    above = {name: parent for name, parent in links if (parent, parent) not in links}
+    kin: dict[str, set[str]] = defaultdict(set)
+    for name, parent in above.items():
+        ancestor: str | None = parent
+        while ancestor and ancestor != name and name not in kin[ancestor]:
+            kin[name].add(ancestor)
+            kin[ancestor].add(name)
+            ancestor = above.get(ancestor)
+    return names, kin, set(above.values())
+
+
+def _id(value: Any) -> str:
+    return str(value).strip().removesuffix(".0")
+
+
+def _box(row: dict[str, Any]) -> Box | None:
+    """The upright box around a drawn shape, if it has an area."""
+    outline = row.get("segmentation")
+    if isinstance(outline, list) and any(outline):
+        points = np.hstack(outline).astype(float).reshape(-1, 2)
+        xywh: Any = [*points.min(0).tolist(), *np.ptp(points, axis=0).tolist()]
+    elif not (xywh := row["bbox"] if outline is None else row.get("bbox")):
+        return None
+    if not isinstance(xywh, list) or len(xywh) != 4:
+        raise ValueError(f"a box must be four numbers [x, y, width, height], not {xywh!r:.80}")
+    x, y, width, height = map(float, xywh)  # Roboflow quotes some.
+    attributes = row.get("attributes")
+    degrees = attributes.get("rotation") if isinstance(attributes, dict) and not outline else 0
+    # CVAT gives a turned rectangle as it was before turning. One drawn backwards has minus signs.
+    cos, sin = (abs(f(math.radians(float(degrees or 0)))) for f in (math.cos, math.sin))
+    across, down = abs(width) * cos + abs(height) * sin, abs(width) * sin + abs(height) * cos
+    box = from_xywh([x + (width - across) / 2, y + (height - down) / 2, across, down])
+    return box if has_area(box) and width and height else None
+
+
+def place_boxes(listed: Mapping[str, Annotated], pictures: Iterable[Path]) -> dict[Path, Annotated]:
+    """The boxes of those pictures that are listed, in the pixels that `read_image` gives."""
+    return _fit({picture: listed[name] for name, picture in match_files(listed, pictures).items()})
+
+
+def _fit(listed: dict[Path, Annotated]) -> dict[Path, Annotated]:
+    headers: dict[Path, tuple[Size, int]] = {}
+    for picture in listed:
+        with suppress(InputError):  # Whoever reads the picture reports it.
+            headers[picture] = read_orientation(picture)
+    turned = {
+        one: listed[one] for one, (size, _) in headers.items() if _is_turned(listed[one], size)
+    }
+    as_stored = _drawn_as_stored(turned)
+    fitted = dict(listed)
+    for picture, (size, orientation) in headers.items():
+        own, boxes, lost = listed[picture], [], set()
+        width, height = own.size or size
+        for name, box in own.boxes:
+            corners = np.reshape(box, (2, 2))
+            if picture not in turned or box in own.stretched:
+                corners = corners * np.divide(size, (width, height))
+            elif as_stored:
+                corners = _upright(picture, corners / (width, height), orientation) * size
+            else:
+                corners = corners * np.divide(size, (height, width))
+            box = clip(corners.ravel().tolist(), *size)
+            boxes.append((name, box)) if has_area(box) else lost.add(name)
+        if lost:
+            log.warning("Left out a box of %s, which lies outside %s", min(lost), picture)
+        fitted[picture] = Annotated(size, boxes, own.incomplete | lost)
+    return fitted
+
+
+def _is_turned(own: Annotated, size: Size) -> bool:
+    """Whether the listed size is that of the picture on its side."""
+    if own.size is None:
+        return False
+    listed, real = own.size[0] / own.size[1], size[0] / size[1]
+    return abs(listed * real - 1) < min(0.02, abs(listed / real - 1))
+
+
+def _drawn_as_stored(turned: Mapping[Path, Annotated]) -> bool:
+    """Browsers show a photograph upright, so that is assumed until a box fits only otherwise."""
+    only: dict[bool, Path] = {}
+    for picture, own in turned.items():
+        limits = np.multiply(own.size or 0, _SLACK)
+        for box in {box for _, box in own.boxes} - own.stretched:
+            stored, upright = (bool(all(box[2:] <= size)) for size in (limits, limits[::-1]))
+            if stored != upright:
+                only[stored] = picture
+    if len(only) > 1:
+        raise YoroError(
+            f"a box fits {only[False]} only upright, and one fits {only[True]} only on its side; "
+            "save the photographs upright, without EXIF orientation, and correct their boxes"
         )
-        return samples
-    counts = Counter(one.image for one in rows)  # A struck row leaves its image short.
-    most = max(counts.values())
-    return [one for one in rows if counts[one.image] == most]
+    if turned and not only:
+        log.warning("%s is listed on its side; its boxes are taken as upright", next(iter(turned)))
+    return True in only
 
 
-def write_coco(path: Path, samples: Sequence[Sample]) -> tuple[int, Path]:
-    """Each distinct box once, under its row's category or text.
+def _upright(picture: Path, corners: np.ndarray, orientation: int) -> np.ndarray:
+    """Corners [2, 2] as shares of the stored picture, to shares of the one that a viewer shows."""
+    if orientation not in (5, 6, 7, 8):
+        raise YoroError(f"{picture} was turned after its boxes were drawn; give the original")
+    flipped = (orientation in (6, 7), orientation in (7, 8))
+    return np.sort(np.where(flipped, 1 - corners[:, ::-1], corners[:, ::-1]), axis=0)
 
-    Returns their number, and the folder to which the file names are relative.
-    """
-    samples = _complete(samples)
-    images = {one: number for number, one in enumerate(dict.fromkeys(s.image for s in samples), 1)}
-    folder = Path(os.path.commonpath([image.absolute().parent for image in images]))
-    boxes = dict.fromkeys((s.image, s.category or s.text, box) for s in samples for box in s.boxes)
-    names = {name: number for number, name in enumerate(sorted({one[1] for one in boxes}), 1)}
-    coco: dict[str, Any] = {"info": {}, "licenses": [], "images": [], "annotations": []}
-    coco["categories"] = [{"id": n, "name": name, "supercategory": ""} for name, n in names.items()]
-    for image, number in images.items():
-        (width, height), name = read_size(image), image.absolute().relative_to(folder).as_posix()
-        coco["images"].append({"id": number, "file_name": name, "width": width, "height": height})
-    for number, (image, name, box) in enumerate(boxes, 1):
-        xywh = to_xywh(box)
-        ids = {"id": number, "image_id": images[image], "category_id": names[name]}
-        shape = {"bbox": xywh, "area": xywh[2] * xywh[3], "iscrowd": 0, "segmentation": []}
-        coco["annotations"].append(ids | shape)
-    with atomic_path(path) as partial:
-        partial.write_text(json.dumps(coco, ensure_ascii=False), encoding="utf-8")
-    return len(boxes), folder
+
+def read_coco(path: Path, data: Any, images: Path | None) -> list[Sample]:
+    """For each image, a row that asks for all of each category. The boxes count as complete."""
+    names, listed = _parse(path, data)
+    folder = (images or path.parent).resolve()
+    found = match_files(listed, pictures_of(path, listed, images))
+    annotated = _fit({found.get(name) or folder / name: own for name, own in listed.items()})
+    samples = []
+    for image, own in annotated.items():
+        for name in filter(None, names if len(names) <= _MOST_ABSENT else dict(own.boxes)):
+            boxes = [box for one, box in own.boxes if one == name]
+            row = Sample.of_all(image, name, boxes, kind=EXAMPLE)
+            if name not in own.incomplete:
+                samples.append(row)
+            elif row.box:
+                samples.append(replace(row, every=False))
+    # Tools list frames that nobody looked at, and export no lines, points or brush strokes.
+    absent = [row for row in samples if not row.box]
+    if bare := {row.image for row in absent if not annotated[row.image].boxes}:
+        log.warning("%d images have no box and count as empty, such as %s", len(bare), min(bare))
+    if unused := {row.text for row in absent} - {row.text for row in samples if row.box}:
+        log.warning("No box anywhere, so absent everywhere: %s", ", ".join(sorted(unused)))
+    return samples
 
 
 def read_ids(path: Path) -> set[int]:
@@ -119,9 +244,3 @@ def coco_id(image: Path) -> int | None:
     """COCO's file names end in the image's id."""
     digits = re.search(r"\d+$", image.stem)
     return int(digits[0]) if digits else None
-
-
-def boxes_of(image: Path, annotated: Mapping[str, Annotated]) -> Annotated | None:
-    """A file's name in the annotations may begin with some of its folders."""
-    names = ("/".join(image.parts[first:]) for first in range(len(image.parts)))
-    return next((annotated[name] for name in names if name in annotated), None)

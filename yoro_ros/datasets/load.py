@@ -38,7 +38,7 @@ BENCHMARK_FILES = (
 def load_samples(
     path: str | Path, *, split: str | None = None, images: str | Path | None = None
 ) -> list[Sample]:
-    """The samples of any supported dataset, in the file's order. No image is opened.
+    """The samples of any supported dataset, in the file's order. It needs no images.
 
     `images` is the photographs' folder, where they are not beside the annotations. MDETR's whole
     folder stands for the pre-training mix.
@@ -101,7 +101,7 @@ def _read_json(path: Path, find: ImageFinder, images: Path | None) -> list[Sampl
         case {"images": [{"caption": _}, *_], "annotations": _}:
             return read_mdetr(path, document, find)
         case {"images": [{"file_name": _}, *_], "annotations": _, "categories": _}:
-            return read_coco(path, images)
+            return read_coco(path, document, images)
         case [{"sentences": _}, *_]:
             return read_refer(path, document, find)
         case dict() if "referit_query" in path.name.lower():

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from yoro_ros.datasets.parsing import from_xywh, has_area, to_xywh
+from yoro_ros.datasets.parsing import from_xywh, has_area, in_fractions, to_xywh
 from yoro_ros.datasets.sample import Box, Sample, Span
 from yoro_ros.datasets.splits import standard_split
 from yoro_ros.errors import YoroError
@@ -21,8 +21,8 @@ STRUCK = "struck_out"
 MAX_LINE = 50_000_000
 
 
-def read_manifest(path: Path, images: Path | None = None) -> list[Sample]:
-    """Read every row, in order. A bad one is reported with its file and line.
+def read_manifest(path: Path, images: Path | None = None, struck: bool = False) -> list[Sample]:
+    """Read the rows that are not struck, or those that are. A bad one is reported by its line.
 
     Image names are relative to the file, or to `images` if that is given.
     """
@@ -43,7 +43,7 @@ def read_manifest(path: Path, images: Path | None = None) -> list[Sample]:
                     continue
                 try:
                     sample = _sample(row := json.loads(line), locate, number)
-                    samples += [] if row.get(STRUCK) is True else [sample]
+                    samples += [sample] if (row.get(STRUCK) is True) == struck else []
                 except json.JSONDecodeError as error:
                     raise YoroError(
                         f"{path}:{number}: not JSON ({error.msg} at column {error.pos + 1}); "
@@ -55,7 +55,7 @@ def read_manifest(path: Path, images: Path | None = None) -> list[Sample]:
         raise YoroError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise YoroError(f"cannot read {path}: {error.strerror}") from None
-    if _in_fractions(samples):
+    if in_fractions(sample.box for sample in samples if sample.box):
         raise YoroError(f"{path}: the boxes look like fractions of the image; write them in pixels")
     return samples
 
@@ -102,18 +102,12 @@ def manifest_line(sample: Sample, image_name: str) -> str:
     return json.dumps(row, ensure_ascii=False) + "\n"
 
 
-def box_from_xywh(value: Any) -> Box:
+def _box(value: Any) -> Box:
     """Corners from JSON's [x, y, width, height]; ValueError says what is wrong with it."""
     box = from_xywh(value)
     if not has_area(box):
         raise ValueError(f'the box {value} has no area; write "bbox": null for an absent thing')
     return box
-
-
-def _in_fractions(samples: list[Sample]) -> bool:
-    """Whether the boxes are scaled to [0, 1], as YOLO's are. Then x + width stays below two."""
-    boxes = [sample.box for sample in samples if sample.box]
-    return all(max(box) < 2 for box in boxes) and any(x % 1 for box in boxes for x in box)
 
 
 def _locate(folder: Path, name: str) -> Path:
@@ -133,7 +127,7 @@ def _sample(row: Any, locate: Callable[[str], Path], line: int) -> Sample:
         row |= {"bbox": boxes[0] if boxes else None, "also": boxes[1:]}
     if "bbox" not in row:
         raise ValueError('"bbox" is missing; write "bbox": null where the thing is absent')
-    box = None if row["bbox"] is None else box_from_xywh(row["bbox"])
+    box = None if row["bbox"] is None else _box(row["bbox"])
     also = row.get("also") or []
     if type(also) is not list or (also and box is None):
         raise ValueError('"also" must be a list of boxes, beside a "bbox" that is not null')
@@ -148,7 +142,7 @@ def _sample(row: Any, locate: Callable[[str], Path], line: int) -> Sample:
         dataset=dataset,
         split=standard_split(split),
         kind=kind,
-        others=tuple(map(box_from_xywh, also)),
+        others=tuple(map(_box, also)),
         category=category,
         labelled_by=labelled_by,
         line=line,

@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 # Most of a published file's bytes, and of no use here.
-UNUSED_KEYS = ("segmentation", "tokens", "tokens_negative")
+UNUSED_KEYS = ("tokens", "tokens_negative")
 MAX_COORDINATE = 1e6
 MAX_MEGABYTES = 2500
 
@@ -24,6 +24,8 @@ def read_json(path: Path) -> Any:
     def slim(record: dict) -> dict:
         for key in UNUSED_KEYS:
             record.pop(key, None)
+        if (outline := record.get("segmentation")) and record.get("bbox"):
+            record["segmentation"] = outline != [[]]  # Beside a box, only that it has one matters.
         return record
 
     try:
@@ -81,6 +83,12 @@ def _checked(samples: Iterable[Sample]) -> list[Sample]:
 
 def has_area(box: Box) -> bool:
     return box[0] < box[2] and box[1] < box[3]
+
+
+def in_fractions(boxes: Iterable[Box]) -> bool:
+    """Whether the boxes are scaled to [0, 1], as YOLO's are. Then x + width stays below two."""
+    boxes = list(boxes)
+    return all(max(box) < 2 for box in boxes) and any(x % 1 for box in boxes for x in box)
 
 
 def from_xywh(value: Any) -> Box:

@@ -13,10 +13,9 @@ from yoro_ros.datasets.coco import Annotated
 from yoro_ros.errors import YoroError
 from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.scene.answer import Box
-from yoro_ros.scene.boxes import area, intersection, pixel_window
+from yoro_ros.scene.boxes import area, intersection, may_continue, pixel_window
 from yoro_ros.scene.images import Pixels, size_of
 from yoro_ros.scene.object_store import ObjectStore, name_key
-from yoro_ros.scene.tracking import continues
 from yoro_ros.sources.frames import Source, SourceFrame
 
 _SURE, _SURELY_NOT = 0.5, 0.2  # A score between these counts only where the last frame had it.
@@ -28,7 +27,8 @@ def by_frame(annotations: Mapping[str, Annotated]) -> dict[str, Annotated]:
     """A clip's boxes under its frames' names. Each file name ends in the frame's number, from 0."""
     numbered = {}
     for name, annotated in annotations.items():
-        if not (digits := re.search(r"\d{1,9}$", Path(name).stem)):
+        # Roboflow's names end in a hash, and count its own samples of the clip.
+        if ".rf." in name or not (digits := re.search(r"\d{1,9}$", Path(name).stem)):
             raise YoroError(
                 f"{name!r:.80} names no frame; end it in the number, as frame_000120.png"
             )
@@ -101,7 +101,7 @@ class Carrier:
             for one in answer.instances:
                 if any(intersection(one.box, box) > 0.5 * min(area([one.box, box])) for box in own):
                     continue  # A part of it, or it with its surroundings.
-                if one.score >= _SURE or any(continues(box, one.box) for box in before):
+                if one.score >= _SURE or any(may_continue(box, one.box) for box in before):
                     own.append(one.box)
                 else:
                     doubtful = True

@@ -20,14 +20,11 @@ class Journal:
         self._header = json.dumps({"version": VERSION, **settings}, default=str) + "\n"
         self.done: set[str] = set()
         resumable = self._path.exists() and self._stored_header() == self._header
-        if not resumable and not overwrite:
-            if self._path.exists():
-                raise YoroError(
-                    f"{self._path} is from an unfinished run with other settings; "
-                    "repeat that command to resume it, or add --overwrite"
-                )
-            if manifest.exists():
-                raise YoroError(f"{manifest} exists; choose another name, or add --overwrite")
+        if self._path.exists() and not (resumable or overwrite):
+            raise YoroError(
+                f"{self._path} is from an unfinished run with other settings; "
+                "repeat that command to resume it, or add --overwrite"
+            )
         if resumable:
             # Written anew, without the half line that a killed run may have left.
             with atomic_path(self._path) as partial, partial.open("w", encoding="utf-8") as out:

@@ -14,7 +14,7 @@ from yoro_ros.datasets.manifest import manifest_line
 from yoro_ros.datasets.sample import EXAMPLE, Sample
 from yoro_ros.labelling.queries import Options, QuerySampler, read_scene
 from yoro_ros.labelling.scene_graph import DetectorOutput
-from yoro_ros.labelling.vocabulary import Vocabulary
+from yoro_ros.labelling.vocabulary import Vocabulary, tidy
 from yoro_ros.scene.answer import Box
 from yoro_ros.scene.boxes import area, clip
 
@@ -56,7 +56,11 @@ class RowWriter:
         objects = read_scene(frame.rgb, frame.detected, vocabulary, self.options.confidence, given)
         random = Random(f"{self.seed} {frame.name}")
         sampler = QuerySampler(objects, frame.detected.best, vocabulary, random)
+        incomplete = set(map(tidy, frame.annotated.incomplete)) if frame.annotated else set()
+        unsure = {noun.name for noun in vocabulary.boxed if incomplete.intersection(noun.names)}
         for query in sampler.sample(self.options):
+            if not query.boxes and query.category in unsure:
+                continue
             yield Sample.of(
                 image,
                 query.text,

@@ -1,5 +1,6 @@
 """Images as arrays: their limits, and reading them from files."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from yoro_ros.errors import InputError
-from yoro_ros.scene.bit_depth import BitDepth
+from yoro_ros.scene.bit_depth import BitDepth, stretched
 from yoro_ros.scene.codecs import decompress_jpeg
 
 Pixels = NDArray[np.uint8]
@@ -20,7 +21,27 @@ Size = tuple[int, int]
 USUAL_SIZE = (640, 480)
 MAX_SIDE = 16384
 MAX_PIXELS = 8192 * 8192
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"}
+_RAW_SUFFIXES = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2", ".raf", ".pef"}
+IMAGE_SUFFIXES = {
+    *(".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".gif"),
+    *(".avif", ".heic", ".heif", ".jxl", *_RAW_SUFFIXES),
+}
+"""Files that are pictures whatever they hold, so that a bad one gets an error."""
+_NO_PICTURES = {"MPEG", "EPS", "WMF", "HDF5", "BUFR", "GRIB"}  # Pillow knows only their headers.
+_ANIMATIONS = {"GIF", "PNG", "WEBP", "AVIF", "FLI"}  # Others' further frames are depths or layers.
+_HEIC_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")
+_PREVIEW_OR_MASK = 0b101  # In a TIFF page's NewSubfileType.
+_DECODERS_ERRORS = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    EOFError,
+    RuntimeError,
+    LookupError,
+    TypeError,
+    struct.error,
+    Image.DecompressionBombError,
+)
 
 
 def size_of(pixels: np.ndarray) -> Size:
@@ -49,48 +70,123 @@ def check_image(rgb: object) -> None:
     check_size(size_of(rgb))
 
 
+def is_picture(path: Path) -> bool:
+    """By its name or, as a picture may have any name, by its content."""
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return True
+    if not path.is_file() or path.suffix.lower() in (".mjpeg", ".mjpg"):
+        return False
+    try:
+        if _is_heic(path):
+            return True
+        with Image.open(path) as stored:
+            return stored.format not in _NO_PICTURES
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return False
+
+
 def read_image(path: str | Path) -> Pixels:
     """An image file as H x W x 3 RGB, turned upright as a viewer shows it."""
     with _opened(path) as stored:
-        # Pillow would clip deep grey, and keep only the high byte of deep colour.
-        if stored.mode[0] in "IF" or (stored.mode != "P" and ";16" in str(stored.tile)):
-            return _read_deep(path)
-        if stored.format == "JPEG":  # Pillow says nothing of lost data.
+        if stored.format in ("JPEG", "MPO"):  # Pillow says nothing of lost data.
             decompress_jpeg(Path(path).read_bytes(), "GRAY")
-        return np.array(ImageOps.exif_transpose(stored).convert("RGB"))
+        return _to_rgb(stored, BitDepth())
+
+
+def frame_numbers(path: Path) -> list[int]:
+    """Of an animation's frames or a TIFF's pages. A still picture has one."""
+    with _opened(path) as stored:
+        numbers = range(getattr(stored, "n_frames", 1))
+        if stored.format == "TIFF":
+            return [number for number in numbers if not _is_preview(stored, number)]
+        return list(numbers) if stored.format in _ANIMATIONS else [0]
+
+
+def read_frames(path: Path) -> Iterator[tuple[Pixels, float | None]]:
+    """Each frame, with the seconds for which it is shown. A TIFF's pages have none."""
+    bits = BitDepth()
+    with _opened(path) as stored:
+        for number in frame_numbers(path):
+            stored.seek(number)
+            check_size(stored.size, "it")
+            rgb = _to_rgb(stored, bits)
+            seconds = (stored.info.get("duration") or 100) / 1000  # Browsers read 0 so.
+            yield rgb, seconds if stored.format in _ANIMATIONS else None
+
+
+def read_orientation(path: str | Path) -> tuple[Size, int]:
+    """The size of `read_image(path)` and the EXIF orientation, from the file's header."""
+    with _opened(path) as stored:
+        orientation = stored.getexif().get(ExifTags.Base.Orientation, 1)
+        width, height = stored.size
+        on_its_side = orientation in (5, 6, 7, 8) and stored.format != "TIFF"
+        return (height, width) if on_its_side else (width, height), orientation
 
 
 def read_size(path: str | Path) -> Size:
-    """The size of `read_image(path)`, from the file's header."""
-    with _opened(path) as stored:
-        on_its_side = stored.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
-        width, height = stored.size
-        return (height, width) if on_its_side and stored.format != "TIFF" else (width, height)
+    return read_orientation(path)[0]
 
 
 @contextmanager
 def _opened(path: str | Path) -> Iterator[ImageFile.ImageFile]:
     try:
+        if _is_heic(path):
+            _register_heic()
+        if Path(path).suffix.lower() in _RAW_SUFFIXES:  # Pillow would give its thumbnail.
+            raise ValueError("it is a camera's raw file; export it as a JPEG")
         with Image.open(path) as stored:
             check_size(stored.size, "it")
+            if stored.format == "TIFF" and _is_preview(stored, 0):
+                raise ValueError("it starts with a preview, as raw files do; export it as a JPEG")
             yield stored
     except UnidentifiedImageError as error:
         cure = "give a JPEG, or a PNG or TIFF of 8 or 16 bits"
         raise InputError(f"{path} is not an image that can be read; {cure}") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except _DECODERS_ERRORS as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"cannot read the image {path}: {cause}") from error
 
 
-def _read_deep(path: str | Path) -> Pixels:
-    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
-    if pixels is None:
-        raise ValueError("it is damaged")
-    white = 1 if pixels.dtype.kind == "f" else 65535
-    if not 0 <= pixels.min() <= pixels.max() <= white:
-        raise ValueError(f"its {pixels.dtype} values leave 0 to {white}; save it with 8 or 16 bits")
-    if white == 1:
-        pixels = cv2.convertScaleAbs(pixels, alpha=255)
-    elif pixels.itemsize > 1:
-        pixels = BitDepth().to_eight_bits(pixels.astype(np.uint16))
-    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB if pixels.ndim == 2 else cv2.COLOR_BGR2RGB)
+def _is_heic(path: str | Path) -> bool:
+    with open(path, "rb") as file:
+        return file.read(12)[4:].startswith(_HEIC_BRANDS)
+
+
+def _register_heic() -> None:
+    try:
+        from pillow_heif import register_heif_opener  # An extra, as its wheels are under the GPL.
+    except ModuleNotFoundError:
+        raise ValueError("it is HEIC; run pip install pillow-heif, or export a JPEG") from None
+    register_heif_opener()
+
+
+def _is_preview(tiff: ImageFile.ImageFile, page: int) -> bool:
+    tiff.seek(page)
+    return bool(tiff.getexif().get(ExifTags.Base.NewSubfileType, 0) & _PREVIEW_OR_MASK)
+
+
+def _to_rgb(stored: ImageFile.ImageFile, bits: BitDepth) -> Pixels:
+    if stored.mode[0] in "IF":  # Pillow would clip deep grey.
+        grey = _from_deep(np.array(ImageOps.exif_transpose(stored)), bits)
+        return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    if stored.mode != "P" and ";16" in str(stored.tile):  # It would keep only the high byte.
+        flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
+        _, pages = cv2.imreadmulti(str(stored.filename), stored.tell(), 1, flags=flags)
+        if not pages:
+            raise ValueError("it is damaged")
+        return cv2.cvtColor(bits.to_eight_bits(pages[0]), cv2.COLOR_BGR2RGB)
+    picture = ImageOps.exif_transpose(stored)
+    if picture.has_transparency_data:
+        picture = picture.convert("RGBA")
+        if np.ptp(np.asarray(picture)[..., 3]):  # An even alpha is a camera's padding.
+            picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture)
+    return np.array(picture.convert("RGB"))
+
+
+def _from_deep(grey: np.ndarray, bits: BitDepth) -> np.ndarray:
+    is_float = grey.dtype.kind == "f"
+    if not 0 <= grey.min() <= grey.max() <= (1 if is_float else 65535):
+        return stretched(grey)
+    if is_float:
+        return cv2.convertScaleAbs(grey, alpha=255)
+    return bits.to_eight_bits(grey.astype(np.uint16))

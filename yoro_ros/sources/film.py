@@ -1,7 +1,10 @@
 """Writing frames as a video or an animation."""
 
+import logging
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 
 import cv2
@@ -12,28 +15,41 @@ from yoro_ros.errors import YoroError
 from yoro_ros.files import atomic_path
 from yoro_ros.scene.images import Pixels, Size, size_of
 
+log = logging.getLogger(__name__)
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
 FILM_SUFFIXES = (*CODECS, ".gif")
 _MAX_ANIMATION_PIXELS = 10**9  # A GIF is kept in memory until it is complete.
 _LONGEST_HOLD = 5.0
 
 
+def check_length(path: Path, size: Size, frames: int) -> None:
+    if path.suffix.lower() == ".gif" and frames * size[0] * size[1] > _MAX_ANIMATION_PIXELS:
+        raise YoroError("this is too long for a GIF; name an .mp4, or use --end or --every")
+
+
 @contextmanager
 def film(path: Path, rate: float) -> Iterator[Callable[[Pixels, float | None], None]]:
-    """Gives a function that adds a frame at its time. All are fitted to the first one's size."""
+    """Gives a function that adds a frame at its time. All are fitted to the first one's size.
+
+    A film that is cut short is kept, but never in place of an earlier file.
+    """
     with atomic_path(path) as partial:
         reel = _Reel(partial, min(max(rate, 0.1), 120))
         try:
             yield reel.add
-        finally:
-            reel.close()
-        if not reel.count:
-            raise YoroError(f"there was no frame to draw in {path}")
+        except BaseException:
+            if reel.close():
+                spares = (path.with_stem(f"{path.stem}-unfinished-{n}") for n in count(1))
+                kept = next(one for one in chain([path], spares) if not os.path.lexists(one))
+                log.warning("The frames drawn so far are in %s", partial.rename(kept))
+            raise
+        if not reel.close():
+            raise YoroError(f"could not write {path}; check that the disk has room")
 
 
 class _Reel:
     def __init__(self, path: Path, rate: float) -> None:
-        self.count = 0
+        self._count = 0
         self._path, self._rate = path, rate
         self._video: cv2.VideoWriter | None = None
         self._pictures: list[Image.Image] = []
@@ -48,26 +64,31 @@ class _Reel:
         # A frame stands in for those that were dropped before it, so that the film keeps its pace.
         gap = 0 if time is None or self._shown_until is None else time - self._shown_until
         repeats = max(1, round(min(gap, _LONGEST_HOLD) * self._rate))
-        self._shown_until, self.count = time, self.count + repeats
+        self._shown_until, self._count = time, self._count + repeats
         if codec := CODECS.get(self._path.suffix.lower()):
             code = cv2.VideoWriter.fourcc(*codec)
             self._video = self._video or cv2.VideoWriter(
-                str(self._path), code, self._rate, self._size
+                str(self._path.resolve()), code, self._rate, self._size
             )
             if not self._video.isOpened():
                 raise YoroError(f"cannot write a {self._path.suffix} video there; try .avi or .gif")
             for _ in range(repeats):
                 self._video.write(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
-        elif self.count * rgb.size / 3 > _MAX_ANIMATION_PIXELS:
-            raise YoroError("this is too long for a GIF; name an .mp4, or use --end or --every")
         else:
+            check_length(self._path, self._size, self._count)
             self._pictures += [Image.fromarray(rgb).quantize()] * repeats
 
-    def close(self) -> None:
+    def close(self) -> bool:
+        """Whether there is a film. OpenCV reports no failure to write, so it is opened again."""
         if self._video:
             self._video.release()
+            written = cv2.VideoCapture(str(self._path.resolve()), cv2.CAP_FFMPEG)
+            return written.get(cv2.CAP_PROP_FRAME_COUNT) >= max(
+                1, self._count - _LONGEST_HOLD * self._rate
+            )
         if self._pictures:
             first, *rest = self._pictures
             first.save(
                 self._path, save_all=True, append_images=rest, duration=1000 / self._rate, loop=0
             )
+        return bool(self._pictures)

@@ -1,4 +1,4 @@
-"""Frames from a folder of images, a video or a ROS bag."""
+"""What every source gives, and frames from a video or a webcam."""
 
 import itertools
 import logging
@@ -17,11 +17,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from yoro_ros.errors import YoroError
-from yoro_ros.scene.contact_sheet import SHEET_SUFFIX
-from yoro_ros.scene.images import IMAGE_SUFFIXES, Pixels, read_image
+from yoro_ros.errors import InputError, YoroError
+from yoro_ros.scene.images import Pixels
 
-BAG_SUFFIXES = {".mcap", ".db3"}
+BAG_FILE = re.compile(r"[^.].*\.(mcap|db3)(\.zstd)?", re.IGNORECASE)
 log = logging.getLogger(__name__)
 
 
@@ -30,6 +29,13 @@ class SourceFrame(NamedTuple):
     load: Callable[[], Pixels]  # raises InputError; safe to call from another thread
     path: Path | None = None  # where it is a file already
     time: float | None = None  # seconds from the beginning of a recording
+
+
+def unreadable(name: str, error: InputError, time: float | None = None) -> SourceFrame:
+    def load() -> Pixels:
+        raise error
+
+    return SourceFrame(name, load, time=time)
 
 
 class Source(NamedTuple):
@@ -48,7 +54,8 @@ class Window:
 
     def count(self, duration: float, frames: int) -> int:
         span = max(0.0, min(duration, self.end) - self.start)
-        return min(frames, math.ceil(span / self.every)) if self.every else frames
+        inside = math.ceil(frames * span / duration) if duration > 0 else frames
+        return min(inside, math.ceil(span / self.every)) if self.every else inside
 
     def sampler(self) -> Callable[[float], bool]:
         """Call it with each frame's time, in order; it says whether to take that frame."""
@@ -65,37 +72,11 @@ class Window:
         return take
 
 
-def is_bag(path: Path) -> bool:
-    if not path.is_dir():
-        return path.suffix.lower() in (*BAG_SUFFIXES, ".bag", ".zstd")
-    return any(f.suffix.lower() in BAG_SUFFIXES or f.match("*.*.zstd") for f in path.iterdir())
-
-
-def list_images(folder: Path) -> list[Path]:
-    """Images in and below the folder, without hidden files and earlier runs' sheets."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in IMAGE_SUFFIXES
-        and not path.name.endswith(SHEET_SUFFIX)
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
-
-
-def open_images(folder: Path, paths: list[Path]) -> Source:
-    if not paths:
-        raise YoroError(f"{folder} holds no images; give images, a video or a ROS bag")
-    frames = [
-        SourceFrame(path.relative_to(folder).as_posix(), partial(read_image, path), path)
-        for path in paths
-    ]
-    return Source(frames, len(frames))
-
-
 def open_video(path: Path, window: Window) -> Source:
     video = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
     if not video.isOpened():
         raise YoroError(f"cannot read {path} as a video; give images, a video or a ROS bag")
+    video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # Not every OpenCV turns a phone's video upright.
     rate, total = video.get(cv2.CAP_PROP_FPS) or 30, int(video.get(cv2.CAP_PROP_FRAME_COUNT))
 
     def frames() -> Iterator[SourceFrame]:

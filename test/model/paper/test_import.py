@@ -79,4 +79,4 @@ def test_a_bad_file_gets_one_line_and_writes_nothing(tmp_path, capsys, kind, com
 def test_a_model_that_is_there_is_not_overwritten(tmp_path, capsys):
     (tmp_path / "config.json").write_text("mine")
     assert main(["import", "authors.ckpt", str(tmp_path)]) == 2
-    assert "already has a config.json" in capsys.readouterr().err
+    assert "config.json exists" in capsys.readouterr().err

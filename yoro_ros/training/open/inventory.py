@@ -11,7 +11,7 @@ from functools import partial
 from math import prod
 from pathlib import Path
 
-from yoro_ros.datasets.coco import boxes_of, read_boxes
+from yoro_ros.datasets.coco import place_boxes, read_boxes
 from yoro_ros.datasets.sample import Sample
 from yoro_ros.errors import YoroError
 from yoro_ros.scene.answer import Box
@@ -35,17 +35,18 @@ def inventory(images: Iterable[Path], boxes: Path) -> list[Sample]:
             company[name].update(names)
 
     rows = []
-    for image in dict.fromkeys(images):
-        if (own := boxes_of(image, annotated)) is None:
-            continue
-        size, row = read_size(image), partial(Sample.of_all, image, kind=KIND, labelled_by=_BY)
+    placed = place_boxes(annotated, images := list(dict.fromkeys(images)))
+    for image in filter(placed.__contains__, images):
+        own, size = placed[image], read_size(image)
+        row = partial(Sample.of_all, image, kind=KIND, labelled_by=_BY)
         present: dict[str, list[Box]] = defaultdict(list)
-        for name, box in own.scaled(size):
+        for name, box in own.boxes:
             present[name].append(box)
         for name, instances in present.items():
             if len(instances) <= _MOST_INSTANCES and area(instances).max() > _SPECK * prod(size):
                 rows.append(row(name, sorted(instances, key=lambda box: -area(box))))
-        rows += [row(name, []) for name in _missing(image, list(present), company)]
+        missing = _missing(image, list(present), company)
+        rows += [row(name, []) for name in missing if name not in own.incomplete]
     if not rows:
         raise YoroError(f"{boxes} names none of the images; give their boxes")
     return rows

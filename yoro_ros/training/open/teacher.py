@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from yoro_ros.datasets.coco import Annotated, boxes_of, read_boxes
+from yoro_ros.datasets.coco import Annotated, place_boxes, read_boxes
 from yoro_ros.errors import YoroError
 from yoro_ros.labelling.vocabulary import Vocabulary
 from yoro_ros.model.geometry import area, iou, to_centres, to_corners
@@ -59,7 +59,7 @@ class Teacher:
 
     def objects(self, paths: Sequence[Path], count: int) -> Patches:
         """The `count` surest objects of each image, the surest first."""
-        given = [boxes_of(path, self._annotated) for path in paths]
+        given = [*map(place_boxes(self._annotated, paths).get, paths)]
         if self._source and not any(given):
             raise YoroError(f"{self._source} names none of the data's images; give their boxes")
         arrays = self._store.images(paths, View("teacher", False, None))
