@@ -51,7 +51,9 @@ def resume(monkeypatch):
         raise Resumed(recipe)
 
     monkeypatch.setattr(trainer, "task_class", lambda _: stop)
-    monkeypatch.setattr(trainer, "_accelerator", lambda _: SimpleNamespace(device="cpu"))
+    # Accelerate keeps one precision for the life of a process, and these recipes have several.
+    alone = SimpleNamespace(device="cpu", is_main_process=True, wait_for_everyone=lambda: None)
+    monkeypatch.setattr(trainer, "_accelerator", lambda _: alone)
 
     def resume(version, stages, command):
         for stage in stages:
@@ -141,6 +143,7 @@ def test_a_real_checkpoint_ends_where_its_own_release_ended_it(version, name):
 
     before, theirs = weights(), torch.tensor(run["ended_with"])
     for _ in range(2 if name == "paper" else 1):  # A second time, from today's checkpoint.
+        Path(name, "training/metrics.json").unlink(missing_ok=True)
         assert main(["train", *run["command"].split(), "--resume"]) == 0
     # The open task learns from int8 features, which each processor rounds in its own way.
     allowed = 0.25 if name == "open" else 0.01

@@ -1,6 +1,7 @@
 """The loop itself, on a task that fits a line."""
 
 import dataclasses
+import itertools
 import json
 import shutil
 from collections import Counter
@@ -11,6 +12,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 
+from yoro_ros.cli.main import main
 from yoro_ros.errors import YoroError
 from yoro_ros.training.batches import rows_of_step
 from yoro_ros.training.optimiser import learning_rate
@@ -170,8 +172,115 @@ def test_an_earlier_run_and_other_files_are_never_overwritten(line, tmp_path):
     assert weights("runs/line") == before
 
     (tmp_path / "README.md").write_text("mine")
-    with pytest.raises(YoroError, match="already has a README"):
+    with pytest.raises(YoroError, match="README.md exists"):
         train(line("out=."), resume=True)
+
+
+def contents(folder="runs/line"):
+    """Every file, less those of an unfinished replacement."""
+    files = (path for path in Path(folder).rglob("*") if "replacement" not in path.parts)
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files if path.is_file()}
+
+
+def yoro_train(words=""):
+    return main(["train", "line.yaml", *words.split()])
+
+
+def interrupt(monkeypatch, owner, method, call):
+    """Ctrl-C comes once, at this call of the method."""
+    calls, real = itertools.count(1), getattr(owner, method)
+
+    def interrupted(*arguments):
+        if next(calls) == call:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    monkeypatch.setattr(owner, method, interrupted)
+
+
+@pytest.mark.parametrize("deleted", ["nothing", "last.pt", "*.pt"])
+def test_resuming_a_finished_run_changes_nothing(line, deleted):
+    metrics = train(line())
+    for path in Path("runs/line/training").glob(deleted):
+        path.unlink()
+    Path("runs/line/model.safetensors").write_text("calibrated since")
+    before = contents()
+    assert train(line(), resume=True) == metrics
+    with pytest.raises(YoroError, match="begun with steps=20, not 5"):
+        train(line("steps=5"), resume=True)
+    with pytest.raises(YoroError, match="holds an earlier run"):
+        train(line())
+    assert contents() == before
+
+
+@pytest.mark.parametrize("deleted", ["metrics.json", "recipe.yaml", "../model.safetensors"])
+def test_what_is_left_of_a_run_without_its_checkpoint_is_not_trained_over(line, deleted):
+    train(line())
+    for name in ("last.pt", deleted):
+        Path("runs/line/training", name).unlink()
+    before = contents()
+    with pytest.raises(YoroError, match=r"cannot go on without .*last\.pt; add --overwrite"):
+        train(line(), resume=True)
+    assert contents() == before
+
+
+@pytest.mark.parametrize("name", ["config.json", "README.md", "vocab.txt", "training/recipe.yaml"])
+def test_a_users_own_file_is_in_the_way_until_they_say_overwrite(line, capsys, name):
+    Path("runs/line/training").mkdir(parents=True)
+    Path("runs/line", name).write_text("mine")
+    assert yoro_train() == 2 and "--overwrite" in capsys.readouterr().err
+    assert contents() == {name: b"mine"}
+    assert yoro_train("--overwrite") == 0
+
+
+def test_overwriting_gives_the_new_run_and_keeps_other_files(line):
+    assert yoro_train() == yoro_train("--out fresh --set seed=1") == 0
+    Path("runs/line/notes.txt").write_text("mine")
+    assert yoro_train("--overwrite --set seed=1") == 0
+    assert weights("runs/line") == weights("fresh")
+    assert contents().keys() - contents("fresh").keys() == {"notes.txt"}
+    assert load_recipe("runs/line/training/recipe.yaml") == line("seed=1")
+    assert not Path("runs/line/training/replacement").exists()
+
+
+@pytest.mark.parametrize("fault", ["line.scale=1e39", "line.rows=0"])
+def test_a_replacement_that_fails_loses_nothing_and_is_not_taken_up_unasked(line, fault):
+    train(line())
+    before = contents()
+    assert yoro_train(f"--overwrite --set {fault}") == 2
+    assert yoro_train("--set seed=1") == yoro_train("--resume --set seed=1") == 2
+    assert contents() == before
+
+
+@pytest.mark.parametrize("flags", ["--resume", "--resume --overwrite"])
+def test_an_interrupted_replacement_loses_nothing_and_resumes(line, monkeypatch, flags):
+    assert yoro_train() == yoro_train("--out fresh --set seed=1") == 0
+    before = contents()
+    interrupt(monkeypatch, Line, "batch", 13)
+    assert yoro_train("--overwrite --set seed=1") == 130
+    assert yoro_train("--set seed=1") == 2
+    assert contents() == before
+    monkeypatch.setattr(Line, "fails_at_batch", 11)  # if it began again
+    assert yoro_train(f"{flags} --set seed=1") == 0
+    assert weights("runs/line") == weights("fresh")
+
+
+@pytest.mark.parametrize("flags", ["", "--overwrite"])
+def test_a_run_interrupted_at_any_write_resumes_to_the_same_end(line, monkeypatch, flags):
+    assert yoro_train("--out fresh --set seed=1 validations=2") == 0
+    for write in itertools.count(1):
+        shutil.rmtree("runs", ignore_errors=True)
+        if flags:
+            train(line("validations=1"))
+        command = f"{flags} --set seed=1 validations=2"
+        with monkeypatch.context() as patch:
+            interrupt(patch, Path, "replace", write)
+            if yoro_train(command) == 0:
+                break
+        assert yoro_train(f"--resume {command}") == 0, write
+        assert weights("runs/line") == weights("fresh"), write
+        assert contents().keys() == contents("fresh").keys(), write
+    assert write > 8
 
 
 def test_a_damaged_checkpoint_is_named(line, tmp_path):

@@ -6,6 +6,8 @@ import json
 import os
 from pathlib import Path
 
+from yoro_ros.cli.options import add_overwrite_option
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recipe", metavar="RECIPE", help="a shipped recipe's name, or a YAML file")
@@ -14,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", type=Path, help="the model folder to write (runs/RECIPE)")
     parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint")
+    add_overwrite_option(parser)
     parser.add_argument(
         "--with",
         dest="overlays",
@@ -47,6 +50,6 @@ def run(args: argparse.Namespace) -> None:
 
     from yoro_ros.training.trainer import train_stages
 
-    metrics = train_stages(recipe, args.overlays, resume=args.resume)
+    metrics = train_stages(recipe, args.overlays, args.resume, args.overwrite)
     if os.environ.get("RANK", "0") == "0":
         print(json.dumps({"model": str(recipe.out), **metrics}, indent=2))

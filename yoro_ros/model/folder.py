@@ -9,7 +9,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from yoro_ros.errors import YoroError
-from yoro_ros.files import atomic_path, read_text
+from yoro_ros.files import atomic_path, check_output, read_text
 from yoro_ros.model.config import ModelConfig
 from yoro_ros.model.weights import matching
 from yoro_ros.model.yoro import Yoro
@@ -18,6 +18,7 @@ from yoro_ros.resources import shipped
 CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "model.safetensors"
 CARD_FILE = "README.md"
+MODEL_FILES = (CONFIG_FILE, WEIGHTS_FILE, CARD_FILE, "vocab.txt")
 
 _NOT_SHIPPED = {
     "yoro-base": "make its folder with `yoro import CHECKPOINT DIR` or `yoro train`",
@@ -69,13 +70,10 @@ def load_model(model: str | Path, released: bool = False) -> Yoro:
     return network.eval()
 
 
-def check_free(folder: Path) -> None:
-    """Refuse a place in which `save_model` would write over something."""
-    if folder.is_file():
-        raise YoroError(f"{folder} is a file; name a new folder")
-    for name in (CONFIG_FILE, WEIGHTS_FILE, CARD_FILE):
-        if (folder / name).exists():
-            raise YoroError(f"{folder} already has a {name}; name a new folder")
+def check_free(folder: Path, overwrite: bool = False) -> None:
+    """Refuse a place in which `save_model` would fail, or write over something unasked."""
+    for name in MODEL_FILES:
+        check_output(folder / name, overwrite)
 
 
 def save_model(

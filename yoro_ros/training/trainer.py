@@ -76,10 +76,12 @@ class Trainer:
                     progress.losses(self.step, self._mean_losses(recent), rate)
                     recent.clear()
                     self._check_finite()
-                if validating:
-                    self._validate(progress)
-                if saving:
+                kept = self._validate(progress) if validating else None
+                if saving and accelerator.is_main_process:
                     self._save_last()
+                    if kept:  # After the checkpoint: a model without one is not trained over.
+                        with self.average.applied():
+                            self.task.save(self.folder.model, kept)
         return self._finish()
 
     def _train_step(self, parts: Sequence[MicroBatch], rate: float) -> dict[str, Tensor]:
@@ -128,35 +130,35 @@ class Trainer:
                 "lower learning_rate or set clip_norm"
             )
 
-    def _validate(self, progress: Progress) -> None:
-        self.task.model.eval()
+    def _validate(self, progress: Progress) -> dict[str, float] | None:
+        """Returns the figures if these weights are the ones to keep."""
         with torch.no_grad(), self.average.applied():
+            self.task.model.eval()
             validation = self.task.validate()
+            self.task.model.train()
             progress.validation(self.step, validation)
             # A tie goes to the longer-trained weights.
-            if self.recipe.keep == "last" or not validation.score < self.kept_score:
-                self.kept_score = float(validation.score)
-                metrics = {name: float(value) for name, value in validation.metrics.items()}
-                metrics["step"] = self.step
-                if self.accelerator.is_main_process:
-                    kept = {"weights": self.weights, "metrics": metrics}
-                    self.folder.save(self.folder.best, kept)
-                    self.task.save(self.recipe.out, metrics)
-        self.task.model.train()
+            if self.recipe.keep == "best" and validation.score < self.kept_score:
+                return None
+            self.kept_score = float(validation.score)
+            metrics = {name: float(value) for name, value in validation.metrics.items()}
+            metrics["step"] = self.step
+            if self.accelerator.is_main_process:
+                self.folder.save(self.folder.best, {"weights": self.weights, "metrics": metrics})
+            return metrics
 
     def _save_last(self) -> None:
-        if self.accelerator.is_main_process:
-            scaler = self.accelerator.scaler
-            state = {
-                "step": self.step,
-                "rows": len(self.task),
-                "kept_score": self.kept_score,
-                "weights": self.weights,
-                "average": self.average.average,
-                "optimiser": self.optimiser.state_dict(),
-                "scaler": scaler.state_dict() if scaler else None,
-            }
-            self.folder.save(self.folder.last, state)
+        scaler = self.accelerator.scaler
+        state = {
+            "step": self.step,
+            "rows": len(self.task),
+            "kept_score": self.kept_score,
+            "weights": self.weights,
+            "average": self.average.average,
+            "optimiser": self.optimiser.state_dict(),
+            "scaler": scaler.state_dict() if scaler else None,
+        }
+        self.folder.save(self.folder.last, state)
 
     @torch.no_grad()
     def _copy_into(self, target: Mapping[str, Tensor], stored: Mapping[str, Tensor]) -> None:
@@ -184,8 +186,9 @@ class Trainer:
         with torch.no_grad():
             final = {name: float(value) for name, value in self.task.finish().items()}
         metrics = {**kept["metrics"], **final}
+        self.accelerator.wait_for_everyone()  # `end` may move the checkpoint that they read.
         if self.accelerator.is_main_process:
-            self.task.save(self.recipe.out, metrics)
+            self.task.save(self.folder.model, metrics)
             self.folder.end(metrics)
         self.accelerator.wait_for_everyone()
         return metrics
@@ -210,12 +213,19 @@ def _accelerator(recipe: Recipe) -> Accelerator:
     return accelerator
 
 
-def train(recipe: Recipe, resume: bool = False) -> dict[str, float]:
+def _claim(recipe: Recipe, accelerator: Accelerator, resume: bool, overwrite: bool) -> RunFolder:
+    if accelerator.is_main_process:
+        RunFolder(recipe).prepare(resume, overwrite)
+    accelerator.wait_for_everyone()
+    (folder := RunFolder(recipe)).check_free(resume)
+    return folder
+
+
+def train(recipe: Recipe, resume: bool = False, overwrite: bool = False) -> dict[str, float]:
     """Train the model in `recipe.out`, and return its figures."""
     accelerator = _accelerator(recipe)
-    folder = RunFolder(recipe)
-    folder.check_free(resume)
-    state = folder.resume() if folder.last.exists() else {}
+    folder = _claim(recipe, accelerator, resume, overwrite)
+    state = folder.resume()
     torch.manual_seed(folder.recipe.seed)
     task = task_class(recipe.task)(folder.recipe, accelerator.device)
     if not len(task):
@@ -224,9 +234,10 @@ def train(recipe: Recipe, resume: bool = False) -> dict[str, float]:
     if state:
         trainer.restore(state)
         state.clear()  # It is three times the size of the model.
+    if folder.is_finished:  # Its model may have been calibrated since.
+        log.info("%s is finished, and stays as it is", recipe.out)
+        return folder.metrics()
     accelerator.wait_for_everyone()
-    if accelerator.is_main_process:
-        folder.begin()
     log.info(
         "Training %s weights on %s rows from step %d to %d, on %d x %s, into %s",
         f"{sum(value.numel() for value in trainer.weights.values()):,}",
@@ -235,13 +246,13 @@ def train(recipe: Recipe, resume: bool = False) -> dict[str, float]:
         trainer.steps,
         accelerator.num_processes,
         accelerator.device.type,
-        recipe.out,
+        folder.model,
     )
     return trainer.run()
 
 
 def train_stages(
-    recipe: Recipe, overlays: Sequence[str] = (), resume: bool = False
+    recipe: Recipe, overlays: Sequence[str] = (), resume: bool = False, overwrite: bool = False
 ) -> dict[str, float]:
     """Train `recipe`, and before it the recipe that it comes `after`, unless that is complete."""
     if recipe.after and not recipe.start:
@@ -251,14 +262,14 @@ def train_stages(
         if first.out == recipe.out:
             raise YoroError(f"{first.out} is {recipe.after}'s folder; give --out another")
         if not RunFolder(first).metrics_file.exists():
-            RunFolder(recipe).check_free(resume)
+            _claim(recipe, _accelerator(recipe), resume, overwrite)
             for path in recipe.data:  # rather than finding out after days of the first stage
                 if not path.exists():
                     raise YoroError(f"no dataset at {path}; put it there, or give --data")
             log.info("Training %s first; to use a model you have, --set start=DIR", recipe.after)
             train(first, resume=True)
         recipe = dataclasses.replace(recipe, start=str(first.out))
-    metrics = train(recipe, resume)
+    metrics = train(recipe, resume, overwrite)
     if torch.distributed.is_available() and torch.distributed.is_initialized():
         torch.distributed.destroy_process_group()
     return metrics

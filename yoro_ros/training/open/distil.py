@@ -31,6 +31,7 @@ from yoro_ros.training.open.prune import pruned
 from yoro_ros.training.open.start import ABOUT, build_model, new_config, open_stem, read_data
 from yoro_ros.training.open.teacher import Teacher
 from yoro_ros.training.recipe import Recipe
+from yoro_ros.training.run_folder import RunFolder
 from yoro_ros.training.settings import between
 from yoro_ros.training.task import Batch, Task, Validation
 
@@ -96,7 +97,7 @@ class DistilTask(Task):
         return sorted(images, key=held.__contains__), last
 
     def _first_model(self) -> Yoro:
-        start, out = self.recipe.start, self.recipe.out
+        start, out = self.recipe.start, RunFolder(self.recipe).model
         if self.settings.prune and (out / CONFIG_FILE).exists():
             return load_model(out)  # A resumed run: pruning again might keep other neurons.
         model = build_model(new_config(), {}) if start is None else load_model(start)
