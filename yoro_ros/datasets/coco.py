@@ -36,6 +36,11 @@ class Annotated:
     stretched: set[Box] = field(default_factory=set)
     """Label Studio scales polygons to `size`, even where that is the size before turning."""
 
+    def scaled(self, size: Size) -> list[tuple[str, Box]]:
+        """The boxes on a picture of this size."""
+        x, y = np.divide(size, self.size or size).tolist()
+        return [(name, (x0 * x, y0 * y, x1 * x, y1 * y)) for name, (x0, y0, x1, y1) in self.boxes]
+
 
 def read_boxes(path: Path) -> tuple[list[str], dict[str, Annotated]]:
     """The category names, and the boxes of each file name as the file gives them."""

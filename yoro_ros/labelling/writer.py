@@ -74,8 +74,8 @@ class RowWriter:
 
 def _given_boxes(frame: DetectedFrame) -> list[tuple[str, Box]]:
     """The user's boxes that are in view, as fractions of the image."""
-    size, boxes = frame.annotated or (None, [])
-    scaled = ((name, np.divide(box, (size or frame.size) * 2).tolist()) for name, box in boxes)
+    boxes = frame.annotated.scaled(frame.size) if frame.annotated else []
+    scaled = ((name, np.divide(box, frame.size * 2).tolist()) for name, box in boxes)
     return [(name, clip(box, 1, 1)) for name, box in scaled if area(clip(box, 1, 1)) > 0]
 
 
