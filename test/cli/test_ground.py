@@ -18,6 +18,7 @@ from yoro_ros.model.folder import save_model
 from yoro_ros.scene.boxes import iou
 
 from ..engines.models import small
+from ..sources.test_sources import write_video
 
 
 @pytest.fixture(autouse=True)
@@ -69,6 +70,22 @@ def test_each_text_gets_one_line(capsys):
         assert capsys.readouterr().out == f"a cup: {verdict} {box}\n"
 
 
+def test_more_texts_than_the_node_takes_at_once_are_answered_and_tracked(capsys, tmp_path):
+    write_video(tmp_path / "clip.avi")
+    texts = [f"cup {number}" for number in range(256)]
+    flags = ["--model", "small", "--backend", "eager", "--threshold", "0", "--max-frames", "2"]
+
+    def answers(*some):
+        assert main(["ground", "clip.avi", *some, "--json", *flags]) == 0
+        return [json.loads(line)["answers"] for line in capsys.readouterr().out.splitlines()]
+
+    first, second = answers(*texts)
+    assert [one["query"] for one in first] == texts
+    ids = [[one["instances"][0]["id"] for one in frame] for frame in (first, second)]
+    assert ids[0] == ids[1] and len(set(ids[0])) == 256
+    assert first[-1]["box"] == pytest.approx(answers(texts[-1])[0][0]["box"], abs=0.1)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -78,6 +95,7 @@ def test_each_text_gets_one_line(capsys):
         (["987", "cup"], "cannot open camera 987"),
         ([".", "cup", "--draw", "a.png"], "name an .mp4"),
         (["coffee.png", "b.JPG", "cup"], "b.JPG is an image, not a query"),
+        (["coffee.png", *["cup"] * 257], "give 256 at a time"),
         (["coffee.png", ""], "the query is empty"),
         (["coffee.png", "x" * 1001], "shorten it to 1,000"),
         (["coffee.png", "cup", "--model", "yolo"], "unknown model 'yolo'; use yoro-open"),

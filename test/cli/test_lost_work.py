@@ -38,6 +38,7 @@ WRITERS = {
 @pytest.fixture(autouse=True)
 def workplace(tmp_path, monkeypatch):
     model = small()
+    model.config.stem["detection_tokens"] = 5  # As `from_authors` leaves it.
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(model.stem, "fetch", lambda: None)
     monkeypatch.setenv("YORO_CACHE", "engines")

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from yoro_ros.bench import compiled_owl, machine, startup
 from yoro_ros.bench.cases import Case, Setup, Subject
 from yoro_ros.bench.contender import Contender
+from yoro_ros.bench.footage import RATE, Footage, panning, still
 from yoro_ros.bench.frames import PannedPhotographs
 from yoro_ros.bench.report import NodeTimes, Report, Row
-from yoro_ros.bench.timing import WHOLE, Seconds, Spread, interleave, summarise
-from yoro_ros.bench.footage import RATE, Footage, panning, still
 from yoro_ros.bench.stream import Stream, newest_frames, through_node
+from yoro_ros.bench.timing import WHOLE, Seconds, Spread, interleave, summarise
 from yoro_ros.errors import YoroError
 from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.scene.images import Pixels

@@ -22,7 +22,7 @@ from yoro_ros.errors import InputError, YoroError
 from yoro_ros.files import atomic_path, check_output
 from yoro_ros.pipeline.frame import Frame
 from yoro_ros.pipeline.health import Health
-from yoro_ros.pipeline.options import MAX_INSTANCES, Options
+from yoro_ros.pipeline.options import MAX_INSTANCES, MAX_OUTLINED, MAX_QUERIES, Options
 from yoro_ros.pipeline.pipeline import Pipeline
 from yoro_ros.pipeline.request import Request
 from yoro_ros.pipeline.tracks import Tracks
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
 _FOLDER_RATE = 2.0
+_MOST_TEXTS = 256
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,6 +64,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if len(args.texts) > _MOST_TEXTS:
+        raise YoroError(f"{len(args.texts):,} texts are too many; give {_MOST_TEXTS} at a time")
     for text in args.texts:
         check_query(text)
         if Path(text).suffix.lower() in IMAGE_SUFFIXES and (" " not in text or isfile(text)):
@@ -160,14 +163,19 @@ def _asker(
         masks=args.masks,
         rotation=args.rotation,
     )
-
-    chosen.check(len(texts))
+    # As many texts a request as the node takes, and as leave each its outlines.
+    step = min(
+        MAX_QUERIES, MAX_OUTLINED // (args.max_instances or 1) if args.masks else MAX_QUERIES
+    )
 
     def ask(frame: Frame, tracks: Tracks | None) -> Sequence[Answer]:
-        reply = pipeline.answer_now(Request(texts, chosen, frame=frame, tracks=tracks), grounder)
-        if reply.cause:
-            raise YoroError(reply.cause)
-        return reply.answers
+        answers: list[Answer] = []
+        for first in range(0, len(texts), step):
+            request = Request(texts[first : first + step], chosen, frame=frame, tracks=tracks)
+            if (reply := pipeline.answer_now(request, grounder)).cause:
+                raise YoroError(reply.cause)
+            answers += reply.answers
+        return answers
 
     return ask
 
