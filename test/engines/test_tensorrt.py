@@ -1,48 +1,42 @@
-"""Running a TensorRT engine, against a mock of the runtime that reads and writes real addresses."""
+"""Loading and running a TensorRT engine. `test/tensorrt` does so with real engines' bindings."""
 
-import ctypes
 from types import SimpleNamespace
 
 import pytest
 import torch
 
 from yoro_ros.engines.backends.base import BackendError
-from yoro_ros.engines.backends.tensorrt import TensorRtEngine
+from yoro_ros.engines.backends.tensorrt import TensorRtEngine, export
+from yoro_ros.engines.job import Job
+from yoro_ros.engines.stages import feature_error
+
+from .tensorrt_runtime import Binding, StandInEngine
 
 TENSORRT = SimpleNamespace(TensorIOMode=SimpleNamespace(INPUT="in"))
 
 
-class Difference:
-    """Both an engine and its context: inputs_10 - inputs_2 and its negative, listed in disorder."""
+class Many(torch.nn.Module):
+    def forward(self, *inputs):
+        return inputs[10] - inputs[2], inputs[2] - inputs[10]
 
-    names = ["output1", "inputs_10", "output0", "inputs_2"]
-    num_io_tensors = len(names)
-    get_tensor_name = names.__getitem__
 
-    def __init__(self):
-        self.tensors, self.streams = {}, []
+class Named(torch.nn.Module):
+    """As SAM's decoder is. A digit in a name is no position."""
 
-    def create_execution_context(self):
-        return self
+    def forward(self, box, level2, level1):
+        return box + level2, box - level1
 
-    def get_tensor_mode(self, name):
-        return "in" if name.startswith("inputs") else "out"
 
-    def get_tensor_shape(self, name):
-        return (2, 2)
+@pytest.fixture(autouse=True)
+def stream(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "current_stream", lambda _: SimpleNamespace(cuda_stream=7))
 
-    def get_tensor_dtype(self, name):
-        return SimpleNamespace(name="FLOAT")
 
-    def set_tensor_address(self, name, address):
-        memory = (ctypes.c_float * 4).from_address(address)
-        self.tensors[name] = torch.frombuffer(memory, dtype=torch.float32)
-
-    def execute_async_v3(self, stream):
-        self.streams.append(stream)
-        self.tensors["output0"][:] = self.tensors["inputs_10"] - self.tensors["inputs_2"]
-        self.tensors["output1"][:] = -self.tensors["output0"]
-        return len(self.streams) < 2
+def built(module, inputs):
+    """Torch-TensorRT names each input as the exported program does, and numbers the outputs."""
+    names = export(Job("job", module, inputs, feature_error)).graph_signature.user_inputs
+    ends = [Binding(name, (2, 2), "FLOAT") for name in (*names, "output0", "output1")]
+    return StandInEngine(module, ends[:-2], ends[-2:])
 
 
 def load(engine):
@@ -50,14 +44,13 @@ def load(engine):
     return TensorRtEngine(TENSORRT, runtime, b"", torch.device("cpu"))
 
 
-def test_tensors_are_bound_by_position_and_run_on_torchs_stream(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "current_stream", lambda _: SimpleNamespace(cuda_stream=7))
-    mock = Difference()
-    engine = load(mock)
-    inputs = [torch.arange(4.0).reshape(2, 2).T * index for index in range(11)]
-    first, second = engine(*inputs)
-    assert first.tolist() == (-second).tolist() == [[0, 16], [8, 24]]
-    assert mock.streams == [7]
+@pytest.mark.parametrize(("module", "count"), [(Many(), 11), (Named(), 3)])
+def test_tensors_are_bound_by_position_and_run_on_torchs_stream(module, count):
+    inputs = tuple(torch.arange(4.0).reshape(2, 2).T * index for index in range(count))
+    engine = load(stand_in := built(module, inputs))
+    torch.testing.assert_close(engine(*inputs), module(*inputs))
+    assert stand_in.streams == [7]
+    stand_in.works = False
     with pytest.raises(RuntimeError, match="could not run"):
         engine(*inputs)
 

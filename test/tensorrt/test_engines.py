@@ -15,10 +15,11 @@ from yoro_ros.engines.backends.tensorrt import TensorRt
 from yoro_ros.engines.engines import Engines
 from yoro_ros.engines.job import Job
 from yoro_ros.engines.stages import feature_error
-from yoro_ros.model import sam
+from yoro_ros.grounding import segmenter
 from yoro_ros.model.open import siglip
 
-from ..engines.models import NAMES, real_shape
+from ..engines.models import NAMES, real_shape, small
+from ..engines.tensorrt_runtime import DTYPES, Binding, StandInEngine
 
 pytestmark = [
     pytest.mark.tensorrt,
@@ -50,58 +51,63 @@ def backend(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def networks(backend, monkeypatch):
-    """The bindings of each network that reaches TensorRT's builder: {name: (shape, type)}."""
+def serve(backend, monkeypatch):
+    """Builds a job's engine, loads its real bindings around the fp32 module, and checks it.
+
+    Returns the engine's size in bytes.
+    """
     from torch_tensorrt.dynamo.conversion._TRTInterpreter import TRTInterpreter
 
-    seen, run = [], TRTInterpreter.run
+    inputs, outputs, run = [], [], TRTInterpreter.run
+
+    def binding(end):
+        return Binding(end.name, tuple(end.shape), end.dtype.name)
 
     def spy(interpreter, *args, **kwargs):
-        result = run(interpreter, *args, **kwargs)
-        net = interpreter.ctx.net
-        ends = [*map(net.get_input, range(net.num_inputs))]
-        ends += map(net.get_output, range(net.num_outputs))
-        seen.append({end.name: (tuple(end.shape), end.dtype.name) for end in ends})
+        result, net = run(interpreter, *args, **kwargs), interpreter.ctx.net
+        inputs[:] = [binding(net.get_input(index)) for index in range(net.num_inputs)]
+        outputs[:] = [binding(net.get_output(index)) for index in range(net.num_outputs)]
         return result
 
+    def serve(job):
+        serialised, tensorrt = backend.build(job), backend._tensorrt
+        assert [(one.shape, DTYPES[one.dtype]) for one in (*inputs, *outputs)] == [
+            (x.shape, x.dtype) for x in (*job.examples, *job.expected)
+        ]
+        engine = StandInEngine(job.module, inputs, outputs, tensorrt.TensorIOMode.INPUT)
+        runtime = SimpleNamespace(deserialize_cuda_engine=lambda _: engine)
+        with monkeypatch.context() as patch:
+            patch.setattr(tensorrt, "Runtime", lambda _: runtime)
+            patch.setattr(torch.cuda, "current_stream", lambda _: SimpleNamespace(cuda_stream=0))
+            torch.testing.assert_close(backend.load(serialised)(*job.examples), tuple(job.expected))
+        return len(serialised)
+
     monkeypatch.setattr(TRTInterpreter, "run", spy)
-    return seen
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_every_operator_of_a_frame_goes_into_an_fp16_engine(name, backend, networks):
-    model = real_shape(name)
     with torch.no_grad():
-        engines = Engines(model, backend)
-        canvas = model.stem.canvas(model.stem.input_size((640, 480)))
-        jobs = [engines.image_job(canvas)]
-        jobs += [engines.fuse_job(canvas, shape) for shape in engines.text_shapes()]
-        sizes = [len(backend.build(job)) for job in jobs]
+        yield serve
 
-    types = {torch.float32: "FLOAT", torch.bool: "BOOL", torch.int32: "INT32"}
-    for job, bindings in zip(jobs, networks, strict=True):
-        names = [f"inputs_{index}" for index in range(len(job.examples))]
-        names += [f"output{index}" for index in range(len(job.expected))]
-        expected = [(tuple(x.shape), types[x.dtype]) for x in (*job.examples, *job.expected)]
-        assert bindings == dict(zip(names, expected, strict=True))
+
+@pytest.mark.parametrize(
+    ("name", "preset"), [*((name, "balanced") for name in NAMES), ("yoro-open", "full")]
+)
+def test_every_stage_of_a_frame_builds_in_fp16_and_loads(name, preset, backend, serve):
+    engines = Engines(model := real_shape(name), backend)
+    canvas = model.stem.canvas(model.stem.input_size((640, 480), preset))
+    jobs = [engines.image_job(canvas)]
+    jobs += [engines.fuse_job(canvas, shape) for shape in engines.text_shapes()]
+    size = sum(map(serve, jobs))
     # The weights are in the engines, and most of them at two bytes.
     weights = sum(weight.numel() for job in jobs for weight in job.weights_in_use())
-    assert 1.8 < sum(sizes) / weights < (2.5 if name != "pseudo-q" else 3.5)
+    assert 1.8 < size / weights < (2.5 if name != "pseudo-q" else 3.5)
 
 
-def test_so_do_those_of_the_mask_model_and_the_crop_tower(backend, networks):
-    engines, (encoder, decoder) = Engines(real_shape("yoro-open"), backend), sam.load_sam()
-    with torch.no_grad():
-        first = engines.tower_job("sam-image", encoder, sam.SIDE)
-        inputs = (torch.tensor([[0.1, 0.2], [0.6, 0.9]]), *first.expected)
-        jobs = [first, Job("sam-box", decoder, inputs, feature_error)]
-        jobs.append(engines.tower_job("siglip", siglip.CropTower().eval(), siglip.SIDE))
-        for job in jobs:
-            backend.build(job)
-    for job, bindings in zip(jobs, networks, strict=True):
-        assert [*bindings.values()] == [
-            (tuple(x.shape), "FLOAT") for x in (*job.examples, *job.expected)
-        ]
+def test_so_do_those_of_the_mask_model(backend, serve):
+    for job in segmenter.sam_jobs(Engines(small(), backend)):
+        serve(job)
+
+
+def test_so_does_the_crop_tower(backend, serve):
+    serve(Engines(small(), backend).tower_job("siglip", siglip.CropTower().eval(), siglip.SIDE))
 
 
 def test_an_operator_that_does_not_convert_is_an_error_not_a_fallback(backend):

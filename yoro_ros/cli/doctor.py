@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass
 
 from yoro_ros.engines.backends import BACKENDS, open_backend
 from yoro_ros.environment import TRAINING_EXTRA, explain_missing
-from yoro_ros.platforms import DESKTOP, Platform, installed_version, this_platform
+from yoro_ros.platforms import DESKTOP, TENSORRT_DISTRIBUTIONS, Platform, installed_version, tensorrt_mismatch, this_platform
 
 # Each module, and the distributions that may hold it.
 _LIBRARIES = {
@@ -27,7 +27,7 @@ _LIBRARIES = {
     "tokenizers": ["tokenizers"],
 }
 _BACKEND_VERSIONS = {
-    "tensorrt": ("torch_tensorrt", "tensorrt", "tensorrt_cu13"),
+    "tensorrt": ("torch_tensorrt", *TENSORRT_DISTRIBUTIONS),
     "openvino": ("openvino",),
 }
 
@@ -95,6 +95,8 @@ def _backend(name: str, machine: Platform, has_gpu: bool) -> Finding:
         cause = str(error).partition("; run: ")[0]
         if name == "openvino":
             return Finding(name, False, cause, ["pip install openvino"] * (machine is DESKTOP))
+        if name == "tensorrt" and has_gpu:
+            cause = tensorrt_mismatch(machine) or cause
         return Finding(name, False, cause, machine.gpu_commands if has_gpu else ())
     if isinstance(backend, CachingBackend) and (failures := backend.failures()):
         return Finding(name, False, failures[0], [f"yoro compile --backend {name}"])

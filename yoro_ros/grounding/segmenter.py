@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -80,15 +80,14 @@ class Segmenter:
         return mask
 
 
-def _engines(engines: Engines) -> tuple[Engine, Engine]:
+def sam_jobs(engines: Engines) -> tuple[Job, Job]:
     """The image's and the box's."""
+    encoder, decoder = sam.load_sam()
+    first = engines.tower_job("sam-image", encoder, sam.SIDE)
+    inputs = (torch.tensor(_EXAMPLE_BOX), *(one.contiguous() for one in first.expected))
+    return first, Job("sam-box", decoder, inputs, feature_error)
 
-    @cache
-    def jobs() -> tuple[Job, Job]:
-        encoder, decoder = sam.load_sam()
-        first = engines.tower_job("sam-image", encoder, sam.SIDE)
-        inputs = (torch.tensor(_EXAMPLE_BOX), *(one.contiguous() for one in first.expected))
-        return first, Job("sam-box", decoder, inputs, feature_error)
 
-    helper = engines.helper
+def _engines(engines: Engines) -> tuple[Engine, Engine]:
+    jobs, helper = cache(partial(sam_jobs, engines)), engines.helper
     return helper("sam-image", lambda: jobs()[0]), helper("sam-box", lambda: jobs()[1])

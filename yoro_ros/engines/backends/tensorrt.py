@@ -9,7 +9,7 @@ import tempfile
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from yoro_ros.engines.backends.base import BackendError, CachingBackend, Engine, first_line
 from yoro_ros.engines.backends.cuda import GpuBackend
@@ -52,6 +52,25 @@ def _import_libraries() -> tuple[Any, Any]:
     return torch_tensorrt, tensorrt
 
 
+class _Positional(nn.Module):
+    """An engine's inputs are named after the module's arguments. These are inputs_0, inputs_1..."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, *inputs: Tensor) -> Tensors:
+        return tuple(self.module(*inputs))
+
+
+def export(job: Job) -> torch.export.ExportedProgram:
+    """On the CPU, where TensorRT reads the weights: a GPU copy would only take memory."""
+    module = _Positional(to_fp16(job.working_copy()))
+    examples = tuple(example.contiguous() for example in job.examples)
+    with torch.no_grad(), EAGER_MODULES:
+        return torch.export.export(module, examples, strict=False)
+
+
 class TensorRtEngine:
     """Runs on torch's current stream, into outputs that stay in place: a CUDA graph can hold it."""
 
@@ -62,11 +81,11 @@ class TensorRtEngine:
         if not self._context:
             raise BackendError("TensorRT cannot load the engine; is the GPU's memory full?")
 
-        # Torch-TensorRT names the bindings inputs_0, inputs_1... and output0, output1...
+        # The bindings are inputs_0, inputs_1... and output0, output1..., in any order.
         self._inputs: dict[str, int] = {}
         outputs: dict[int, Tensor] = {}
         for name in map(self._engine.get_tensor_name, range(self._engine.num_io_tensors)):
-            position = int(name.removeprefix(name.rstrip("0123456789")))
+            position = int(name.removeprefix("inputs_").removeprefix("output"))
             if self._engine.get_tensor_mode(name) == tensorrt.TensorIOMode.INPUT:
                 self._inputs[name] = position
             else:
@@ -105,22 +124,16 @@ class TensorRt(GpuBackend, CachingBackend):
         }
 
     def build(self, job: Job) -> bytes:
-        # Exported on the CPU, where TensorRT reads the weights: a GPU copy would only take memory.
-        module = to_fp16(job.working_copy())
-        examples = tuple(example.contiguous() for example in job.examples)
-        with torch.no_grad(), EAGER_MODULES:
-            program = torch.export.export(module, examples, strict=False)
-
         convert = self._torch_tensorrt.dynamo.convert_exported_program_to_serialized_trt_engine
         known = inspect.signature(convert).parameters
         options = {name: value for name, value in _OPTIONS.items() if name in known}
-        specs = [self._torch_tensorrt.Input(x.shape, dtype=x.dtype) for x in examples]
+        specs = [self._torch_tensorrt.Input(x.shape, dtype=x.dtype) for x in job.examples]
         gpu = self._torch_tensorrt.Device(gpu_id=self.device.index or 0)
         try:
             # The default timing cache is one file in /tmp, which a second user cannot write.
             with tempfile.TemporaryDirectory() as folder:
                 settings = {**options, "device": gpu, "timing_cache_path": f"{folder}/timings"}
-                return bytes(convert(program, arg_inputs=specs, **settings))
+                return bytes(convert(export(job), arg_inputs=specs, **settings))
         except UnboundLocalError as error:  # 2.8 logs a failed build, then trips over its absence.
             raise BackendError(f"TensorRT could not build {job.name}; see its log above") from error
 
