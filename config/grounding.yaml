@@ -14,14 +14,14 @@
     max_instances: 0                # entries for each standing query; 0: as many as it means
 
     rotation: 0                     # degrees clockwise that make the image upright: 0, 90, 180, 270
-    image_transport: raw            # raw, compressed
+    image_transport: auto           # auto, raw, compressed
     image_reliability: auto         # auto, reliable, best_effort
     max_rate: 0.0                   # looks a second; 0: no limit
     min_rate: 15.0                  # the diagnostics warn below it
 
     depth_tolerance: 0.05           # seconds between a depth stamp and its colour frame's
     assume_registered_depth: false  # accept depth whose frame_id is not the image's
-    rectified: false                # true for an image_rect topic
+    rectified: false                # true for a rectified image whose topic has no rect in its name
     off_centre: false               # accept a principal point far from the middle, as after a crop
     optical_frame: ""               # for 3D results, where the image's frame is not optical
     oriented_boxes: false           # 3D results are upright boxes around each object's points

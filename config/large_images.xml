@@ -2,7 +2,10 @@
 <!--
   Fast DDS profile for the process that PUBLISHES large images: the camera driver, or ros2 bag play.
 
-      export FASTRTPS_DEFAULT_PROFILES_FILE=$(ros2 pkg prefix yoro_ros)/share/yoro_ros/config/large_images.xml
+      export FASTDDS_DEFAULT_PROFILES_FILE=$(ros2 pkg prefix yoro_ros)/share/yoro_ros/config/large_images.xml
+      export FASTRTPS_DEFAULT_PROFILES_FILE=$FASTDDS_DEFAULT_PROFILES_FILE
+
+  Kilted and later read the first variable, and Humble and Jazzy the second.
 
   The default shared-memory segment is 512 kB, less than one 640x480 colour frame, so best-effort
   frames overwrite their own fragments. The segment belongs to the publisher. This one holds two

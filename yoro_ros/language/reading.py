@@ -6,9 +6,6 @@ from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
 
-TRANSPARENT = frozenset(["glass", "wineglass", "tumbler", "beaker", "transparent", "clear"])
-"""A depth camera sees through these."""
-
 
 class Phrase(NamedTuple):
     """Words for the model to ground."""
@@ -134,11 +131,6 @@ class Reading:
     def compares(self) -> bool:
         """It is plural or ordered, so one instance that is missed changes the answer."""
         return self.every or self.count > 1 or any(one.orders for one in self.listed or [self])
-
-    @cached_property
-    def may_be_transparent(self) -> bool:
-        words = " ".join(one.label for one in self.listed or [self]).split()
-        return any(word.removesuffix("es") in TRANSPARENT for word in words)
 
     @cached_property
     def needs_depth(self) -> bool:

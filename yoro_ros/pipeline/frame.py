@@ -1,15 +1,12 @@
 """`Frame`: one picture from a camera, and what was measured with it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from yoro_ros.pipeline.flow import Picture
 from yoro_ros.scene.depth import DepthView
-from yoro_ros.scene.frame_names import is_level
 from yoro_ros.scene.images import Pixels, Size, size_of
 from yoro_ros.scene.transform import Transform
 
@@ -40,9 +37,9 @@ class Geometry:
         """From the camera's optical frame to the target frame."""
         return self._pose
 
-    def up(self, target_frame: str) -> np.ndarray | None:
-        """Against gravity, in the camera's optical frame, if that is known."""
-        return self._pose.rotation[2] if self._pose and is_level(target_frame) else None
+    def first_known(self, frames: Sequence[str]) -> tuple[str, Transform] | None:
+        """The first of these other frames that the robot has, and the pose in it."""
+        return None
 
 
 @dataclass(frozen=True, eq=False)

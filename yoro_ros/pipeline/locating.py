@@ -12,14 +12,16 @@ from yoro_ros.errors import InputError
 from yoro_ros.language.reading import Reading
 from yoro_ros.pipeline.frame import Frame
 from yoro_ros.pipeline.health import Health
-from yoro_ros.pipeline.options import Reason
+from yoro_ros.pipeline.options import Options, Reason
 from yoro_ros.pipeline.request import Reply
 from yoro_ros.scene.answer import Box, Detection
 from yoro_ros.scene.depth import DepthView
+from yoro_ros.scene.frame_names import LEVEL_FRAMES, is_level
 from yoro_ros.scene.glass import Kind
 from yoro_ros.scene.oriented_box import oriented_box
 from yoro_ros.scene.quick_masks import quick_mask
 from yoro_ros.scene.surface import FINE, surface
+from yoro_ros.scene.transform import Transform
 
 _IMAGE_UP = {0: (0, -1, 0), 90: (-1, 0, 0), 180: (0, 1, 0), 270: (1, 0, 0)}
 
@@ -63,18 +65,15 @@ def located(
     pose = frame.geometry.pose(options.target_frame, wait=True) if options.target_frame else None
     if options.target_frame and not pose:
         return replace(reply, reason=Reason.NO_TRANSFORM)
-    image_up = np.array(_IMAGE_UP[options.rotation], float)
 
     def locate(one: Detection, query: str) -> Detection:
         seen, cause = None, "depth shows only holes or what is behind it, as with glass"
-        kind = Kind.of(one.label or read(query).any_of[0].name)
+        kind = Kind.of(one.label or read(query).label or query)
         try:
             if one.mask is not None and (oriented or options.points):
                 seen = surface(depth, frame.rgb, one.mask, kind, samples)
             if one.mask is not None and oriented:
-                up = frame.geometry.up(options.target_frame)
-                target_z = pose.rotation[2] if pose else None
-                location = oriented_box(seen, up, image_up, target_z) if seen else None
+                location = oriented_box(seen, *_up(frame, options, pose)) if seen else None
             else:
                 location = depth.locate(one.box, frame.rgb, kind)
         except InputError as error:
@@ -89,3 +88,16 @@ def located(
         for answer in reply.answers
     )
     return replace(reply, answers=tuple(answers), pose=pose)
+
+
+def _up(
+    frame: Frame, options: Options, pose: Transform | None
+) -> tuple[np.ndarray | None, np.ndarray, np.ndarray | None]:
+    """In the camera's frame: the true up if it is known, the upright image's, and the target's z."""
+    target_z = pose.rotation[2] if pose else None
+    if is_level(options.target_frame):
+        up = target_z
+    else:
+        level = frame.geometry.first_known(LEVEL_FRAMES)
+        up = level[1].rotation[2] if level else None
+    return up, np.array(_IMAGE_UP[options.rotation], float), target_z

@@ -18,6 +18,8 @@ from yoro_ros.pipeline.stage import Stage
 from yoro_ros.pipeline.tracks import Tracks
 from yoro_ros.pipeline.worker import IDLE, Lane, Worker
 from yoro_ros.scene.answer import Answer
+from yoro_ros.scene.camera_model import CameraModel
+from yoro_ros.scene.frame_names import FIXED_FRAMES, is_fixed
 from yoro_ros.scene.surface import COARSE
 
 if TYPE_CHECKING:
@@ -186,15 +188,25 @@ class Stream:
             reply = replace(reply, options=replace(options, masks=False, points=False))
         reply = located(reply, grounder.read, self._health, COARSE, options.oriented)
         if depth and reply.pose and request.track_memory:
-            with self._lock:
-                seen = [one for _, one in reply.detections]
-                view = (options.target_frame, reply.pose, depth.camera)
-                places = self._tracks.place(frame, seen, *view, request.track_memory)
-            reply = replace(reply, places=places)
+            reply = self._with_places(reply, depth.camera, request.track_memory)
         if self.standing and self.standing.queries == request.queries:
             request.conclude(reply)
         if has_masks:
             self._masks_due = frame.arrived + (time.monotonic() - started) / _MASKS_SHARE
+
+    def _with_places(self, reply: Reply, camera: CameraModel, memory: float) -> Reply:
+        """A base or a tool moves, so places are kept in a frame that does not, if there is one."""
+        frame, pose, target = reply.frame, reply.pose, reply.options.target_frame
+        assert frame and pose
+        fixed = None if is_fixed(target) else frame.geometry.first_known(FIXED_FRAMES)
+        world, world_pose = fixed or (target, pose)
+        to_world = world_pose.after(pose.inverse)
+        seen = [to_world.detection(replace(one, points=None)) for _, one in reply.detections]
+        with self._lock:
+            kept = self._tracks.place(frame, seen, world, world_pose, camera, memory)
+        back = to_world.inverse
+        places = [replace(one, detection=back.detection(one.detection)) for one in kept]
+        return replace(reply, places=places)
 
 
 def _looks_of(request: Standing | None) -> object:

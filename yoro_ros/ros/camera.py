@@ -1,7 +1,9 @@
 """The camera's three topics. An image becomes a `Frame`; depth and calibration join it later."""
 
 import math
+import re
 import time
+from dataclasses import replace
 from typing import Any
 
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
@@ -21,6 +23,8 @@ from yoro_ros.scene.encodings import decode
 from yoro_ros.scene.images import size_of
 
 _COMPRESSED, _COMPRESSED_DEPTH = "/compressed", "/compressedDepth"
+_IS_COMPRESSED = re.compile("[/_]compressed(Depth)?$")
+_RECTIFIED = re.compile("[/_]rect(ified)?([/_]|$)")  # As image_proc and the drivers name them.
 _LONGEST_BACKLOG, _STALE_SECONDS = 60.0, 1.0
 
 
@@ -44,17 +48,14 @@ class Camera:
 
     def connect(self, settings: Settings) -> None:
         """Keep up with the publishers and the parameters."""
-        self.opened, self._settings = min(self.opened, time.monotonic()), settings
+        self.opened = min(self.opened, time.monotonic())
         resolve, reliability = self._topics.resolve, settings.image_reliability
         image = resolve("image").removesuffix(_COMPRESSED)
-        if settings.image_transport == "raw":
-            self._image.connect(Image, resolve("image"), reliability)
-        else:  # The remap of `image` applies before the suffix is added, as in image_transport.
-            self._image.connect(CompressedImage, resolve(image + _COMPRESSED), reliability)
-
-        depth = self._published(resolve("depth"), resolve("depth") + _COMPRESSED_DEPTH)
-        is_compressed = depth.endswith((_COMPRESSED, _COMPRESSED_DEPTH))
-        self._depth.connect(CompressedImage if is_compressed else Image, depth, reliability)
+        is_rectified = settings.rectified or bool(_RECTIFIED.search(image))
+        self._settings = replace(settings, rectified=is_rectified)
+        colour = self._source(resolve("image"), _COMPRESSED, settings.image_transport)
+        self._image.connect(*colour, reliability)
+        self._depth.connect(*self._source(resolve("depth"), _COMPRESSED_DEPTH), reliability)
         self.depth.expected = self._depth.has_publisher
 
         info = resolve("camera_info")
@@ -67,6 +68,17 @@ class Camera:
         for subscription in self._subscriptions:
             subscription.close()
         self.depth.clear()
+
+    def _source(self, topic: str, suffix: str, transport: str = "auto") -> tuple[Any, str]:
+        """A topic's type and name, or those of its compressed form."""
+        if transport == "raw":
+            return Image, topic
+        types = {one.topic_type for one in self._node.get_publishers_info_by_topic(topic)}
+        if "sensor_msgs/msg/CompressedImage" in types or _IS_COMPRESSED.search(topic):
+            return CompressedImage, topic
+        packed = self._topics.resolve(topic + suffix)  # After the remap, as in image_transport.
+        is_packed = transport == "compressed" or self._published(topic, packed) == packed
+        return (CompressedImage, packed) if is_packed else (Image, topic)
 
     def _published(self, topic: str, otherwise: str) -> str:
         count = self._node.count_publishers
@@ -85,7 +97,7 @@ class Camera:
                 "and give it the DDS profile large_images.xml"
             )
         if self._node.count_publishers(topic + _COMPRESSED):
-            return f"no images on {topic}, only on its /compressed; set image_transport:=compressed"
+            return f"no images on {topic}, only on its /compressed; set image_transport:=auto"
         return f"no images: nobody publishes {topic}; start the camera, or set image_topic"
 
     def _on_image(self, message: Any) -> None:

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import deque
+from collections.abc import Sequence
 from typing import Any
 from weakref import WeakSet
 
@@ -18,6 +19,7 @@ from yoro_ros.ros.transforms import Transforms
 from yoro_ros.scene.camera_model import CameraModel
 from yoro_ros.scene.depth import DepthView
 from yoro_ros.scene.encodings import decode_depth
+from yoro_ros.scene.frame_names import optical_frame_of
 from yoro_ros.scene.images import Size
 from yoro_ros.scene.transform import Transform
 
@@ -96,6 +98,8 @@ class Pair(Geometry):
         self._source, self._header, self._size, self._settings = source, header, size, settings
         self._is_given = self._is_final = is_given
         self._since, self._stamp_ns = time.monotonic(), stamp_ns(header)
+        optical_frame = optical_frame_of(header.frame_id, settings.optical_frame)
+        self._camera = Header(stamp=header.stamp, frame_id=optical_frame)
 
     def offer(self, depth: Any) -> None:
         offset = stamp_ns(depth.header) - self._stamp_ns
@@ -134,30 +138,31 @@ class Pair(Geometry):
             if self.expects_depth:  # Having no depth camera is no fault.
                 source.health.warn("depth", status)
         source.health.depth = source.health.depth if self._is_given else status
-        frame_id = self._header.frame_id
-        if view and "optical" not in frame_id.lower() and not self._settings.optical_frame:
+        frame_id, optical = self._header.frame_id, self._camera.frame_id
+        if view and optical != frame_id and not self._settings.optical_frame:
             source.health.warn(
                 "optical",
-                f"the image's frame {frame_id[:80]!r} may not be an optical frame (z "
-                "forward, y down), and 3D results would be rotated; name one in optical_frame",
+                f"the image's frame {frame_id[:80]!r} may not be an optical frame (z forward, y "
+                f"down), so 3D results are in {optical[:88]!r}; publish that frame, or name the "
+                "optical one in optical_frame",
             )
         return view
 
     def pose(self, target_frame: str, wait: bool) -> Transform | None:
         """Without waiting, the latest pose stands in for one that has not come."""
-        frame_id = self._settings.optical_frame or self._header.frame_id
-        camera, transforms = (
-            Header(stamp=self._header.stamp, frame_id=frame_id),
-            self._source.transforms,
-        )
+        transforms = self._source.transforms
         if not wait:
-            return transforms.estimate(target_frame, camera)
+            return transforms.estimate(target_frame, self._camera)
         try:
             deadline = self._since + self._settings.transform_timeout
-            return transforms.wait_for(target_frame, camera, deadline)
+            return transforms.wait_for(target_frame, self._camera, deadline)
         except InputError as error:
             self._source.health.warn("transform", f"no 3D: {error}")
             return None
+
+    def first_known(self, frames: Sequence[str]) -> tuple[str, Transform] | None:
+        poses = ((name, self.pose(name, wait=False)) for name in frames)
+        return next(((name, pose) for name, pose in poses if pose), None)
 
     def _view(self) -> DepthView:
         depth, info, colour_frame = self.image, self._source.info, self._header.frame_id
@@ -173,7 +178,8 @@ class Pair(Geometry):
             if differs and not self._settings.assume_registered_depth:
                 raise InputError(
                     f"{name} is in the frame {frame!r} and the image in {colour_frame!r}; use "
-                    "depth aligned to the colour camera, or set assume_registered_depth:=true"
+                    "depth aligned to the colour camera (RealSense: align_depth.enable:=true; "
+                    "Orbbec: depth_registration:=true), or set assume_registered_depth:=true"
                 )
         settings = self._settings
         camera = CameraModel.from_camera_info(

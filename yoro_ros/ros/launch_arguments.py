@@ -9,13 +9,13 @@ from yoro_ros.ros.parameters import Settings, camera_names
 
 ARGUMENTS = {
     "namespace": ("yoro", "The namespace of the node and its topics."),
-    "image_topic": ("image", "The colour camera, without any /compressed. With cameras: A,B."),
+    "image_topic": ("image", "The colour camera, raw or compressed. With cameras: A,B."),
     "depth_topic": ("depth", "Depth registered to the colour image, for 3D results."),
     "camera_info_topic": ("camera_info", "The calibration, if it is not beside the image."),
     "params_file": ("", "A parameter file, such as a copy of config/grounding.yaml."),
     "respawn": ("false", "Restart the node when it exits."),
     "rviz": ("false", "Open RViz with the overlay and the markers."),
-    "fixed_frame": ("camera_color_optical_frame", "RViz's fixed frame, such as the image's."),
+    "fixed_frame": ("", "RViz's. Default: target_frame, optical_frame or a RealSense's."),
 }
 PARAMETERS = {
     **{one.name: (one.default, one.metadata["description"]) for one in fields(Settings)},
@@ -63,6 +63,7 @@ def read_arguments(given: Mapping[str, str]) -> Launch:
     files = [Path(own["params_file"]).expanduser()] if own["params_file"] else []
     if files and not files[0].is_file():
         raise YoroError(f"params_file: there is no file {files[0]}")
+    frames = (given.get(name) for name in ("fixed_frame", "target_frame", "optical_frame"))
     return Launch(
         namespace=own["namespace"],
         remappings=_remappings(own, camera_names(given.get("cameras", ""))),
@@ -74,7 +75,7 @@ def read_arguments(given: Mapping[str, str]) -> Launch:
         },
         respawn=bool(_parse("respawn", own["respawn"], bool)),
         rviz=bool(_parse("rviz", own["rviz"], bool)),
-        fixed_frame=own["fixed_frame"],
+        fixed_frame=next(filter(None, frames), "camera_color_optical_frame"),
     )
 
 

@@ -29,5 +29,5 @@ def stay_on_loopback(domains: range = range(215, 232)) -> None:
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    os.environ["SKIP_DEFAULT_XML"] = "1"  # Fast DDS reads a profile from the working directory.
+    os.environ["SKIP_DEFAULT_XML_FILE"] = "1"  # Or Fast DDS reads one in the working directory.
     os.environ["ROS_DOMAIN_ID"] = str(domains[os.getpid() % len(domains)])

@@ -22,6 +22,7 @@ from vision_msgs.msg import (
 
 from yoro_ros.pipeline.options import COULD_NOT_LOOK_SCORE, Reason
 from yoro_ros.scene.answer import Box, Detection, Location, Points
+from yoro_ros.scene.frame_names import optical_frame_of
 
 if TYPE_CHECKING:
     from yoro_ros.pipeline.request import Reply
@@ -51,7 +52,7 @@ def header_of(reply: "Reply") -> Header:
 
 def header_3d_of(reply: "Reply", optical_frame: str) -> Header:
     header = header_of(reply)
-    header.frame_id = reply.options.target_frame or optical_frame or header.frame_id
+    header.frame_id = reply.options.target_frame or optical_frame_of(header.frame_id, optical_frame)
     return header
 
 

@@ -51,7 +51,7 @@ class Settings:
     )
     tracking: bool = _parameter(True, "Keep each standing query on one object, with a steady id.")
     image_transport: str = _parameter(
-        "raw", "compressed reads <image topic>/compressed.", choices=("raw", "compressed")
+        "auto", "compressed reads <image topic>/compressed. auto does if there are no raw images.", choices=("auto", "raw", "compressed")
     )
     image_reliability: str = _parameter(
         "auto",
@@ -73,7 +73,7 @@ class Settings:
     assume_registered_depth: bool = _parameter(
         False, "Use depth and camera_info even if their frame_id is not the colour image's."
     )
-    rectified: bool = _parameter(False, "The image is rectified: use camera_info's P, not K and D.")
+    rectified: bool = _parameter(False, "The image is rectified, though its topic has no rect in its name.")
     off_centre: bool = _parameter(
         False, "Accept a calibration whose principal point is far from the middle, as after a crop."
     )

@@ -86,6 +86,8 @@ class Transforms:
 
     def estimate(self, target: str, source: Header) -> Transform | None:
         """Without waiting: at the stamp if it is known by now, or else the latest."""
+        if self._buffer is None:
+            return None
         for when in (Time.from_msg(source.stamp), Time()):
             try:
                 return self._look_up(target, source.frame_id, when)

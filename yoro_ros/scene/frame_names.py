@@ -2,15 +2,18 @@
 
 import re
 
-LEVEL_FRAMES = ("odom", "map", "world", "base_footprint", "base_link")
+FIXED_FRAMES = ("odom", "map", "world")
+LEVEL_FRAMES = (*FIXED_FRAMES, "base_footprint", "base_link")
 """Their z points up. The surest come first: a base with legs or rotors tilts."""
 
-_LEVEL = re.compile(rf"(.*/)?({'|'.join(LEVEL_FRAMES)}|(.*_)?(odom|map|world))")
+
+def is_fixed(frame: str) -> bool:
+    return re.split("[/_]", frame)[-1] in FIXED_FRAMES
 
 
 def is_level(frame: str) -> bool:
-    """A prefix must be a namespace: a `gripper_base_link` points anywhere."""
-    return bool(_LEVEL.fullmatch(frame))
+    """A base's prefix must be a namespace: a `gripper_base_link` points anywhere."""
+    return is_fixed(frame) or frame.rpartition("/")[2] in LEVEL_FRAMES
 
 
 def optical_frame_of(image_frame: str, given: str = "") -> str:

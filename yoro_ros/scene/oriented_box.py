@@ -75,7 +75,7 @@ def oriented_box(
     spread = np.zeros((6, 6))
     errors = _SHAPE_ERROR * size + band + CUT_OFF_ERROR * size.max() * seen.is_cut_off
     if size[1] < size[0] / 4:  # Only one face shows, and the rest may be as deep as that is wide.
-        errors[1] += size[0] / 4
+        errors[1] += size[0] / 2
     spread[:3, :3] = axes * errors**2 @ axes.T + np.eye(3) * CAMERA_ERROR**2 * (middle @ middle)
     spread[3:, 3:] = axes * np.square([tilt, tilt, yaw_error]) @ axes.T
     return Location(

@@ -32,6 +32,9 @@ class Transform:
     def __call__(self, points: ArrayLike) -> np.ndarray:
         return np.asarray(points @ self.rotation.T + self.translation)
 
+    def after(self, first: "Transform") -> "Transform":
+        return Transform(self.rotation @ first.rotation, self(first.translation))
+
     @property
     def inverse(self) -> "Transform":
         return Transform(self.rotation.T, -self.translation @ self.rotation)
