@@ -76,6 +76,9 @@ def test_some_nouns_only_look_plural(noun):
         ("of the cups, the second from the right", Order(Measure.ACROSS, True, 2)),
         ("counting from the right, the third cup", Order(Measure.ACROSS, True, 3)),
         ("cup number 2 from the left", Order(Measure.ACROSS, rank=2)),
+        ("the last but one cup", Order(Measure.ACROSS, True, 2)),
+        ("the leftmost of all the cups", Order(Measure.ACROSS)),
+        ("don't take the left cup, take the right one", Order(Measure.ACROSS, True)),
         ("the second to last cup", Order(Measure.ACROSS, True, 2)),
         ("the eleventh cup from the left", Order(Measure.ACROSS, rank=11)),
         ("the twenty-first cup", Order(Measure.ACROSS, rank=21)),
@@ -95,7 +98,7 @@ def test_places_ordinals_and_superlatives_are_orders(query, order):
 
 @pytest.mark.parametrize(
     ("query", "count"),
-    [("the five cups", 5), ("two of the cups", 2), ("both cups", 2), ("twenty-one cups", 21)],
+    [("the five cups", 5), ("two of the cups", 2), ("both cups", 2), ("at least two cups", 2), ("twenty-one cups", 21)],
 )
 def test_a_count(query, count):
     assert (texts(parse(query)), parse(query).count) == (["cup"], count)
@@ -115,6 +118,11 @@ def test_a_count(query, count):
         ("the chair with a lamp behind it", "chair FRONT(lamp)"),
         ("the stand by the desk that has a tv on it", "stand NEAR(desk WITH(tv))"),
         ("a man in a red shirt holding a bat", "man WITH(shirt red) WITH(bat)"),
+        ("This item is directly to the right of the bed.", "item RIGHT(bed)"),
+        ("the cup between the other two", "cup BETWEEN(cup, cup)"),
+        ("the cup that the woman is holding", "cup AT(woman)"),
+        ("the desk with a sky blue lamp on top", "desk WITH(lamp blue)"),
+        ("the giant blue and red lego on the desk", "giant lego blue red ON(desk)"),
         ("man, blue shirt", "man WITH(shirt blue)"),
         ("the woman with glasses", "woman HEAD(glasses)"),
         ("the orange on the orange sofa", "orange ON(sofa orange)"),

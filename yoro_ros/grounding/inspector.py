@@ -14,19 +14,20 @@ import torch
 
 from yoro_ros.engines.dispatcher import Dispatcher
 from yoro_ros.engines.text import EAGER_MODULES
-from yoro_ros.grounding.evidence import corners_of
+from yoro_ros.grounding.evidence import corners_of, nesting
 from yoro_ros.language.lexicon import rivals_of
 from yoro_ros.language.reading import Phrase, Reading
-from yoro_ros.language.relations import logistic
-from yoro_ros.language.weights import Cues
+from yoro_ros.language.weights import Cues, chance
 from yoro_ros.scene.answer import Detection
 from yoro_ros.scene.boxes import iou, nms
 from yoro_ros.scene.colours import COLOURS, colour_odds, colour_shares
 from yoro_ros.scene.images import Pixels, size_of
 
 _MOST_KEPT = 4096
-_SHORTLIST, _MOST_LANDMARKS = 40, 16
-_EVEN_LOGIT = -1.5  # At which a landmark is as likely there as not.
+_SHORTLIST, _MOST_LANDMARKS = 32, 10
+_CLEAR_LEAD = 3.0
+_USUAL_PATCHES = 256
+_ANY_NOUN = "object"
 
 
 class Names:
@@ -67,7 +68,7 @@ class Names:
 
 def names_inspected(reading: Reading) -> list[str]:
     """All that an `Inspector` looks for to answer it."""
-    names = []
+    names = [_ANY_NOUN] if any(phrase.is_landmark for phrase in reading.phrases) else []
     for one in reading.walk():
         names += [phrase.text for phrase in one.any_of if phrase.is_landmark]
         names += _halves_and_whole(one.compound) if one.compound else []
@@ -90,11 +91,23 @@ class Inspector:
 
     def landmarks(self, phrase: Phrase) -> list[Detection]:
         """Best first."""
-        logits = self._logits([phrase.text])[:, 0]
-        shortlist = np.argsort(-logits)[:_SHORTLIST]
+        boxes, cues = self.landmark_cues(phrase.text)
+        pairs = zip(boxes.tolist(), chance("landmark", cues).tolist(), strict=True)
+        found = (Detection(tuple(box), score, phrase.name) for box, score in pairs)
+        return sorted(found, key=lambda one: -one.score)
+
+    def landmark_cues(self, name: str) -> tuple[np.ndarray, Cues]:
+        """What is clearly some object fits any name a little, and so does one of many patches."""
+        fit, anything = self._logits([name, _ANY_NOUN]).T
+        shortlist = np.argsort(-fit)[:_SHORTLIST]
         kept = shortlist[nms(self._boxes[shortlist])[:_MOST_LANDMARKS]]
-        pairs = zip(self._boxes[kept].tolist(), logistic(logits[kept] - _EVEN_LOGIT), strict=True)
-        return [Detection(tuple(box), float(score), phrase.name) for box, score in pairs]
+        return self._boxes[kept], {
+            "fit": fit[kept],
+            "behind": fit[kept] - fit.max(),
+            "anything": anything[kept],
+            "nested": nesting(self._boxes[kept]),
+            "patches": np.full(len(kept), np.log(len(fit) / _USUAL_PATCHES)),
+        }
 
     def attribute_cues(self, name: Phrase, attribute: tuple[str, ...], boxes: np.ndarray) -> Cues:
         rivals = rivals_of(attribute)
@@ -107,7 +120,7 @@ class Inspector:
 
     def compound_cues(self, halves: tuple[str, str], boxes: np.ndarray) -> Cues:
         first, last, whole = self.fits(_halves_and_whole(halves), boxes).T
-        return {"whole": whole - first, "last": last - first}
+        return {"whole": (whole - first).clip(max=_CLEAR_LEAD), "last": (last - first).clip(max=_CLEAR_LEAD)}
 
     def fits(self, names: Sequence[str], boxes: np.ndarray) -> np.ndarray:
         """[boxes, names]: the logits of the patch that stands for each box."""
@@ -122,7 +135,7 @@ class Inspector:
 
 
 def _rivals(name: Phrase, attribute: tuple[str, ...]) -> list[str]:
-    noun = "object" if name.is_remembered else name.name
+    noun = _ANY_NOUN if name.is_remembered else name.name
     return [f"{rival} {noun}" for rival in rivals_of(attribute)]
 
 

@@ -233,7 +233,9 @@ class Candidates:
 
 
 def kind_of(claim: Claim) -> str:
-    """Its key in `WEIGHTS`."""
+    """Its key in `WEIGHTS`, if it has one."""
+    if claim.relation in (Relation.SAME, Relation.PART):
+        return ""
     if claim.attribute:
         return "colour" if claim.attribute[0] in COLOURS else "attribute"
     return "having" if claim.relation in _HAVING else "relation"

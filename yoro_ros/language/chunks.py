@@ -48,7 +48,7 @@ def chunks_of(tokens: list[Token]) -> list[Chunk]:
     chunks: list[Chunk] = []
     for chunk in _split(tokens):
         last = chunks[-1] if chunks else Chunk()
-        is_first = not any(one.group.head for one in chunks)
+        is_first = not any(one.group.head or one.group.of_kind(Kind.THING) for one in chunks)
         if _is_the_view(last, chunk, is_first):
             chunk.group[:] = chunk.group.of_kind(Kind.PLACE)
             chunks += [chunk] if chunk.group else []

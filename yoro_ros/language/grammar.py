@@ -12,7 +12,7 @@ _INVERSES = {
     **{Relation.LEFT: Relation.RIGHT, Relation.RIGHT: Relation.LEFT, Relation.NEAR: Relation.NEAR},
     **{Relation.ABOVE: Relation.BELOW, Relation.BELOW: Relation.ABOVE},
     **{Relation.BEHIND: Relation.FRONT, Relation.FRONT: Relation.BEHIND},
-    **{Relation.APART: Relation.APART},
+    **{Relation.APART: Relation.APART, Relation.WITH: Relation.AT},
 }
 _DEEPEST = 3
 _JOINING = (Kind.AND, Kind.STOP, Kind.IS, Kind.THAT)
@@ -83,7 +83,7 @@ class Grammar:
     @staticmethod
     def _is_landmark(chunk: Chunk) -> bool:
         """As is "the red one" in "the cup next to the red one"."""
-        return bool(chunk.group.of_kind(Kind.ONE) and chunk.relations)
+        return bool(chunk.group.of_kind(Kind.ONE, Kind.NUMBER) and chunk.relations)
 
     def _excludes(self) -> bool:
         return bool(self._link and self._link.negated)
@@ -120,6 +120,9 @@ class Grammar:
         """Words with no noun: "is red", "second from the left", "not on the right"."""
         lead, group = chunk.lead, chunk.group
         is_placed = bool(group.of_kind(Kind.PLACE))
+        if self._link and self._link.relation is Relation.WITH and _is_on_top(chunk):
+            self._link.words += [*lead, *group]
+            return
         about = self._named_by(lead)
         if about is None:
             is_apart = self._link and self._link.relation not in TOGETHER
@@ -247,3 +250,8 @@ class Grammar:
             link.words += words
         elif words.of_kind(Kind.VERB, Kind.NOT) or set(chunk.relations) - set(TOGETHER):
             self._topic.links.append(Link(words))
+
+
+def _is_on_top(chunk: Chunk) -> bool:
+    """The end of "with a lamp on top", which is no order."""
+    return [word.text for word in (*chunk.lead, *chunk.group)] == ["on", "top"]

@@ -59,6 +59,7 @@ RELATIONS = {word: one for one, words in _PREPOSITIONS.items() for word in _word
 _FIRST_BY = {
     Order(Measure.ACROSS): "left leftmost left-most left-to-right",
     Order(Measure.ACROSS, True): "right rightmost right-most right-to-left last final",
+    Order(Measure.ACROSS, True, 2): "penultimate last-but-one next-to-last",
     Order(Measure.DOWN): "topmost top-most highest higher uppermost top-to-bottom",
     Order(Measure.DOWN, True): "bottommost bottom-most lowest lowermost bottom-to-top",
     Order(Measure.SIZE): "smallest smaller tiniest littlest",
@@ -101,13 +102,18 @@ RIVALS = (
 )
 """Attributes that can be seen. A thing has one of a group if it fits better than the others."""
 _OTHER_WORDS = {
-    ("gray", "white"): "silver",
-    ("brown", "white"): "tan beige cream ivory khaki",
-    ("yellow", "brown"): "gold golden blond blonde",
-    ("red", "brown"): "maroon burgundy crimson scarlet reddish",
+    ("gray", "white"): "silver grayish greyish whitish",
+    ("brown", "white"): "tan beige cream ivory khaki off-white",
+    ("yellow", "brown"): "gold golden blond blonde amber yellowish",
+    ("red", "brown"): "maroon burgundy reddish",
     ("blue", "green"): "teal turquoise cyan aqua",
     ("blue", "black"): "navy navy-blue",
-    ("purple", "pink"): "violet magenta lavender lilac",
+    ("purple", "blue"): "indigo",
+    ("purple", "pink"): "violet magenta lavender lilac mauve fuchsia purplish pinkish",
+    ("red",): "crimson scarlet",
+    ("green",): "greenish lime-green olive-green mint-green",
+    ("blue",): "bluish sky-blue royal-blue baby-blue",
+    ("brown",): "brownish",
     ("wooden",): "wood",
     ("metal",): "metallic steel stainless-steel aluminum aluminium",
     ("plaid",): "checkered",
@@ -131,7 +137,7 @@ _KINDS = {
         all-purpose all-terrain side-table end-table side-mirror first-floor second-floor
         third-floor second-hand do-not non-stick non-slip tank-top counter-top table-top stove-top
         desk-top lap-top back-pack white-board black-board white-wine red-wine ice-cream
-        entertainment-center pick-up-truck close-up on-off see-through
+        entertainment-center pick-up-truck close-up on-off see-through post-it
         ring spring string bearing housing casing coupling fitting bushing tubing railing ceiling
         building painting drawing clothing dressing packaging opening awning swing wing sling
         earring bedding shelving icing frosting topping washing dining cutting filing vending
@@ -164,7 +170,7 @@ _KINDS = {
     Kind.FILLER: """please thanks thank-you hello hi hey ok okay yes now there here just very most
         directly immediately slightly almost also only other way all-the-way up down out away
         color colored in-color shaped made-of counting starting going coming visible currently
-        exactly does do could would will then what either extreme immediate direct else
+        exactly at-least does do could would will then what either extreme immediate direct else
         again too same somewhat somewhere roughly partially partly completely""",
 }
 KINDS = {word: kind for kind, words in _KINDS.items() for word in _words(words)}

@@ -149,7 +149,8 @@ class _Reader:
         # A number that counts nothing is a part of the name: "the 10 mm socket".
         is_plural = head.plural or parts[at] != head.text
         kinds = (Kind.ADJECTIVE,) if is_plural else (Kind.ADJECTIVE, Kind.NUMBER)
-        before = [one.text for one in words.of_kind(*kinds) if not _is_shade(one, words)]
+        said = (one for one in words.of_kind(*kinds) if not _is_shade(one, words))
+        before = [one.text for one in said if one.kind is Kind.ADJECTIVE or one.start < head.start]
         before = [] if words.of_kind(Kind.ORDINAL) and words.of_kind(Kind.NUMBER) else before
         phrase = Phrase(" ".join(before + parts), " ".join(parts), is_name=True)
         is_compound = 0 < at == len(parts) - 1 and head.kind is Kind.NOUN and len(parts[at]) > 2

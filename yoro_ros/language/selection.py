@@ -38,7 +38,9 @@ def count_of(words: Words) -> int:
 
 def wants_several(words: Words, is_plural: bool) -> bool:
     """ "Two of the cups" does, and "the largest of the three cups" does not."""
-    if words.of_kind(Kind.ALL) or words.has("everything"):
+    if words.of_kind(Kind.ALL):  # "Every one", but not "the largest one of all".
+        return words.of_kind(Kind.ALL, Kind.ONE)[0].kind is Kind.ALL
+    if words.has("everything"):
         return True
     if words.of_kind(Kind.ORDINAL):
         return is_plural and words.has("first") and is_first_few(words)

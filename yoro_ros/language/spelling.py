@@ -11,7 +11,7 @@ from yoro_ros.language.words import SPELLINGS
 _GRAMMAR = frozenset(
     word for entry, kind in KINDS.items() if kind is not Kind.NOUN for word in entry.split()
 )
-_CONTRACTED = re.compile(r"(?:is|are|does|has)nt?|dont")
+_CONTRACTED = re.compile(r"(?:is|are|does|has)nt?|dont?")
 _CORRECTABLE = re.compile(r"[a-z]{4,20}")
 
 

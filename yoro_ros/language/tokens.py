@@ -57,7 +57,18 @@ def tokenize(text: str, vocabulary: Vocabulary) -> list[Token]:
             kind = token.kind if token.kind is Kind.NAME else _kind_between(before, token, after)
         relation = RELATIONS.get(token.text) if kind is Kind.PREPOSITION else None
         tokens.append(token._replace(kind=kind, relation=relation))
-    return tokens[1:]
+    return [_as_adjective(tokens, at) or tokens[at] for at in range(1, len(tokens))]
+
+
+def _as_adjective(tokens: list[Token], at: int) -> Token | None:
+    """The unknown word of "the giant blue and red legos", but not of "the guy red shirt"."""
+    word, rest = tokens[at], [*tokens[at + 1 : at + 6], EDGE]
+    if tokens[at - 1].kind is not Kind.DETERMINER or rest[0].text not in lexicon.COLOURS:
+        return None
+    noun = next(one for one in rest if one.kind is not Kind.ATTRIBUTE and one.text != "and")
+    is_worn = word.text in lexicon.PEOPLE or singular(noun.text) in lexicon.WORN
+    is_between = word.kind is noun.kind is Kind.NOUN and rest[0].kind is Kind.ATTRIBUTE
+    return word._replace(kind=Kind.ADJECTIVE) if is_between and not is_worn else None
 
 
 def _entries(text: str, vocabulary: Vocabulary) -> Iterator[Token]:
@@ -116,6 +127,9 @@ def _kind_between(before: Token, token: Token, after: Token) -> Kind:
         and before.kind in (Kind.VERB, Kind.IS, Kind.PREPOSITION)
     ):
         return Kind.FILLER  # "Dressed in all black".
+    if word in lexicon.COMMANDS and before.kind in (Kind.NOT, Kind.AND, Kind.STOP) and before.text:
+        if after.kind is Kind.DETERMINER:
+            return Kind.FILLER  # "Don't take the left cup, take the right one".
     if word == "hand" and before.kind is Kind.PLACE and after.kind in (*NOUNS, Kind.PLACE):
         return Kind.FILLER  # "The right-hand pillow".
     if word == "one" and before.kind is Kind.NUMBER:
