@@ -63,7 +63,14 @@ setup(
             "tensorboard>=2.14",
         ],
         "heic": ["pillow-heif>=0.18"],
-        "test": ["hypothesis>=6.100", "pillow-heif>=0.18", "pytest>=7.4", "scikit-image>=0.21"],
+        "mcp": ["mcp>=2,<3"],
+        "test": [
+            "hypothesis>=6.100",
+            "mcp>=2,<3",
+            "pillow-heif>=0.18",
+            "pytest>=7.4",
+            "scikit-image>=0.21",
+        ],
     },
     entry_points={
         "console_scripts": [

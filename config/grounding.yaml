@@ -31,6 +31,8 @@
     track_memory: 60.0              # seconds for which an unseen track keeps its place there
     broadcast_frames: false         # a tf frame object_ID for each tracked object
 
+    map: ""                         # a file for the object map, which needs depth and target_frame
+
     cameras: ""                     # such as "head,wrist"; then wrist.query overrides query, and so on
 
     thorough: false                 # every question gets the thorough look: seconds on a CPU

@@ -3,6 +3,8 @@ project(yoro_interfaces)
 
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(builtin_interfaces REQUIRED)
+find_package(geometry_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 find_package(vision_msgs REQUIRED)
@@ -10,10 +12,15 @@ find_package(vision_msgs REQUIRED)
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Answer.msg
   msg/Instance.msg
+  msg/MapAnswer.msg
+  msg/MapObject.msg
   srv/Ground.srv
+  srv/Inventory.srv
+  srv/Picture.srv
   srv/Remember.srv
+  srv/Where.srv
   action/Find.action
-  DEPENDENCIES sensor_msgs std_msgs vision_msgs
+  DEPENDENCIES builtin_interfaces geometry_msgs sensor_msgs std_msgs vision_msgs
 )
 
 ament_export_dependencies(rosidl_default_runtime)

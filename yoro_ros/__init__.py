@@ -7,8 +7,9 @@ from yoro_ros.scene.answer import Answer, Detection
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
+    from yoro_ros.pipeline.map.object_map import ObjectMap
 
-__all__ = ["Answer", "Detection", "Grounder", "YoroError"]
+__all__ = ["Answer", "Detection", "Grounder", "ObjectMap", "YoroError"]
 
 
 def __getattr__(name: str) -> Any:
@@ -17,4 +18,8 @@ def __getattr__(name: str) -> Any:
         from yoro_ros.grounding.grounder import Grounder
 
         return Grounder
+    if name == "ObjectMap":
+        from yoro_ros.pipeline.map.object_map import ObjectMap
+
+        return ObjectMap
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,6 +12,8 @@ def explain_missing(error: ModuleNotFoundError) -> str:
     cause = f"{package} is not installed for {sys.executable}"
     if package in TRAINING_EXTRA:
         return f"this command needs {package}; in the checkout, run: pip install '.[train]'"
+    if package == "mcp":
+        return "this command needs mcp; in the checkout, run: pip install '.[mcp]'"
     if package == "rclpy":
         return f"{cause}; source ROS 2 first: source /opt/ros/DISTRO/setup.bash"
     if package == "yoro_interfaces":

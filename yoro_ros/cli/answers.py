@@ -5,6 +5,22 @@ from typing import Any
 from yoro_ros.scene.answer import Answer, Detection
 from yoro_ros.scene.polygons import polygons
 
+CURES = {
+    "no_node": "no grounding node answers in {namespace}; start one, or check --namespace and "
+    "ROS_DOMAIN_ID",
+    "timeout": "the node did not reply in time; raise --timeout",
+    "not_ready": "the node is loading its model or is inactive; raise --timeout, or activate it",
+    "no_image": "the node gets no usable images; /diagnostics names the cause",
+    "no_depth": "the node has no usable depth there; /diagnostics names the cause",
+    "no_transform": "tf has no transform to the target frame; the node's log names the cause",
+    "canceled": "somebody canceled the search",
+    "invalid": "the node refused the question; its log names the cause",
+    "busy": "the node could not get to it in time; ask less, or raise ask_timeout or --timeout",
+    "error": "the model failed; the node's log names the cause",
+    "no_map": "the node keeps no map; set its parameter map to a file",
+}
+"""For each reason why a node could not look."""
+
 
 def as_record(answer: Answer) -> dict[str, Any]:
     record = {name: getattr(answer, name) for name in ("query", "box", "score", "found")}

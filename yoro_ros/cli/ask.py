@@ -5,7 +5,7 @@ import json
 import time
 from typing import TYPE_CHECKING, Any
 
-from yoro_ros.cli.answers import unconfirmed
+from yoro_ros.cli.answers import CURES, unconfirmed
 from yoro_ros.cli.options import corners
 from yoro_ros.errors import YoroError
 from yoro_ros.scene.polygons import polygons
@@ -13,19 +13,6 @@ from yoro_ros.scene.polygons import polygons
 if TYPE_CHECKING:
     from yoro_ros.ros.result import Result
 
-_CURES = {
-    "no_node": "no grounding node answers in {namespace}; start one, or check --namespace and "
-    "ROS_DOMAIN_ID",
-    "timeout": "the node did not reply in time; raise --timeout",
-    "not_ready": "the node is loading its model or is inactive; raise --timeout, or activate it",
-    "no_image": "the node gets no usable images; /diagnostics names the cause",
-    "no_depth": "the node has no usable depth there; /diagnostics names the cause",
-    "no_transform": "tf has no transform to the target frame; the node's log names the cause",
-    "canceled": "somebody canceled the search",
-    "invalid": "the node refused the question; its log names the cause",
-    "busy": "the node could not get to it in time; ask less, or raise ask_timeout or --timeout",
-    "error": "the model failed; the node's log names the cause",
-}
 _TIME_FOR_A_REPLY = 1.0
 _OPTIONS = (
     "in_3d",
@@ -89,7 +76,7 @@ def run(args: argparse.Namespace) -> None:
     elif lines := [_line(result) for result in results if result.header]:
         print("\n".join(lines))
     if reason := next((result.reason for result in results if result.reason), None):
-        cure = _CURES[reason].format(namespace=args.namespace)
+        cure = CURES[reason].format(namespace=args.namespace)
         raise YoroError(f"could not look ({reason}): {cure}")
 
 

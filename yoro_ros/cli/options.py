@@ -25,11 +25,13 @@ def add_backend_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
+def add_model_options(parser: argparse.ArgumentParser, preset: bool = True) -> None:
     parser.add_argument(
         "--model", default="yoro-open", help="a shipped name or a model folder (%(default)s)"
     )
     add_backend_option(parser)
+    if not preset:
+        return parser.set_defaults(preset="auto")
     parser.add_argument(
         "--preset",
         default="auto",

@@ -1,7 +1,8 @@
 """`Grounder`: an image and some words in, an answer for each query out."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from yoro_ros.errors import InputError, YoroError
 from yoro_ros.grounding import closer
 from yoro_ros.grounding.evidence import THOROUGH
 from yoro_ros.grounding.inspector import names_inspected
+from yoro_ros.grounding.naming import Namer
 from yoro_ros.grounding.passes import Passes, finish
 from yoro_ros.grounding.segmenter import Segmenter
 from yoro_ros.grounding.sight import Seen, Sight, preset_of, spoken
@@ -29,7 +31,7 @@ from yoro_ros.language.tokens import Vocabulary
 from yoro_ros.model.config import FULL, PRESET_CHOICES
 from yoro_ros.model.folder import find_model, load_model
 from yoro_ros.model.yoro import Yoro
-from yoro_ros.scene.answer import Answer, Box
+from yoro_ros.scene.answer import Answer, Box, Detection
 from yoro_ros.scene.boxes import checked_boxes, pixel_window
 from yoro_ros.scene.crop import Crop, checked_rotation
 from yoro_ros.scene.images import USUAL_SIZE, Pixels, Size, check_image, check_size, size_of
@@ -138,14 +140,20 @@ class Grounder:
         self.sight.names([name for reading in readings for name in names_inspected(reading)])
 
     def warm_up(
-        self, image_size: Size = USUAL_SIZE, *, thorough: bool = False, masks: bool = False
+        self,
+        image_size: Size = USUAL_SIZE,
+        *,
+        thorough: bool = False,
+        masks: bool = False,
+        preset: str = "",
     ) -> None:
         """Build and run every engine for such images. Other threads go on grounding meanwhile."""
         check_size(image_size)
         if thorough:
             self._check_thorough()
-        for preset in self.presets + (PRESETS_OF_THOROUGH if thorough else ()):
-            self.dispatcher.validate(partial(self.model.stem.input_size, image_size, preset))
+        presets = (preset,) if preset else self.presets + (PRESETS_OF_THOROUGH if thorough else ())
+        for one in presets:
+            self.dispatcher.validate(partial(self.model.stem.input_size, image_size, one))
         if thorough:
             self.sight.thorough.warm_up()
         if masks:
@@ -180,6 +188,7 @@ class Grounder:
         deadline: float = math.inf,
         clip: bool = True,
         lap: Lap | None = None,
+        on_features: Callable[[Sequence[np.ndarray]], None] | None = None,
     ) -> Passes[list[Answer]]:
         """`ground`, a pass at a time. `rgb` is H x W x 3 uint8, and all boxes are in its pixels.
 
@@ -194,6 +203,7 @@ class Grounder:
         `deadline`, on the steady clock, leaves out a closer look that would not end in time.
         Without `clip`, a box may reach beyond the image, as the paper's metric wants it.
         `lap` is for benchmarks: it is called with the name of each step as that ends.
+        `on_features` gets those of each pass over the whole upright region.
         """
         readings = self._readings(texts)
         check_threshold(threshold := self._threshold if threshold is None else threshold)
@@ -223,10 +233,12 @@ class Grounder:
                     )
                 else:
                     yield from self.sight.recogniser.study(phrases, preset_of(look), bool(preset))
-                    inspect = any(readings[n].is_inspected for n in asked)
+                    inspect = bool(on_features) or any(readings[n].is_inspected for n in asked)
                     seen, inspector = yield from self.sight.see(
                         upright, phrases, look, clip, lap, inspect
                     )
+                    if on_features and inspector:
+                        on_features(inspector.features)
                 if focus and look in self.presets:
                     seen = yield from self.sight.with_close_up(upright, seen, focus, look)
             sightings = reasoning.Sightings(seen, size, threshold, metres, inspector)
@@ -246,6 +258,23 @@ class Grounder:
     def outline_passes(self, rgb: Pixels, boxes: Sequence[Box]) -> Passes[list[np.ndarray]]:
         check_image(rgb)
         return self._segmenter(rgb, boxes)
+
+    def inventory(
+        self,
+        rgb: Pixels,
+        names: Sequence[str] = (),
+        *,
+        threshold: float | None = None,
+        rotation: int = 0,
+    ) -> list[Detection]:
+        """What is in the picture, best first.
+
+        Labels come from the built-in vocabulary, the remembered names and `names`.
+        """
+        check_threshold(threshold := self._threshold if threshold is None else threshold)
+        crop = _crop(rgb, None, rotation)
+        found = finish(self.namer.inventory(crop.of(rgb), names, self.presets[-1], threshold))
+        return [replace(one, box=crop.to_image(one.box)) for one in found]
 
     def remember(
         self, name: str, rgb: Pixels, box: Box, *, negative: bool = False, rotation: int = 0
@@ -305,6 +334,7 @@ class Grounder:
         """They hold nothing until they are used."""
         self.sight = Sight(self.dispatcher, self.objects)
         self._segmenter = Segmenter(self.dispatcher)
+        self.namer = Namer(self.dispatcher, self.objects, self.sight)
 
     def _check_thorough(self) -> None:
         if FULL not in self.model.stem.presets:

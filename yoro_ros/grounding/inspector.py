@@ -5,7 +5,7 @@ Each takes a product with a few names' embeddings, so no check adds a pass.
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -71,9 +71,9 @@ def names_inspected(reading: Reading) -> list[str]:
     names = [_ANY_NOUN] if any(phrase.is_landmark for phrase in reading.phrases) else []
     for one in reading.walk():
         names += [phrase.text for phrase in one.any_of if phrase.is_landmark]
-        names += _halves_and_whole(one.compound) if one.compound else []
+        names += halves_and_whole(one.compound) if one.compound else []
         for claim in one.claims:
-            names += _rivals(one.any_of[0], claim.attribute) if claim.attribute else []
+            names += rivals_named(one.any_of[0], claim.attribute) if claim.attribute else []
     return names
 
 
@@ -81,7 +81,7 @@ class Inspector:
     """Of one image, and the features of a pass over all of it."""
 
     def __init__(self, rgb: Pixels, features: Sequence[np.ndarray], names: Names) -> None:
-        self._rgb, self._names = rgb, names
+        self._rgb, self.features, self._names = rgb, features, names
         self._embeddings, self._response, self._centred = features[:3]
         self._scale = np.tile(size_of(rgb), 2)
 
@@ -110,17 +110,13 @@ class Inspector:
         }
 
     def attribute_cues(self, name: Phrase, attribute: tuple[str, ...], boxes: np.ndarray) -> Cues:
-        rivals = rivals_of(attribute)
-        logits, is_meant = self.fits(_rivals(name, attribute), boxes), np.isin(rivals, attribute)
-        if rivals != COLOURS:
-            return {"lead": logits[:, is_meant].max(1) - logits[:, ~is_meant].max(1, initial=-30)}
-        shares = [colour_shares(self._rgb, tuple(box))[0] for box in boxes / self._scale]
-        odds = np.array([colour_odds(*one) for one in zip(shares, logits, strict=True)])
-        return {"share": np.log(odds[:, is_meant].max(1) / odds.max(1))}
+        def shares() -> list[np.ndarray]:
+            return [colour_shares(self._rgb, tuple(box))[0] for box in boxes / self._scale]
+
+        return attribute_cues(attribute, self.fits(rivals_named(name, attribute), boxes), shares)
 
     def compound_cues(self, halves: tuple[str, str], boxes: np.ndarray) -> Cues:
-        first, last, whole = self.fits(_halves_and_whole(halves), boxes).T
-        return {"whole": (whole - first).clip(max=_CLEAR_LEAD), "last": (last - first).clip(max=_CLEAR_LEAD)}
+        return compound_cues(self.fits(halves_and_whole(halves), boxes))
 
     def fits(self, names: Sequence[str], boxes: np.ndarray) -> np.ndarray:
         """[boxes, names]: the logits of the patch that stands for each box."""
@@ -134,10 +130,29 @@ class Inspector:
         return np.asarray((cosines + self._response[:, :1]) * self._response[:, 1:])
 
 
-def _rivals(name: Phrase, attribute: tuple[str, ...]) -> list[str]:
+def attribute_cues(
+    attribute: tuple[str, ...], logits: np.ndarray, shares: Callable[[], Any]
+) -> Cues:
+    """From each thing's logits for `rivals_named`, and its `colour_shares`."""
+    rivals = rivals_of(attribute)
+    is_meant = np.isin(rivals, attribute)
+    if rivals != COLOURS:
+        return {"lead": logits[:, is_meant].max(1) - logits[:, ~is_meant].max(1, initial=-30)}
+    odds = np.array([colour_odds(*one) for one in zip(shares(), logits, strict=True)])
+    return {"share": np.log(odds[:, is_meant].max(1) / odds.max(1))}
+
+
+def compound_cues(logits: np.ndarray) -> Cues:
+    """From each thing's logits for `halves_and_whole`."""
+    first, last, whole = logits.T
+    leads = {"whole": whole - first, "last": last - first}
+    return {name: lead.clip(max=_CLEAR_LEAD) for name, lead in leads.items()}
+
+
+def rivals_named(name: Phrase, attribute: tuple[str, ...]) -> list[str]:
     noun = _ANY_NOUN if name.is_remembered else name.name
     return [f"{rival} {noun}" for rival in rivals_of(attribute)]
 
 
-def _halves_and_whole(halves: tuple[str, str]) -> list[str]:
+def halves_and_whole(halves: tuple[str, str]) -> list[str]:
     return [*halves, " ".join(halves)]

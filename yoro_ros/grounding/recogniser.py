@@ -77,6 +77,16 @@ class Recogniser:
         ranked = kept[np.argsort(-scores[kept], kind="stable")]
         return Evidence(voted, scores, seen.cues).take(ranked)
 
+    def chances(self, name: str, looks: Looks, preset: str) -> np.ndarray:
+        """That each of some things, from any images, is `name`. An object map asks this."""
+        views = [one for one in self._store.views() if (one, preset) in self._studied]
+        views = [one for one in views if one.name == name]
+        if all(view.negative for view in views):
+            return np.zeros(len(looks.colours))
+        likeness = self._likeness(tuple(views), preset)
+        cues = likeness.cues(looks) | {"constant": np.ones(len(looks.colours))}
+        return np.asarray(weighed(cues, WEIGHTS) * likeness.undenied(looks))
+
     def _fit(self, views: tuple[View, ...], preset: str) -> Likeness:
         def studied(negative: bool) -> Study | None:
             studies = [self._studied[view, preset] for view in views if view.negative == negative]

@@ -26,6 +26,7 @@ class Reason(str, Enum):
     BUSY = "busy"
     ERROR = "error"
     CANCELED = "canceled"
+    NO_MAP = "no_map"
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,8 @@ class Pipeline:
         for request in self.pending:
             request.has_frame |= request.accepts(frame)
         self.stream.put_frame(frame)
+        if self.stream.lookout and self._is_open:
+            self.stream.lookout.put_frame(frame)
         self._worker.wake()
 
     def submit(self, request: Request) -> Request:
@@ -77,7 +79,7 @@ class Pipeline:
 
     @property
     def wants_frames(self) -> bool:
-        return self._is_open and bool(self.stream.standing or self.pending)
+        return self._is_open and bool(self.stream.standing or self.pending or self.stream.lookout)
 
     def expire(self) -> None:
         """Call it several times a second: the time-outs must hold even if the model hangs."""

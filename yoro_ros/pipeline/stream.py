@@ -5,9 +5,11 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from yoro_ros.errors import FatalDeviceError
+from yoro_ros.model.config import FULL
 from yoro_ros.pipeline.frame import Frame, RecentFrames
 from yoro_ros.pipeline.health import Health
 from yoro_ros.pipeline.locating import distance_in, located, with_quick_masks
@@ -17,13 +19,14 @@ from yoro_ros.pipeline.schedule import Look, Schedule
 from yoro_ros.pipeline.stage import Stage
 from yoro_ros.pipeline.tracks import Tracks
 from yoro_ros.pipeline.worker import IDLE, Lane, Worker
-from yoro_ros.scene.answer import Answer
+from yoro_ros.scene.answer import Answer, Box
 from yoro_ros.scene.camera_model import CameraModel
 from yoro_ros.scene.frame_names import FIXED_FRAMES, is_fixed
 from yoro_ros.scene.surface import COARSE
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
+    from yoro_ros.pipeline.map.mapper import Lookout
 
 _STALE_SECONDS = 1.0  # The last frame of a camera that has stopped must not answer a new query.
 _MASKS_SHARE = 0.5  # Of one core's time. Frames go without masks where they would take more.
@@ -33,8 +36,11 @@ _MOST_AWAITING_DEPTH = 16
 class Stream:
     def __init__(self, worker: Worker, health: Health) -> None:
         self.standing: Standing | None = None
+        self.lookout: Lookout | None = None
+        """Where a map is kept. It shares the passes over whole images, and the objects' ids."""
         self._worker, self._health = worker, health
-        self._tracks, self._schedule, self._frames = Tracks(), Schedule(), RecentFrames()
+        self._tracks = Tracks(known_id=self._known_id)
+        self._schedule, self._frames = Schedule(), RecentFrames()
         self._lock = threading.RLock()
         self._unpublished: Frame | None = None
         self._unseen = 0
@@ -70,6 +76,9 @@ class Stream:
     def stop(self) -> None:
         self._follower.stop()
         self._locator.stop()
+
+    def _known_id(self, frame: Frame, box: Box) -> str:
+        return self.lookout.id_at(frame, box) if self.lookout else ""
 
     # 1. On the follower's thread, for every frame:
 
@@ -131,6 +140,7 @@ class Stream:
     def _look(self, request: Standing, look: Look, grounder: "Grounder") -> Lane:
         frame, options, started = look.frame, request.options, time.monotonic()
         threshold = grounder.threshold if options.threshold is None else options.threshold
+        lookout = self.lookout if look.preset == FULL and not look.target else None
         answers = yield from grounder.passes(
             frame.rgb,
             [look.target.label] if look.target else request.queries,
@@ -139,6 +149,7 @@ class Stream:
             rotation=options.rotation,
             distance=distance_in(frame),
             preset=look.preset,
+            on_features=partial(lookout.take_pass, frame) if lookout else None,
         )
         self._health.model_runs.mark(now := time.monotonic(), now - started)
         self._health.warn_of_unread(answers)

@@ -9,7 +9,7 @@ import itertools
 import math
 import uuid
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ import numpy as np
 from yoro_ros.pipeline.flow import Appearance, Picture, carry, differs, is_in_view
 from yoro_ros.pipeline.frame import Frame
 from yoro_ros.pipeline.place import Place, Viewpoint, place_of
-from yoro_ros.scene.answer import Answer, Detection
+from yoro_ros.scene.answer import Answer, Box, Detection
 from yoro_ros.scene.boxes import SAME_OBJECT_IOU, clip, iou, near_iou
 from yoro_ros.scene.camera_model import CameraModel
 from yoro_ros.scene.images import size_of
@@ -37,6 +37,13 @@ _LEAD = 0.15  # In belief, by which another object takes over a query that asks 
 _HIDDEN_SECONDS = 0.3
 _NEAR, _ALIKE, _VERY_ALIKE = 0.3, 0.55, 0.8
 _LEAP = 2.5  # In its own sizes: so far may a lost object be known again by its colours.
+
+_RUN, _NUMBERS = uuid.uuid4().hex[:8], itertools.count(1)
+
+
+def new_id() -> str:
+    """For a track, or for an object of the map. None is used again, even after a restart."""
+    return f"{_RUN}-{next(_NUMBERS)}"
 
 
 class _Moment(NamedTuple):
@@ -78,10 +85,14 @@ class _Track:
 class Tracks:
     """Give it a camera's frames in order, and the model's answers whenever they come."""
 
-    def __init__(self, longest_gap: float = 5.0) -> None:
-        """A step of the stamps beyond `longest_gap` ends the tracks that have no place."""
-        run = uuid.uuid4().hex[:8]  # So that no id is used again after a restart.
-        self._ids = (f"{run}-{number}" for number in itertools.count(1))
+    def __init__(
+        self, longest_gap: float = 5.0, known_id: Callable[[Frame, Box], str] = lambda *_: ""
+    ) -> None:
+        """A step of the stamps beyond `longest_gap` ends the tracks that have no place.
+
+        `known_id` gives the id that a map has for the object in a box, if it has one.
+        """
+        self._known_id = known_id
         self._longest_gap = longest_gap
         self._tracks: list[_Track] = []
         self._history: deque[_Moment] = deque(maxlen=_HISTORY)
@@ -135,7 +146,7 @@ class Tracks:
             for index, (one, box, look) in enumerate(candidates):
                 is_strong = answer.found and one.score >= threshold
                 if is_strong and index not in pairs:
-                    identified = replace(one, id=next(self._ids))
+                    identified = replace(one, id=self._id_for(frame, one.box))
                     pairs[index] = _Track(answer.query, identified, look, one.score)
                     self._tracks.append(pairs[index])
                 if track := pairs.get(index):
@@ -259,6 +270,14 @@ class Tracks:
     @property
     def _now(self) -> float:
         return self._history[-1].time if self._history else 0.0
+
+    def _id_for(self, frame: Frame, box: Box) -> str:
+        id = self._known_id(frame, box)
+        holders = [one for one in self._tracks if one.detection.id == id]
+        if not id or any(one.belief for one in holders):
+            return new_id()
+        self._tracks = [one for one in self._tracks if one not in holders]
+        return id
 
     def _moment(self, frame: Frame) -> _Moment | None:
         """None if the frame is from before the camera changed."""

@@ -89,19 +89,21 @@ class Worker:
             return TimeoutError(f"the model is hung: it has not returned for {patience:g} s")
         return self._failure
 
-    def warm_up(self, frame: Frame, options: Options, masks: bool = False) -> "Future[None]":
+    def warm_up(
+        self, frame: Frame, options: Options, masks: bool = False, preset: str = ""
+    ) -> "Future[None]":
         """Have the engines for such a look built, on another thread while the lanes go on."""
         assert (grounder := self._grounder)
         x0, y0, x1, y1 = map(math.ceil, options.region or (0, 0, *frame.size))
         window = (0, 0, min(x1 - x0 or 1, frame.size[0]), min(y1 - y0 or 1, frame.size[1]))
         size = Crop(window, options.rotation).size
-        key = (grounder.backend, grounder.input_size(*size), options.thorough, masks)
+        key = (grounder.backend, grounder.input_size(*size), options.thorough, masks, preset)
         if (build := self._builds.get(key)) is None:
             build = self._builds[key] = Future()
 
             def run() -> None:
                 try:
-                    grounder.warm_up(size, thorough=options.thorough, masks=masks)
+                    grounder.warm_up(size, thorough=options.thorough, masks=masks, preset=preset)
                     build.set_result(None)
                 except Exception as error:
                     build.set_exception(error)

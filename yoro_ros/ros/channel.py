@@ -11,6 +11,7 @@ from std_msgs.msg import Bool, String
 from std_srvs.srv import SetBool
 
 from yoro_ros.pipeline.health import Health
+from yoro_ros.pipeline.map.mapper import Lookout, Mapper
 from yoro_ros.pipeline.options import Options, Reason
 from yoro_ros.pipeline.pipeline import Pipeline
 from yoro_ros.pipeline.request import Standing
@@ -32,19 +33,25 @@ class Channel:
     """Its methods are for the executor's thread."""
 
     def __init__(
-        self, topics: Topics, settings: Settings, worker: Worker, transforms: Transforms
+        self,
+        topics: Topics,
+        settings: Settings,
+        worker: Worker,
+        transforms: Transforms,
+        mapper: Mapper,
     ) -> None:
         self._node, self.name, self._transforms = topics.node, topics.camera, transforms
         logger = self._node.get_logger()
         self.health = health = Health(logger.get_child(self.name) if self.name else logger)
         self.pipeline = pipeline = Pipeline(worker, health)
+        self._lookout = Lookout(mapper, pipeline.stream, health)
         self.camera = Camera(topics, pipeline, transforms, health)
         self.outputs = Outputs(topics, transforms)
         self._questions = Questions(
             topics, pipeline, self.camera.depth, self.outputs.markers, health
         )
         AskTopic(self._questions)
-        self.calls = _typed_calls(self._questions, worker)
+        self.calls = _typed_calls(self._questions, worker, mapper)
         self._diagnostics = Diagnostics(topics, health, pipeline, self.camera, worker)
         self._node.create_service(SetBool, topics.name("enable"), self._on_enable)
         self._query_topic = QuerySubscription(topics, health.guarded(self._on_query))
@@ -62,6 +69,8 @@ class Channel:
         if settings.broadcast_frames:
             self._transforms.start_broadcasting()
         self.settings = self._questions.settings = self.outputs.settings = settings
+        self._lookout.options = Options(rotation=settings.rotation % 360)
+        self.pipeline.stream.lookout = self._lookout if settings.map else None
         last, self._queries = self._queries, parse_queries(settings.query)
         self._stand()
         if self._queries != last:
@@ -87,6 +96,8 @@ class Channel:
             self.camera.connect(self.settings)
 
     def report(self, state: str) -> None:
+        if self._is_ready and self.settings.map and (problem := self._lookout.lasting_problem()):
+            self.health.warn("map", problem, is_error=True)
         status = Status(state, self.settings, self._queries or (), self._is_paused)
         self._diagnostics.publish(status, self._working_since)
 
@@ -131,13 +142,16 @@ class Channel:
                 self.health.warn("bad query", f"query refused, the old ones stand: {result.reason}")
 
 
-def _typed_calls(questions: Questions, worker: Worker) -> list[Calls]:
+def _typed_calls(questions: Questions, worker: Worker, mapper: Mapper) -> list[Calls]:
     if not find_spec("yoro_interfaces"):
         logger = questions.topics.node.get_logger()
         logger.info("yoro_interfaces is not built, so there are no typed calls")
         return []
     from yoro_ros.ros.find_action import FindAction
     from yoro_ros.ros.ground_service import GroundService
+    from yoro_ros.ros.map_services import MapServices
+    from yoro_ros.ros.picture_service import PictureService
     from yoro_ros.ros.remember_service import RememberService
 
-    return [GroundService(questions), RememberService(questions, worker), FindAction(questions)]
+    asking = [GroundService(questions), FindAction(questions), PictureService(questions)]
+    return [*asking, RememberService(questions, worker), MapServices(questions, mapper)]

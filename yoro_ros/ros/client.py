@@ -25,6 +25,8 @@ from yoro_ros.environment import explain_missing
 from yoro_ros.errors import InputError, YoroError
 from yoro_ros.ros.protocol import LATCHED, QUEUED, check_ask
 from yoro_ros.ros.result import Outcome, Result
+from yoro_ros.scene.answer import Box
+from yoro_ros.scene.queries import check_query
 
 __all__ = ["GroundingClient", "Outcome", "Result"]
 
@@ -43,7 +45,7 @@ class _Request:
     sent: bool = False
     replies: dict[str, Any] = field(default_factory=dict)
     call: Any = None
-    """The request for `ground` or the goal for `find`. None without `yoro_interfaces`."""
+    """The request for a service, or the goal for `find`. None without `yoro_interfaces`."""
     is_plain: bool = False
     """The `ask` topic can carry it, to a node that has no typed calls."""
     abandon: Callable[[], None] | None = None
@@ -151,6 +153,53 @@ class GroundingClient:
         goal = _typed().find_goal(text, steady_frames, in_3d, options)
         return self._submit(_Request((text,), in_3d, time.monotonic() + timeout, True, call=goal))
 
+    def where(self, text: str, timeout: float = DEFAULT_TIMEOUT, **limits: Any) -> Result:
+        """Where it was seen, by the node's map. `limits` are those of `where_all`."""
+        return self.where_all([text], timeout, **limits)[0]
+
+    def where_all(
+        self,
+        texts: Sequence[str],
+        timeout: float = DEFAULT_TIMEOUT,
+        *,
+        threshold: float | None = None,
+        max_instances: int = 0,
+    ) -> list[Result]:
+        check_ask(texts := _listed(texts), timeout)
+        call = _typed().where_request(texts, threshold, max_instances)
+        return self._call(call, texts, timeout) if texts else []
+
+    def inventory(
+        self,
+        names: Sequence[str] = (),
+        timeout: float = DEFAULT_TIMEOUT,
+        *,
+        threshold: float | None = None,
+    ) -> Result:
+        """Its `instances` are all in the node's map that has a name. `names` adds further names."""
+        for name in (names := _listed(names)):
+            check_query(name)
+        return self._call(_typed().inventory_request(names, threshold), ("",), timeout)[0]
+
+    def remember(
+        self,
+        name: str,
+        description: str = "",
+        box: Box | None = None,
+        *,
+        negative: bool = False,
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> Result:
+        """Name the object that has this description or this box in the camera's next frame."""
+        check_ask((name, description or name), timeout)
+        call = _typed().remember_request(name, description, box, negative)
+        return self._call(call, (name,), timeout)[0]
+
+    def picture(self, texts: Sequence[str] = (), timeout: float = DEFAULT_TIMEOUT) -> Result:
+        """Its `jpeg` is the next frame with boxes drawn, and its `instances` answer the texts."""
+        check_ask(texts := _listed(texts), timeout)
+        return self._call(_typed().picture_request(texts), ("",), timeout)[0]
+
     def wait_until_ready(self, timeout: float) -> bool:
         """Wait for a node that is active, with its model warm."""
         deadline = time.monotonic() + timeout
@@ -182,6 +231,12 @@ class GroundingClient:
         return self._submit(
             _Request(texts, in_3d, deadline, single, call=call, is_plain=not options)
         )
+
+    def _call(self, call: Any, texts: tuple[str, ...], timeout: float) -> list[Result]:
+        self._refuse_to_block_ourselves()
+        check_ask((), timeout)
+        request = _Request(texts, False, time.monotonic() + timeout, single=False, call=call)
+        return list(self._submit(request).result())
 
     def _submit(self, request: _Request) -> Future:
         with self._lock:
@@ -277,6 +332,12 @@ class GroundingClient:
     def _refuse_to_block_ourselves(self) -> None:
         if threading.current_thread() is self._thread:
             raise YoroError("a future's callback cannot wait for another answer; use ask_async")
+
+
+def _listed(texts: Sequence[str]) -> tuple[str, ...]:
+    if isinstance(texts, str):
+        raise InputError(f"this takes a list; pass [{texts[:40]!r}]")
+    return tuple(texts)
 
 
 def _typed() -> Any:

@@ -22,7 +22,7 @@ PARAMETERS = {
     "use_sim_time": (False, "Follow /clock."),
 }
 # Other launch files mean their own things by these: a URDF, Nav2's parameters, a robot's name.
-_COMMON_NAMES = {"model", "params_file", "namespace", "autostart", "respawn", "rviz"}
+_COMMON_NAMES = {"model", "map", "params_file", "namespace", "autostart", "respawn", "rviz"}
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 

@@ -1,6 +1,6 @@
 """The lifecycle node. Its callbacks only hand work to the worker and keep watch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,10 +12,12 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from rclpy.parameter import Parameter
 
 from yoro_ros.errors import InputError, YoroError
+from yoro_ros.pipeline.map.mapper import Mapper
 from yoro_ros.pipeline.options import Reason
 from yoro_ros.pipeline.worker import Worker
 from yoro_ros.ros import parameters
 from yoro_ros.ros.channel import Channel
+from yoro_ros.ros.map_markers import MapMarkers
 from yoro_ros.ros.protocol import TICK_SECONDS
 from yoro_ros.ros.topics import Topics
 from yoro_ros.ros.transforms import Transforms, import_tf2
@@ -46,11 +48,13 @@ class GroundingNode(LifecycleNode):
         self._own = parameters.declare_for_cameras(self, self.settings)
         self._state, self._ready, self._is_ending = "unconfigured", False, False
         self._factory, self.worker, self._transforms = grounder_factory, Worker(), Transforms(self)
+        each = {camera: replace(self.settings, **own) for camera, own in self._own.items()}
+        _map_frame(each.values())
+        self._mapper = Mapper(self.worker)
+        self._map_markers = MapMarkers(Topics(self), self._mapper)
         self.channels = [
-            Channel(
-                Topics(self, camera), replace(self.settings, **own), self.worker, self._transforms
-            )
-            for camera, own in self._own.items()
+            Channel(Topics(self, camera), settings, self.worker, self._transforms, self._mapper)
+            for camera, settings in each.items()
         ]
 
         self.add_on_set_parameters_callback(self._on_parameters)
@@ -72,9 +76,12 @@ class GroundingNode(LifecycleNode):
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Start loading the model. That can take minutes, so `ready` tells when it is done."""
         settings, masks = self.settings, any(one.settings.oriented_boxes for one in self.channels)
+        world = _map_frame(one.settings for one in self.channels)
 
         def load() -> "Grounder":
             grounder = self._factory(settings)
+            if settings.map:
+                self._mapper.open(grounder, settings.map, world)
             grounder.warm_up(USUAL_SIZE, thorough=settings.thorough, masks=masks)
             return grounder
 
@@ -117,6 +124,7 @@ class GroundingNode(LifecycleNode):
         ended = self.worker.stop(timeout)  # First, as it hands work to the others.
         for channel in self.channels:
             channel.pipeline.stop()
+        self._mapper.stop()
         return ended
 
     def _wind_down(self, state: str, reason: Reason = Reason.NOT_READY) -> TransitionCallbackReturn:
@@ -149,6 +157,9 @@ class GroundingNode(LifecycleNode):
                 name: old | parameters.own_values(name, changes) for name, old in self._own.items()
             }
             each = [replace(settings, **own[channel.name]) for channel in self.channels]
+            world = _map_frame(one.settings for one in self.channels)
+            if _map_frame(each) != world and self._state != "unconfigured":
+                raise InputError(f"the map is in {world!r}; deactivate and clean up first")
             if any(one.target_frame or one.broadcast_frames for one in each):
                 import_tf2()
         except YoroError as error:
@@ -172,10 +183,21 @@ class GroundingNode(LifecycleNode):
             channel.tick(self._state == "active")
         self._update_ready()
         self._transforms.tick()
+        self._map_markers.tick()
 
     def _report(self) -> None:
         for channel in self.channels:
             channel.report(self._state)
+
+
+def _map_frame(cameras: Iterable[parameters.Settings]) -> str:
+    """Empty if no map is kept."""
+    frames = {one.target_frame for one in cameras if one.map}
+    if "" in frames:
+        raise InputError("a map needs a frame that does not move; set target_frame, as to map")
+    if len(frames) > 1:
+        raise InputError("the cameras share one map; give them all the same target_frame")
+    return min(frames, default="")
 
 
 def _refusing_invalid_transitions(

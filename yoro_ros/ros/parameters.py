@@ -16,7 +16,7 @@ from yoro_ros.pipeline.options import MAX_INSTANCES, MAX_QUERIES, check_frame_na
 from yoro_ros.ros.protocol import MAX_TIMEOUT_SECONDS, frame_name, parse_queries
 from yoro_ros.scene.queries import MAX_QUERY_CHARACTERS
 
-READ_AT_CONFIGURE = ("model", "backend", "preset", "objects")
+READ_AT_CONFIGURE = ("model", "backend", "preset", "objects", "map")
 SHARED = (*READ_AT_CONFIGURE, "threshold", "thorough", "watchdog_timeout", "autostart", "cameras")
 """By all cameras. For any other parameter, CAMERA.NAME overrides NAME."""
 MAX_CAMERAS = 16
@@ -116,6 +116,11 @@ class Settings:
     )
     objects: str = _parameter(
         "", "Where remembered objects are kept. Empty: until the model is freed.", form="a folder"
+    )
+    map: str = _parameter(
+        "",
+        "Keep an object map here, in target_frame. It needs depth.",
+        form="a file, such as map.db",
     )
     cameras: str = _parameter(
         "",

@@ -10,7 +10,7 @@ from vision_msgs.msg import Detection2D, Detection3D
 
 from yoro_ros.pipeline.options import COULD_NOT_LOOK_SCORE
 from yoro_ros.ros.messages import box_of, location_of, points_of
-from yoro_ros.scene.answer import Box, Location, Points
+from yoro_ros.scene.answer import Box, Location, Points, Vector
 
 
 class Outcome(Enum):
@@ -45,6 +45,25 @@ class Result:
     mask: np.ndarray | None = field(default=None, repr=False, compare=False)
     points: Points | None = field(default=None, repr=False, compare=False)
 
+    last_seen: float | None = None
+    """From the map: the stamp, in seconds, of the last view that showed it."""
+    status: str = ""
+    """From the map: seen, out_of_view, hidden, missing or gone."""
+    gone: tuple["Result", ...] = field(default=(), repr=False)
+    """From the map: what fitted the query until its place was seen to be empty."""
+    message: str = ""
+    """For people, if the node says more than its `reason`."""
+    jpeg: bytes = field(default=b"", repr=False)
+    """Of `picture`."""
+
+    @property
+    def position(self) -> Vector | None:
+        return self.location.position if self.location else None
+
+    @property
+    def size(self) -> Vector | None:
+        return self.location.size if self.location else None
+
     @property
     def found(self) -> bool:
         return self.outcome is Outcome.FOUND
@@ -68,7 +87,26 @@ class Result:
     @classmethod
     def from_answer(cls, answer: Any, header: Header) -> "Result":
         """From a `yoro_interfaces/Answer`."""
-        instances = tuple(cls._from_instance(one) for one in answer.instances)
+        return cls._of(answer, header, tuple(map(cls._from_instance, answer.instances)))
+
+    @classmethod
+    def from_map_answer(cls, answer: Any, header: Header) -> "Result":
+        instances, gone = (
+            tuple(cls.from_map_object(answer.query, one, header) for one in some)
+            for some in (answer.instances, answer.gone)
+        )
+        return replace(cls._of(answer, header, instances), gone=gone, frame_id=header.frame_id)
+
+    @classmethod
+    def from_map_object(cls, query: str, one: Any, header: Header) -> "Result":
+        position, size = ((v.x, v.y, v.z) for v in (one.position, one.size))
+        found = cls(query, Outcome.FOUND, one.score, "", None, Location(position, size), header)
+        last_seen = one.last_seen.sec + one.last_seen.nanosec / 1e9
+        names = {"frame_id": header.frame_id, "label": one.label, "id": one.id}
+        return replace(found, last_seen=last_seen, status=one.status, **names)
+
+    @classmethod
+    def _of(cls, answer: Any, header: Header, instances: tuple["Result", ...]) -> "Result":
         outcomes = {
             answer.COULD_NOT_LOOK: Outcome.COULD_NOT_LOOK,
             answer.NOT_THERE: Outcome.NOT_THERE,

@@ -51,6 +51,18 @@ class Detection:
     mask: "np.ndarray | None" = field(default=None, repr=False, compare=False)
     """H x W bool."""
     points: Points | None = field(default=None, repr=False, compare=False)
+    last_seen: float | None = field(default=None, repr=False)
+    """In a map: the stamp, in seconds, of the last view that showed it. `box` is from that view."""
+    status: str = field(default="", repr=False)
+    """In a map: seen, out_of_view, hidden, missing or gone."""
+
+    @property
+    def position(self) -> Vector | None:
+        return self.location.position if self.location else None
+
+    @property
+    def size(self) -> Vector | None:
+        return self.location.size if self.location else None
 
 
 @dataclass(frozen=True)

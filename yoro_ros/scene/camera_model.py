@@ -132,6 +132,19 @@ class CameraModel:
                 return np.asarray(pixel)
         return None
 
+    def pixels(self, points: np.ndarray) -> np.ndarray:
+        """`pixel` for [N, 3] points at once, with NaN where the lens cannot see one."""
+        rays = points if self.rotation is None else points @ self.rotation
+        pixels, ahead = np.full((len(rays), 2), np.nan), rays[:, 2] > 1e-6
+        if ahead.any():
+            rays = rays[ahead] / rays[ahead, 2:]
+            seen = self._distorted(rays)
+            # Past the angle at which a distortion model folds back, farther out is nearer in.
+            outwards = ((self._distorted(rays * (1.01, 1.01, 1)) - seen) * rays[:, :2]).sum(1)
+            is_mirrored = ((seen - self.matrix[:2, 2]) * rays[:, :2]).sum(1) < -1e-6
+            pixels[ahead] = np.where(((outwards < -1e-6) | is_mirrored)[:, None], np.nan, seen)
+        return pixels
+
     def _distorted(self, rays: np.ndarray) -> np.ndarray:
         still, model = np.zeros(3), cv2.fisheye if self.fisheye else cv2
         pixels = model.projectPoints(rays[:, None], still, still, self.matrix, self.distortion)[0]

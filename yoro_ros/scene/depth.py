@@ -80,7 +80,10 @@ class DepthView:
 
     def metres(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """At a grid of the depth image's pixels; NaN in holes."""
-        metres = self.depth[np.ix_(rows, columns)] * np.float64(self.metres_per_unit)
+        return self.metres_at(*np.ix_(rows, columns))
+
+    def metres_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        metres = self.depth[rows, columns] * np.float64(self.metres_per_unit)
         measured = (metres > _NEAREST) & (metres < _FARTHEST)
         if self.depth.dtype == np.uint16:
             measured &= metres < 65534.5 * self.metres_per_unit  # Some sensors mark holes so.

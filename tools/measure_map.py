@@ -1,0 +1,121 @@
+"""Tour the kitchen with no query, reopen the map, and measure its answers, its size and its speed.
+
+The queries of kitchen_queries.json, beside this file, are model-labelled.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from yoro_ros import Answer, Grounder, ObjectMap
+from yoro_ros.pipeline.map.objects import object_type
+from yoro_ros.pipeline.map.store import Store
+from yoro_ros.scene.transform import rotation_of
+
+INTRINSICS = [[525, 0, 320], [0, 525, 240], [0, 0, 1]]
+FRAMES_PER_SECOND, LARGE_MAP, TOURS = 30, 10_000, 10
+
+
+def frames(kitchen: Path) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+    """Those that have depth, each with its number and its pose."""
+    video = cv2.VideoCapture(str(kitchen / "colour.mp4"))
+    for number, row in enumerate(np.loadtxt(kitchen / "poses.txt")):
+        bgr, file = video.read()[1], kitchen / "depth" / f"{number:04}.png"
+        if file.exists():
+            pose = np.eye(4)
+            pose[:3, :3], pose[:3, 3] = rotation_of(row[4:]), row[1:4]
+            yield number, bgr[..., ::-1].copy(), cv2.imread(str(file), -1) / 1000, pose
+
+
+def tour(grounder: Grounder, file: Path, recording: list[Any], lap: int) -> int:
+    """Each lap starts at another frame, so that it takes other views. Returns how many."""
+    with ObjectMap(grounder, file) as objects:
+        return sum(
+            objects.add(rgb, depth, INTRINSICS, pose, 100 * lap + number / FRAMES_PER_SECOND)
+            for number, rgb, depth, pose in recording[lap:]
+        )
+
+
+def is_right(answer: Answer, places: list[dict[str, Any]]) -> bool:
+    """A plural must give each place once, and any other query one of them."""
+    if not (places and answer.found):
+        return not (places or answer.found)
+    positions = np.array([one.position for one in answer.instances])
+    apart = np.linalg.norm(positions[:, None] - [one["position"] for one in places], axis=-1)
+    is_near = apart <= [one["within"] for one in places]
+    return bool(
+        is_near.any(0).all() and len(positions) == len(places) if answer.every else is_near[0].any()
+    )
+
+
+def score(grounder: Grounder, file: Path, name: str, queries: dict[str, Any]) -> None:
+    with ObjectMap(grounder, file) as objects:
+        answers = objects.where(list(queries))
+    right = {one.query: is_right(one, queries[one.query]) for one in answers}
+    placed, refused = (
+        [v for q, v in right.items() if bool(queries[q]) == p] for p in (True, False)
+    )
+    print(
+        f"{name}: {sum(placed)} of {len(placed)} placed, {sum(refused)} of {len(refused)} refused"
+    )
+    for one in (one for one in answers if not right[one.query]):
+        where = [np.round(thing.position or (), 2).tolist() for thing in one.instances]
+        print(f"  wrong: {one.query}, score {one.score:.2f}", where, *one.unconfirmed)
+
+
+def time_large_map(grounder: Grounder, file: Path, queries: list[str]) -> None:
+    """The kitchen's objects, in as many rooms as it takes."""
+    with ObjectMap(grounder, file) as objects:
+        about = objects.about
+    store = Store(file, about, object_type(grounder.namer.thing_type))
+    with store.writing() as (_, kitchen):
+        large, room = np.resize(kitchen, LARGE_MAP), np.arange(LARGE_MAP) // len(kitchen)
+        large["position"][:, :2] += 8 * np.column_stack([room // 8, room % 8])
+        large["id"] = np.arange(LARGE_MAP).astype("S")
+        store.write(about, large, kept=np.zeros(len(kitchen), bool))
+    store.close()
+    with ObjectMap(grounder, file) as objects:
+        objects.where(queries)  # Encodes their texts.
+        milliseconds = {}
+        for query in queries:
+            started = time.perf_counter(), time.process_time()
+            objects.where([query])
+            ended = time.perf_counter(), time.process_time()
+            milliseconds[query] = 1000 * np.subtract(ended, started)
+    for name, times in zip(
+        ("by the clock", "of CPU"), np.transpose([*milliseconds.values()]), strict=True
+    ):
+        print(f"where, {name}: median {np.median(times):.0f} ms, most {max(times):.0f} ms")
+
+
+def measure(grounder: Grounder, kitchen: Path, laps: int) -> None:
+    files = (kitchen / "queries.json", Path(__file__).with_name("kitchen_queries.json"))
+    sets = {one.name: json.loads(one.read_text()) for one in files}
+    recording = list(frames(kitchen))
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "map.db"
+        for lap in range(laps):
+            views = tour(grounder, file, recording, lap)
+            print(f"tour {lap + 1}: {views} views, {file.stat().st_size / 1e6:.2f} MB")
+            for name, queries in sets.items() if lap in (0, laps - 1) else ():
+                score(grounder, file, name, queries)
+        time_large_map(grounder, file, [query for one in sets.values() for query in one])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kitchen", type=Path, help="with colour.mp4, depth/ and poses.txt")
+    parser.add_argument("--tours", type=int, default=TOURS)
+    args = parser.parse_args()
+    measure(Grounder.load(), args.kitchen, args.tours)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+"""`yoro inventory [SOURCE]`: what is in a running node's map, a map file, or pictures."""
+
+import argparse
+import json
+import logging
+from contextlib import closing
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+
+from yoro_ros.cli import findings, options
+from yoro_ros.cli.answers import printable
+from yoro_ros.cli.findings import Thing
+from yoro_ros.errors import InputError, YoroError
+from yoro_ros.pipeline.map.store import is_map
+from yoro_ros.pipeline.options import Options
+from yoro_ros.scene.images import Pixels, read_image
+from yoro_ros.sources import Window, is_one_image, open_source
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    about = "a map file, an image, a folder, a video or a bag; without one, the node's map"
+    add("source", nargs="?", type=Path, metavar="SOURCE", help=about)
+    add("--names", type=_listed, default=[], metavar="A,B", help="further names to know things by")
+    add("--threshold", type=float, help="the least score that is listed (the model's own)")
+    add("--json", action="store_true", help="print JSON; for several frames, a line each")
+    findings.add_options(parser, preset=True)
+    options.add_rotation_option(parser)
+    options.add_frame_options(parser, every=1.0)
+
+
+def run(args: argparse.Namespace) -> None:
+    Options(args.threshold).check(0)
+    if args.source and args.map:
+        raise YoroError("give SOURCE or --map, and not both")
+    if args.source and not is_map(args.source):
+        return _of_pictures(args)
+    args.map = args.map or args.source
+    with findings.opened(args) as source:
+        reply = source.inventory(args.names, threshold=args.threshold)
+    if args.json:
+        print(json.dumps(asdict(reply)))
+    elif not reply.reason:
+        _print(f"in {reply.frame_id}", reply.instances)
+    reply.check()
+
+
+def _of_pictures(args: argparse.Namespace) -> None:
+    def show(rgb: Pixels, name: str, **about: object) -> None:
+        found = grounder.inventory(rgb, args.names, rotation=args.rotation)
+        if args.json:
+            records = [{"label": one.label, "score": one.score, "box": one.box} for one in found]
+            print(json.dumps(about | {"instances": records}), flush=True)
+        else:
+            _print(f"in {printable(name)}", [*map(Thing.of, found)])
+
+    if is_one_image(args.source):
+        rgb = read_image(args.source)
+        with closing(grounder := options.load_grounder(args)):
+            return show(rgb, args.source.name)
+    source = open_source(args.source, Window(args.every, args.start, args.end), args.topic)
+    with closing(grounder := options.load_grounder(args)):
+        for frame in islice(source.frames, args.max_frames):
+            try:
+                rgb = frame.load()
+            except InputError as error:
+                log.warning("Skipped %s: %s", frame.name, error)
+                continue
+            show(rgb, frame.name, frame=frame.name, time=frame.time)
+
+
+def _print(place: str, things: list[Thing]) -> None:
+    heading = f"{len(things):,} object{'s' * (len(things) != 1)} {place}"
+    print("\n".join([heading, *(f"  {one.line()}" for one in things)]), flush=True)
+
+
+def _listed(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]

@@ -1,0 +1,1 @@
+"""The object map: what was seen and where, kept with no query known, and asked afterwards."""

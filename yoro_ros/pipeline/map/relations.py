@@ -1,0 +1,124 @@
+"""How objects lie to each other in a world whose z is up.
+
+Left, right, in front and behind are as the camera last saw the landmark.
+"""
+
+import numpy as np
+
+from yoro_ros.language.reading import Measure, Relation
+
+_TOUCHING = 0.08  # Metres, with the error of two positions.
+_BESIDE, _FAR_SIDE = 0.25, 1.0  # Metres of gap, beyond what the objects' sizes allow.
+_ON_THE_FLOOR, _LEAST_ROOM_HEIGHT = 0.15, 0.6
+
+
+class Bodies:
+    """Some objects' upright boxes, along one axis of the pairs that are to be compared."""
+
+    def __init__(self, objects: np.ndarray, rows: np.ndarray, axis: int = 0) -> None:
+        def column(name: str) -> np.ndarray:
+            return np.expand_dims(objects[name][rows], 1 - axis)
+
+        self.rows, self.centre = np.expand_dims(rows, 1 - axis), column("position")
+        self.low, self.high = self.centre + column("low"), self.centre + column("high")
+        self.size = np.linalg.norm(self.high - self.low, axis=-1)
+        self.right = column("right")
+
+    def holds_middle_of(self, other: "Bodies", margin: float = 0.0) -> np.ndarray:
+        """[..., 3]: along each axis."""
+        return np.asarray((other.centre > self.low - margin) & (other.centre < self.high + margin))
+
+
+def nearness(relation: Relation, ours: Bodies, theirs: Bodies) -> np.ndarray:
+    """[ours, theirs]: 0 unless the relation holds, and otherwise up to 1 for the closest pairs."""
+    offset = ours.centre - theirs.centre
+    gaps = np.maximum(ours.low - theirs.high, theirs.low - ours.high).clip(0)
+    gap, level_gap = np.linalg.norm(gaps, axis=-1), np.linalg.norm(gaps[..., :2], axis=-1)
+    reach = _BESIDE + np.minimum(ours.size, theirs.size) / 2
+    is_same = (ours.rows == theirs.rows) | (
+        np.linalg.norm(offset, axis=-1) < np.minimum(ours.size, theirs.size) / 4
+    ) & (np.maximum(ours.size, theirs.size) < 1.5 * np.minimum(ours.size, theirs.size))
+
+    match relation:
+        case Relation.SAME:
+            return np.asarray(is_same, float)
+        case Relation.NEAR:
+            holds = gap < reach
+        case Relation.AT:
+            holds = gap < reach / 2
+        case Relation.ON:
+            holds = _rests_on(ours, theirs)
+        case Relation.WITH:
+            holds = _rests_on(theirs, ours) | (gap < _TOUCHING)
+        case Relation.HEAD:
+            holds = (gap < _TOUCHING) & (offset[..., 2] < 0)
+        case Relation.PART:
+            holds = theirs.holds_middle_of(ours, _TOUCHING).all(-1) & (ours.size < theirs.size)
+        case Relation.ABOVE:
+            holds = (level_gap < _BESIDE) & (ours.low[..., 2] > theirs.centre[..., 2] - 0.03)
+            holds &= offset[..., 2] > level_gap
+        case Relation.BELOW:
+            holds = (level_gap < _BESIDE) & (ours.high[..., 2] < theirs.high[..., 2])
+            holds &= -offset[..., 2] > level_gap + 0.02
+        case Relation.LEFT | Relation.RIGHT | Relation.FRONT | Relation.BEHIND:
+            across = (offset * theirs.right).sum(-1)
+            beyond = (offset * np.cross((0, 0, 1), theirs.right)).sum(-1)
+            along, aside = {
+                Relation.LEFT: (-across, beyond),
+                Relation.RIGHT: (across, beyond),
+                Relation.FRONT: (-beyond, across),
+                Relation.BEHIND: (beyond, across),
+            }[relation]
+            holds = (along > np.abs(aside) / 2) & (gap < reach + _FAR_SIDE)
+        case _:
+            holds = np.ones_like(is_same)
+    return np.asarray((holds & ~is_same) / (1 + gap / reach))
+
+
+def is_between(ours: Bodies, first: Bodies, second: Bodies) -> np.ndarray:
+    """[ours]: it lies along the way from the nearest of the first to the nearest other second."""
+    start = np.linalg.norm(ours.centre - first.centre, axis=-1)
+    start = np.where(ours.rows == first.rows, np.inf, start)
+    nearest = start.argmin(1)
+    a, onward = first.centre[0, nearest][:, None], ours.centre - first.centre[0, nearest][:, None]
+    way = second.centre - a
+    length = np.linalg.norm(way, axis=-1) + 1e-9
+    along = (onward * way).sum(-1) / length**2
+    aside = np.linalg.norm((onward - along[..., None] * way)[..., :2], axis=-1)
+    holds = (along > 0.1) & (along < 0.9) & (aside < length / 3)
+    return np.asarray(holds.any(1) & np.isfinite(start.min(1)))
+
+
+def is_on_floor(ours: Bodies, everything: np.ndarray) -> np.ndarray:
+    """[ours]. A detector seldom boxes the floor, but it is where the lowest things end."""
+    bottoms = everything["position"][:, 2] + everything["low"][:, 2]
+    floor, top = np.percentile(bottoms, (2, 75))
+    # A map of one table top has no floor in it.
+    return np.asarray(
+        (ours.low[:, 0, 2] < floor + _ON_THE_FLOOR) & (top - floor > _LEAST_ROOM_HEIGHT)
+    )
+
+
+def measured(measure: Measure, ours: Bodies, camera: np.ndarray) -> np.ndarray:
+    """[ours]: what an order sorts them by."""
+    centre, sides = ours.centre[:, 0], (ours.high - ours.low)[:, 0]
+    values = {
+        Measure.ACROSS: centre @ ours.right[:, 0].mean(0),
+        Measure.DOWN: -centre[:, 2],
+        Measure.SIZE: ours.size[:, 0],
+        Measure.HEIGHT: sides[:, 2],
+        Measure.WIDTH: np.linalg.norm(sides[:, :2], axis=1),
+        Measure.DISTANCE: np.linalg.norm(centre - camera, axis=1),
+        Measure.OFF_CENTRE: np.linalg.norm(centre - centre.mean(0), axis=1),
+    }
+    return np.asarray(values[measure])
+
+
+def _rests_on(ours: Bodies, theirs: Bodies) -> np.ndarray:
+    """On it or in it: over its footprint, and neither above its top nor under its bottom."""
+    return np.asarray(
+        theirs.holds_middle_of(ours, _TOUCHING)[..., :2].all(-1)
+        & (ours.low[..., 2] < theirs.high[..., 2] + _TOUCHING)
+        & (ours.centre[..., 2] > theirs.low[..., 2] - _TOUCHING / 2)
+        & (ours.size < 1.5 * theirs.size)
+    )
