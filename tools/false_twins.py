@@ -14,10 +14,11 @@ from yoro_ros.scene.answer import Box
 from yoro_ros.scene.boxes import area, intersection
 
 SURFACES = ("dining table", "bed", "couch", "chair", "bench")
-LAST_NOUNS = """
-stand case cover box bag rack brush cleaner manual poster toy charger sticker key tray mat hook basket
-cable lamp shelf magnet towel crate kit
-""".split()
+LAST_NOUNS = (
+    *("stand", "case", "cover", "box", "bag", "rack", "brush", "cleaner", "manual", "poster"),
+    *("toy", "charger", "sticker", "key", "tray", "mat", "hook", "basket", "cable", "lamp"),
+    *("shelf", "magnet", "towel", "crate", "kit"),
+)
 _CARRIED = ("umbrella", "tie", "backpack", "handbag", "frisbee", "skateboard", "cell phone")
 _SMALLEST = 0.002  # Of the image.
 
@@ -33,7 +34,11 @@ class Scene:
     """`boxes` are complete for `categories`."""
 
     def __init__(
-        self, boxes: Sequence[tuple[str, Box]], size: Sequence[int], categories: Sequence[str], seed: str
+        self,
+        boxes: Sequence[tuple[str, Box]],
+        size: Sequence[int],
+        categories: Sequence[str],
+        seed: str,
     ) -> None:
         self.boxes, self._random = boxes, random.Random(seed)
         self.clear = [one for one in boxes if area(one[1]) > _SMALLEST * np.prod(size)]
@@ -78,7 +83,9 @@ class Scene:
                 carried = [one for one in _CARRIED if one in self.absent] if name in PEOPLE else []
                 is_had = bool(re.match("with|wear|hold|carry", claim.words))
                 other = self._random.choice(is_had and carried or self.absent)
-                lead = re.split(rf"\b(?:the|an?|{claim.landmarks[0].label.split()[0]})\b", claim.words)[0]
+                lead = re.split(
+                    rf"\b(?:the|an?|{claim.landmarks[0].label.split()[0]})\b", claim.words
+                )[0]
                 text = f"the {name} {lead} the {other}"
             else:
                 continue

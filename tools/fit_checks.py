@@ -4,7 +4,7 @@
 
 The manifest has people's expressions, and the COCO-format file the boxes of the same folder. Each
 check is fitted on the true subject's box, to true sentences and their false twins. The choice among
-candidates is fitted on photographs that the encoder's training held out, and on generated statements.
+candidates is fitted on generated statements, and on expressions that the encoder never learned.
 """
 
 import argparse
@@ -71,9 +71,13 @@ def photographs(
         scene = Scene(own.boxes if own else [], size_of(rgb), categories, image.name)
         said = [Sentence(one.text, one.box) for one in samples[image] if one.box]
         statements = list(scene.statements(4))
-        twins = [twin for one in said + statements for twin in scene.twins(one, grounder.read(one.text))]
+        twins = [
+            twin for one in said + statements for twin in scene.twins(one, grounder.read(one.text))
+        ]
         checked = [*said, *statements, *twins, *scene.wrong_sides(4), *scene.compounds(1)]
-        chosen = statements[:2] + (said if said and is_held_out(samples[image][0], HOLD_OUT_ONE_IN) else [])
+        chosen = statements[:2] + (
+            said if said and is_held_out(samples[image][0], HOLD_OUT_ONE_IN) else []
+        )
         phrases = spoken(list({p: 0 for one in chosen for p in grounder.read(one.text).phrases}))
         seen, inspector = finish(grounder.sight.see(rgb, phrases, look, inspect=True))
         assert inspector
@@ -100,11 +104,22 @@ def check_rows(grounder: Grounder, photo: Photograph) -> Iterator[Row]:
         reading, right = replace(grounder.read(text), sentence=None), np.array([is_true])
         if not reading.any_of:
             continue
-        candidates = _candidates(photo, reading, {one: [Detection(box, 1)] for one in reading.any_of})
+        candidates = _candidates(
+            photo, reading, {one: [Detection(box, 1)] for one in reading.any_of}
+        )
         if reading.compound and (is_true or not reading.claims):
-            yield "compound", photo.inspector.compound_cues(reading.compound, candidates.boxes), right
+            yield (
+                "compound",
+                photo.inspector.compound_cues(reading.compound, candidates.boxes),
+                right,
+            )
         for claim in reading.claims:
-            if claim in candidates.chances and kind_of(claim) and not claim.negated and not is_hard_to_see(claim):
+            if (
+                claim in candidates.chances
+                and kind_of(claim)
+                and not claim.negated
+                and not is_hard_to_see(claim)
+            ):
                 yield kind_of(claim), candidates.cues(claim), right
 
 

@@ -65,7 +65,7 @@ def trials(grounder: Grounder, boxes: Path, images: Path) -> Iterator[Trial]:
         is_named = np.equal.outer([*WORDS.values()], names)
         is_on = iou(np.array(true_boxes)[:, None], things["box"]) >= CORRECT_IOU
         if len(things):
-            yield Trial(things, is_named @ is_on, is_named.any(1))
+            yield Trial(things, is_named @ is_on, np.asarray(is_named.any(1)))
 
 
 def fit(grounder: Grounder, all_trials: list[Trial]) -> dict[str, float]:

@@ -53,7 +53,9 @@ def test_a_jetson_gets_its_own_commands(capsys, monkeypatch, tmp_path, release, 
     (sign := tmp_path / "nv_tegra_release").write_text(release)
     monkeypatch.setattr(platforms, "JETSON_RELEASE", sign)
     monkeypatch.setattr(cuda, "_GPU_SIGNS", [sign])
-    monkeypatch.setattr(platforms, "installed_version", lambda *names: tensorrt * (names[0] == 'tensorrt'))
+    monkeypatch.setattr(
+        platforms, "installed_version", lambda *names: tensorrt * (names[0] == "tensorrt")
+    )
     assert cure in " ".join(doctor(capsys, 1)[1]["tensorrt"]["cure"])
 
 

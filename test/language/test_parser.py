@@ -98,7 +98,13 @@ def test_places_ordinals_and_superlatives_are_orders(query, order):
 
 @pytest.mark.parametrize(
     ("query", "count"),
-    [("the five cups", 5), ("two of the cups", 2), ("both cups", 2), ("at least two cups", 2), ("twenty-one cups", 21)],
+    [
+        ("the five cups", 5),
+        ("two of the cups", 2),
+        ("both cups", 2),
+        ("at least two cups", 2),
+        ("twenty-one cups", 21),
+    ],
 )
 def test_a_count(query, count):
     assert (texts(parse(query)), parse(query).count) == (["cup"], count)

@@ -1,4 +1,4 @@
-"""Frames and requests in, replies out, with no ROS. The model is the stand-in that finds squares."""
+"""Frames and requests in, replies out, with no ROS. The stand-in model finds squares."""
 
 import logging
 import threading

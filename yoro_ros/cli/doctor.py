@@ -13,7 +13,14 @@ from dataclasses import asdict, dataclass
 
 from yoro_ros.engines.backends import BACKENDS, open_backend
 from yoro_ros.environment import TRAINING_EXTRA, explain_missing
-from yoro_ros.platforms import DESKTOP, TENSORRT_DISTRIBUTIONS, Platform, installed_version, tensorrt_mismatch, this_platform
+from yoro_ros.platforms import (
+    DESKTOP,
+    TENSORRT_DISTRIBUTIONS,
+    Platform,
+    installed_version,
+    tensorrt_mismatch,
+    this_platform,
+)
 
 # Each module, and the distributions that may hold it.
 _LIBRARIES = {

@@ -12,7 +12,7 @@ from yoro_ros.cli import options
 from yoro_ros.errors import YoroError
 from yoro_ros.files import atomic_path, check_output
 from yoro_ros.pipeline.map.object_map import ObjectMap
-from yoro_ros.sources.frames import is_bag
+from yoro_ros.sources import is_bag
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     check_output(args.out, args.overwrite, [args.bag])
     rig = Rig(**{one.name: getattr(args, one.name) for one in fields(Rig)})
     with opened_bag(args.bag) as parts, atomic_path(args.out) as partial:
-        tour = Tour(parts, args.bag, rig)
+        tour = Tour([*parts.values()], args.bag, rig)
         with (
             closing(options.load_grounder(args)) as grounder,
             ObjectMap(grounder, partial, frame=tour.frame) as objects,

@@ -66,7 +66,7 @@ class Candidates:
         described = seen.instances[sentence] if sentence and self.is_described else named
         ours, theirs = _arrays(described), _arrays(named)
         is_new = (iou(theirs[0][:, None], ours[0]) <= SAME_OBJECT_IOU).all(1) & self.is_described
-        self.objects = [*described, *compress(named, is_new)]
+        self.objects = [*described, *compress(named, np.ravel(is_new))]
         self.boxes, self.named = _arrays(self.objects)
         self.described = self.named
         if self.is_described:

@@ -127,9 +127,9 @@ def _kind_between(before: Token, token: Token, after: Token) -> Kind:
         and before.kind in (Kind.VERB, Kind.IS, Kind.PREPOSITION)
     ):
         return Kind.FILLER  # "Dressed in all black".
-    if word in lexicon.COMMANDS and before.kind in (Kind.NOT, Kind.AND, Kind.STOP) and before.text:
-        if after.kind is Kind.DETERMINER:
-            return Kind.FILLER  # "Don't take the left cup, take the right one".
+    begins_clause = before.text and before.kind in (Kind.NOT, Kind.AND, Kind.STOP)
+    if word in lexicon.COMMANDS and begins_clause and after.kind is Kind.DETERMINER:
+        return Kind.FILLER  # "Don't take the left cup, take the right one".
     if word == "hand" and before.kind is Kind.PLACE and after.kind in (*NOUNS, Kind.PLACE):
         return Kind.FILLER  # "The right-hand pillow".
     if word == "one" and before.kind is Kind.NUMBER:

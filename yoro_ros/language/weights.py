@@ -9,7 +9,14 @@ from yoro_ros.language.relations import logistic
 Cues = Mapping[str, np.ndarray]
 
 WEIGHTS = {
-    "landmark": {"fit": 2, "behind": 0.5, "anything": -0.7, "nested": -1, "patches": -0.6, "constant": 2},
+    "landmark": {
+        "fit": 2,
+        "behind": 0.5,
+        "anything": -0.7,
+        "nested": -1,
+        "patches": -0.6,
+        "constant": 2,
+    },
     "choice": {
         "sentence": 0.6,
         "name": 0.35,

@@ -93,7 +93,7 @@ def located(
 def _up(
     frame: Frame, options: Options, pose: Transform | None
 ) -> tuple[np.ndarray | None, np.ndarray, np.ndarray | None]:
-    """In the camera's frame: the true up if it is known, the upright image's, and the target's z."""
+    """In the camera's frame: the true up if known, the upright image's, and the target's z."""
     target_z = pose.rotation[2] if pose else None
     if is_level(options.target_frame):
         up = target_z

@@ -51,7 +51,9 @@ class Settings:
     )
     tracking: bool = _parameter(True, "Keep each standing query on one object, with a steady id.")
     image_transport: str = _parameter(
-        "auto", "compressed reads <image topic>/compressed. auto does if there are no raw images.", choices=("auto", "raw", "compressed")
+        "auto",
+        "compressed reads <image topic>/compressed. auto does if there are no raw images.",
+        choices=("auto", "raw", "compressed"),
     )
     image_reliability: str = _parameter(
         "auto",
@@ -73,7 +75,9 @@ class Settings:
     assume_registered_depth: bool = _parameter(
         False, "Use depth and camera_info even if their frame_id is not the colour image's."
     )
-    rectified: bool = _parameter(False, "The image is rectified, though its topic has no rect in its name.")
+    rectified: bool = _parameter(
+        False, "The image is rectified, though its topic has no rect in its name."
+    )
     off_centre: bool = _parameter(
         False, "Accept a calibration whose principal point is far from the middle, as after a crop."
     )

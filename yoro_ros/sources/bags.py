@@ -10,7 +10,7 @@ import shutil
 import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,7 +22,6 @@ from rosbags.typesys import Stores, get_typestore
 from yoro_ros.errors import InputError, YoroError
 from yoro_ros.scene.bit_depth import BitDepth
 from yoro_ros.scene.encodings import decode
-from yoro_ros.scene.images import Pixels
 from yoro_ros.sources.frames import BAG_FILE, Source, SourceFrame, Window, unreadable
 
 if sys.version_info >= (3, 14):
@@ -31,7 +30,7 @@ else:
     from backports import zstd
 
 log = logging.getLogger(__name__)
-_IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # The bag's own definitions are never parsed: one that another topic has could make it unreadable.
 _types = cache(get_typestore)
@@ -39,9 +38,9 @@ _types = cache(get_typestore)
 
 def open_bag(path: Path, topic: str | None, window: Window) -> Source:
     """`topic` may be left out where the bag has one colour camera."""
-    with _opened(path, _files(path) if path.is_dir() else [path]) as opened:
+    with opened_bag(path) as opened:
         files, parts = list(opened), list(opened.values())
-        topic = _choose_topic(parts, path, topic)
+        topic = choose_topic(parts, path, topic)
         start = parts[0].start_time
         duration = (max(part.end_time for part in parts) - start) / 1e9
         count = sum(one.msgcount for part in parts for one in _cameras(part, topic))
@@ -55,11 +54,15 @@ def open_bag(path: Path, topic: str | None, window: Window) -> Source:
                     return
                 if take(time):
                     try:  # Now and in order, as the bit depth goes by the frames before.
-                        yield SourceFrame(name, _pixels(*message, bits).copy, time=time)
+                        yield SourceFrame(name, decode(message_of(*message), bits).copy, time=time)
                     except InputError as error:
                         yield unreadable(name, error, time)
 
     return Source(frames(), window.count(duration, count), (count - 1) / duration or None)
+
+
+def opened_bag(path: Path) -> AbstractContextManager[dict[Path, Any]]:
+    return _opened(path, _files(path) if path.is_dir() else [path])
 
 
 def _files(folder: Path) -> list[Path]:
@@ -125,7 +128,7 @@ def _unpacked(file: Path, stack: ExitStack) -> Path:
 
 
 def _cameras(part: Any, topic: str | None = None) -> list[Any]:
-    connections = (one for one in part.connections if one.msgtype in _IMAGE_TYPES and one.msgcount)
+    connections = (one for one in part.connections if one.msgtype in IMAGE_TYPES and one.msgcount)
     return [one for one in connections if topic in (None, one.topic)]
 
 
@@ -136,19 +139,17 @@ def _messages(parts: list[Any], topic: str) -> Iterator[tuple[int, tuple[Any, by
                 yield stamp, (connection, data)
 
 
-def _pixels(connection: Any, data: bytes, bits: BitDepth | None = None) -> Pixels:
+def message_of(connection: Any, data: bytes) -> Any:
     try:
         if isinstance(connection.owner, rosbag1.Reader):
-            message: Any = _types(Stores.ROS1_NOETIC).deserialize_ros1(data, connection.msgtype)
-        else:
-            data = zstd.decompress(data) if data[:4] == _ZSTD_MAGIC else data
-            message = _types(Stores.ROS2_HUMBLE).deserialize_cdr(data, connection.msgtype)
+            return _types(Stores.ROS1_NOETIC).deserialize_ros1(data, connection.msgtype)
+        data = zstd.decompress(data) if data[:4] == _ZSTD_MAGIC else data
+        return _types(Stores.ROS2_HUMBLE).deserialize_cdr(data, connection.msgtype)
     except Exception as error:
         raise InputError(f"the message is damaged ({error})") from error
-    return decode(message, bits)
 
 
-def _choose_topic(parts: list[Any], path: Path, topic: str | None) -> str:
+def choose_topic(parts: list[Any], path: Path, topic: str | None) -> str:
     names = sorted({one.topic for part in parts for one in _cameras(part)})
     if not names:
         raise YoroError(f"{path} has no Image or CompressedImage messages; record a camera topic")
@@ -166,7 +167,7 @@ def _choose_topic(parts: list[Any], path: Path, topic: str | None) -> str:
 def _is_camera(parts: list[Any], topic: str) -> bool:
     """False for depth images."""
     try:
-        _pixels(*next(_messages(parts, topic))[1])
+        decode(message_of(*next(_messages(parts, topic))[1]))
     except InputError:
         return False
     return True

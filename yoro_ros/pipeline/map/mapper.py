@@ -239,5 +239,6 @@ class Lookout:
 
     def _view(self, frame: Frame, world: str, wait: bool) -> View | None:
         depth = frame.geometry.depth(wait)
-        pose = depth and frame.geometry.pose(world, wait)
-        return depth and pose and View(depth, pose, frame.stamp_ns / 1e9, self.options.rotation)
+        if not (depth and (pose := frame.geometry.pose(world, wait))):
+            return None
+        return View(depth, pose, frame.stamp_ns / 1e9, self.options.rotation)
