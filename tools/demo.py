@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import demo_map
 import demo_points
 import numpy as np
 import PIL.Image
@@ -153,6 +154,8 @@ def main() -> None:
     try:
         with running_node(args.backend) as node, GroundingClient(robot := Robot(node)) as client:
             play(robot, client, args.out)
+        if not demo_map.show(args.backend):
+            sys.exit("demo: the map lost the motorcycle; see docs/troubleshooting.md")
     except KeyboardInterrupt:
         sys.exit(130)
     finally:

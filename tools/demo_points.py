@@ -1,4 +1,4 @@
-"""The demo's last scene: from a sentence to its object's mask and points, in one call."""
+"""A scene of the demo: from a sentence to its object's mask and points, in one call."""
 
 from itertools import combinations, product
 
@@ -19,10 +19,15 @@ FOCAL, CENTRE, BASELINE, DISPARITY_OFFSET = 994.978, (311.193, 254.877), 0.19300
 _VIEW_TURN = (0.45, 0.6, 0.0)  # A rotation vector: from above, and from one side.
 
 
-def stereo_frame() -> tuple[np.ndarray, dict[str, object]]:
-    """Middlebury's photograph, and it with its measured depth as a call's three messages."""
+def measured_frame() -> tuple[np.ndarray, np.ndarray]:
+    """Middlebury's photograph, and its measured depth in metres."""
     rgb, _, disparity = data.stereo_motorcycle()
-    metres = (FOCAL * BASELINE / (disparity + DISPARITY_OFFSET)).astype("<f4")
+    return rgb, (FOCAL * BASELINE / (disparity + DISPARITY_OFFSET)).astype("<f4")
+
+
+def stereo_frame() -> tuple[np.ndarray, dict[str, object]]:
+    """That photograph, and it with its depth as a call's three messages."""
+    rgb, metres = measured_frame()
     header = Header(frame_id="camera_optical")
     return rgb, {
         "image": image_message(rgb, header),

@@ -73,7 +73,7 @@ class Scene:
 
     def twins(self, sentence: Sentence, reading: Reading) -> Iterator[Sentence]:
         """One for each claim, which alone is kept."""
-        name = reading.any_of[0].name
+        name = reading.any_of[0].name if reading.any_of else ""
         for claim in reading.claims:
             if claim.attribute and not claim.negated:
                 said = {word for one in reading.claims for word in one.attribute}

@@ -37,7 +37,7 @@ from yoro_ros.training.open.calibration import fit_weights
 
 LOOKS = ("balanced", "full")
 HOLD_OUT_ONE_IN = 10
-MOST_PHOTOGRAPHS = 1000
+MOST_PHOTOGRAPHS = 700
 REFUSED = {"relation": 0.93, "having": 0.93, "colour": 0.9}
 """Of the false twins, the share whose chance is to be under a half."""
 KEPT = {"compound": 0.98, "attribute": 0.9}

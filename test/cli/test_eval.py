@@ -28,7 +28,7 @@ ROWS = [
 
 
 class Scripted:
-    backend, threshold, frames = "eager", 0.5, 0
+    backend, preset, threshold, frames = "eager", "auto", 0.5, 0
 
     def ground(self, rgb, texts, clip=True):
         self.frames += 1

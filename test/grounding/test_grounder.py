@@ -30,7 +30,7 @@ def grounder():
 def guessing(grounder, *guesses):
     """Make the model answer (cx, cy, w, h, score), whatever it is shown."""
     guesses = torch.tensor([guesses])
-    grounder.model.fuse = lambda text, image: (guesses[..., :4], guesses[..., 4])
+    grounder.model.guesses = lambda text, image: guesses
     return grounder
 
 
@@ -235,7 +235,7 @@ def test_a_gpu_error_is_fatal_only_if_the_device_stays_broken(grounder, monkeypa
     def fail(*_):
         raise RuntimeError("CUDA error: an illegal memory access was encountered")
 
-    grounder.dispatcher.device, grounder.model.fuse = torch.device("cuda"), fail
+    grounder.dispatcher.device, grounder.model.guesses = torch.device("cuda"), fail
     monkeypatch.setattr(torch.cuda, "synchronize", fail if sticky else lambda _: None)
     with pytest.raises(RuntimeError, match="illegal memory") as error:
         grounder.ground(RGB, ["a cup"])

@@ -101,12 +101,13 @@ def test_a_store_opens_with_another_model_and_preset(tmp_path):
 
 def test_blocks_in_a_bin_have_a_floor(grounder, shared):
     folder = shared / "data/robot"
-    frames = [one for one in read_boxes(folder / "instances.json")[1].items() if "toy" in one[0]]
-    for file, (_, boxes) in frames[:30:10]:
+    annotated = read_boxes(folder / "instances.json")[1]
+    frames = [(file, one.boxes) for file, one in annotated.items() if "toy" in file]
+    for file, boxes in frames[:30:10]:
         for name, box in boxes:
             grounder.remember(name.replace(" block", "1"), read_image(folder / file), box)
     right = []
-    for file, (_, boxes) in frames[3::5]:
+    for file, boxes in frames[3::5]:
         known = [
             (n, box)
             for name, box in boxes

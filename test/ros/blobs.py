@@ -15,6 +15,7 @@ import numpy as np
 from yoro_ros.errors import FatalDeviceError, InputError
 from yoro_ros.language.parser import parse
 from yoro_ros.language.reasoning import Sightings, answer
+from yoro_ros.language.tokens import Vocabulary
 from yoro_ros.scene.answer import Answer, Detection
 from yoro_ros.scene.boxes import pixel_window
 from yoro_ros.scene.images import size_of
@@ -54,7 +55,7 @@ class BlobGrounder:
     def input_size(self, width, height):
         return (160, 120)
 
-    def warm_up(self, image_size, thorough=False, masks=False):
+    def warm_up(self, image_size, thorough=False, masks=False, preset=""):
         self.warmed.append(image_size)
         if masks:
             self.building.wait()
@@ -122,15 +123,21 @@ class BlobGrounder:
 
 
 class ReasoningBlobs(BlobGrounder):
-    """The real parser and reasoning, on squares."""
+    """The real parser and reasoning, on squares. A colour is a square's name."""
+
+    names = frozenset(f"{one}{noun}" for one in COLOURS for noun in ("", " square", " box"))
+
+    def read(self, query):
+        return parse(query, Vocabulary(taught=self.names))
 
     def squares(self, rgb, text):
         plain = ((tuple(map(float, one.box)), one) for one in super().squares(rgb, text))
         return [replace(one, box=box, score=float(one.score)) for box, one in plain]
 
     def answer(self, rgb, text, threshold, distance):
-        found = {phrase: self.squares(rgb, phrase.text) for phrase in parse(text).phrases}
-        return answer(text, parse(text), Sightings(found, size_of(rgb), threshold, distance))
+        reading = self.read(text)
+        found = {phrase: self.squares(rgb, phrase.text) for phrase in reading.phrases}
+        return answer(text, reading, Sightings(found, size_of(rgb), threshold, distance))
 
 
 def _load(settings):

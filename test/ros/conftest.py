@@ -23,19 +23,6 @@ else:
         return _WithoutRos.from_parent(parent, path=module_path)
 
 
-@pytest.fixture(scope="session")
-def contexts():
-    """Two DDS participants: one for the node, and one for the robot around it."""
-    import rclpy
-
-    pair = rclpy.Context(), rclpy.Context()
-    for context in pair:
-        rclpy.init(args=[], context=context)
-    yield pair
-    for context in pair:
-        context.try_shutdown()
-
-
 @pytest.fixture
 def tf(robot, monkeypatch):
     from . import transforms
@@ -46,8 +33,8 @@ def tf(robot, monkeypatch):
 
 
 @pytest.fixture
-def robot(contexts):
+def robot():
     from .robot import Robot
 
     with ExitStack() as clean_up:
-        yield Robot(*contexts, clean_up)
+        yield Robot(clean_up)

@@ -309,7 +309,7 @@ def test_find_stays_with_one_of_two_look_alikes_and_outlasts_ask_timeout(robot):
 
 
 def test_a_call_that_cannot_be_served_spoils_no_other_on_its_frame(robot):
-    def warm_up(size, thorough, masks):
+    def warm_up(size, masks, **_):
         if masks:
             raise InputError("no masks here")
 

@@ -67,11 +67,11 @@ def test_the_remap_applies_before_the_compressed_suffix(robot, remap):
 
 
 def test_a_camera_with_only_a_compressed_topic_is_pointed_out_and_can_be_switched_to(robot):
-    robot.start(query="red")
+    robot.start(query="red", image_transport="raw")
     frame = message(cameras.compressed(scene(), "png"), header_at(1))
     publisher = robot.probe.create_publisher(type(frame), "image/compressed", 1)
     robot.probe.create_timer(0.1, lambda: publisher.publish(frame))
-    robot.status("set image_transport:=compressed")
+    robot.status("set image_transport:=auto")
     assert robot.set("image_transport", "compressed").successful
     assert boxes(robot.result(robot.detections, frame.header)) == [RED]
 

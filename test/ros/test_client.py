@@ -123,7 +123,8 @@ def test_yoro_ask_from_a_shell_loads_no_torch(robot):
     assert (red["box"], red["found"], green["outcome"]) == (list(RED), True, "not_there")
     assert red["position"] == pytest.approx(RED_POSITION, abs=1e-3)
     assert subprocess.check_output(ask, text=True).splitlines() == [
-        f"red: found at (40, 60, 100, 140), score 0.90, (-0.600, -0.133, 2.000) m in {FRAME}",
+        f"red: found at (40, 60, 100, 140), score 0.90, (-0.600, -0.133, 2.000) m in {FRAME}, "
+        "0.400 x 0.533 x 0.001 m",
         "green: not there (score 0.12)",
     ]
 

@@ -48,7 +48,8 @@ def test_no_images_no_query_and_each_mismatch_name_their_cause(robot):
 
 def test_a_topic_of_the_wrong_type(robot):
     robot.probe.create_publisher(CompressedImage, "image", 1)
-    robot.start().status("carries sensor_msgs/msg/CompressedImage, not sensor_msgs/msg/Image")
+    robot.start(image_transport="raw")
+    robot.status("carries sensor_msgs/msg/CompressedImage, not sensor_msgs/msg/Image")
 
 
 @pytest.mark.parametrize(

@@ -111,5 +111,6 @@ def test_the_rviz_view_shows_the_nodes_topics_with_stock_plugins():
     manager = view["Visualization Manager"]
     plugins = [*manager["Displays"], *manager["Tools"], manager["Views"]["Current"]]
     assert all(plugin["Class"].startswith("rviz_default_plugins/") for plugin in plugins)
-    shown = {d["Class"].split("/")[1]: d["Topic"]["Value"] for d in plugins if "Topic" in d}
-    assert shown == {"Image": "overlay", "MarkerArray": "markers", "PointCloud2": "points"}
+    shown = {d["Topic"]["Value"]: d["Class"].split("/")[1] for d in plugins if "Topic" in d}
+    markers = dict.fromkeys(["markers", "map_markers"], "MarkerArray")
+    assert shown == {"overlay": "Image", "points": "PointCloud2", **markers}

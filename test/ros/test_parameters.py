@@ -50,7 +50,7 @@ def test_a_bad_value_is_refused_with_the_reason_and_changes_nothing(robot):
         ("max_rate", float("nan"), "max_rate"),
         ("max_rate", True, "from 0 to 1000"),
         ("ask_timeout", None, "from 0.1 to 600"),
-        ("image_transport", "theora", "one of raw, compressed"),
+        ("image_transport", "theora", "one of auto, raw, compressed"),
         ("query", "x" * 2000, "2,000 characters"),
         ("preset", "fast", "clean up first"),
         ("autostart", False, "read-only"),

@@ -23,9 +23,9 @@ FIRST_DOWNLOAD_AND_BUILD = 1800
 
 
 @pytest.fixture(scope="module")
-def robot(contexts):
+def robot():
     with ExitStack() as clean_up:
-        robot = Robot(*contexts, clean_up)
+        robot = Robot(clean_up)
         robot.process = robot.launch((sys.executable, "-m", "yoro_ros.ros.main"), ask_timeout=60)
 
         def ready():

@@ -83,7 +83,7 @@ def test_any_text_and_box_are_drawn_within_any_image(text, box, width, height):
 
 def test_an_answer_whose_box_was_replaced_is_drawn_there():
     rgb, moved = np.zeros((100, 100, 3), np.uint8), (50, 50, 90, 90)
-    answer = dataclasses.replace(Answer("cup", (5, 5, 30, 30), 0.9, True), box=moved)
+    answer = Answer("cup", (5, 5, 30, 30), 0.9, True).mapped(lambda _: moved)
     assert (
         draw_answers(rgb, [answer]) == draw_answers(rgb, [Answer("cup", moved, 0.9, True)])
     ).all()

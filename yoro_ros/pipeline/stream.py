@@ -60,6 +60,8 @@ class Stream:
                 self._unpublished = None
             if _looks_of(last) != _looks_of(request):
                 self._tracks.keep(request.queries if request else ())
+                if last and request and last.queries == request.queries:
+                    self._tracks.forget_looks()
                 self._schedule, self._not_before = Schedule(), time.monotonic() - _STALE_SECONDS
         self._worker.wake()
 

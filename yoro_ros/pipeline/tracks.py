@@ -247,6 +247,10 @@ class Tracks:
         self._looks = {query: one for query, one in self._looks.items() if query in queries}
         self._chosen = {query: one for query, one in self._chosen.items() if query in queries}
 
+    def forget_looks(self) -> None:
+        """The model's answers so far no longer hold, though the objects keep their ids."""
+        self._looks = {}
+
     def small(self) -> list[Detection]:
         """The objects that only a close look finds, the one that has gone unseen longest first."""
         small = (one for one in self._tracks if one.is_small and one.belief)

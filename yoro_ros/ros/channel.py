@@ -69,6 +69,8 @@ class Channel:
         if settings.broadcast_frames:
             self._transforms.start_broadcasting()
         self.settings = self._questions.settings = self.outputs.settings = settings
+        if self.camera.opened < math.inf:
+            self.camera.connect(settings)
         self._lookout.options = Options(rotation=settings.rotation % 360)
         self.pipeline.stream.lookout = self._lookout if settings.map else None
         last, self._queries = self._queries, parse_queries(settings.query)

@@ -3,6 +3,7 @@
 import zlib
 
 import numpy as np
+import PIL.Image
 import pytest
 import torch
 
@@ -12,7 +13,6 @@ from yoro_ros.datasets import Sample
 from yoro_ros.engines.preprocess import resize
 from yoro_ros.model.folder import load_model
 from yoro_ros.model.paper.checkpoint import from_authors
-from yoro_ros.scene.images import read_image
 from yoro_ros.training.paper.labels import make_batch
 from yoro_ros.training.paper.objective import encode, paper_losses
 from yoro_ros.training.paper.settings import PaperSettings
@@ -69,11 +69,16 @@ def assert_outputs(prediction, row, expected, logits, reference):
         np.testing.assert_allclose(actual.detach(), wanted, rtol=0, atol=tolerance[kind])
 
 
+def photograph(shared, case):
+    """As the reference reads it: transparency is dropped, where `read_image` shows white."""
+    return np.array(PIL.Image.open(shared / "reference" / case["image"]).convert("RGB"))
+
+
 @pytest.mark.parametrize("index", CASES)
 def test_every_stage_matches(index, shared, reference, arrays, model, batch_of):
     case = reference["cases"][index]
     name, batch = case["name"], batch_of(case["name"])
-    pixels = resize(read_image(shared / "reference" / case["image"]), model.stem, "balanced")
+    pixels = resize(photograph(shared, case), model.stem, "balanced")
     assert zlib.crc32(np.ascontiguousarray(pixels)) == case["resized_rgb_uint8_crc32"]
     ids, mask = model.stem.tokenize([case["text"]])
     assert ids[0].tolist() == case["token_ids"]
@@ -91,7 +96,7 @@ def test_every_stage_matches(index, shared, reference, arrays, model, batch_of):
 @pytest.mark.parametrize("index", CASES)
 def test_the_grounder_gives_the_same_answer(index, shared, reference, grounder):
     case, tolerance = reference["cases"][index], reference["about"]["tolerance"]
-    (answer,) = grounder.ground(read_image(shared / "reference" / case["image"]), [case["text"]])
+    (answer,) = grounder.ground(photograph(shared, case), [case["text"]])
     clipped = np.clip(case["box_xyxy_original_px"], 0, case["original_wh"] * 2)
     assert answer.box == pytest.approx(clipped, abs=tolerance["pixels"])
     assert answer.score == pytest.approx(case["selected_score"], abs=tolerance["scores"])
