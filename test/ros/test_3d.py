@@ -155,7 +155,11 @@ def test_an_ask_gets_markers_that_the_stream_does_not_wipe(robot):
     wait_for(lambda: markers)
     robot.say("ask", "#t\nred")
     asked = robot.reply("t", robot.answers_3d).header
-    shown = wait_for(lambda: [m for m in markers if len(m.markers) == 5][1:])[0].markers
+
+    def both():
+        return [one.markers for one in markers if len(one.markers) == 5]
+
+    shown = wait_for(lambda: [one for one in both() if one[0].header != asked][1:])[0]
     assert [marker.text for marker in shown if marker.text] == ["blue 0.90", "red 0.90"]
     assert shown[-1].header == asked != shown[0].header
 

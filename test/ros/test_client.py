@@ -29,8 +29,7 @@ def test_found_not_there_and_could_not_look_are_told_apart(robot):
     assert (flat.outcome, flat.reason, flat.box) == (Outcome.COULD_NOT_LOOK, "no_depth", RED)
 
     camera.cancel()
-    assert robot.set("ask_timeout", 0.3).successful
-    blind = wait_for(lambda: (result := client.ask("red", PATIENCE)).reason and result)
+    blind = wait_for(lambda: (result := client.ask("red", 2.0)).reason == "no_image" and result)
     assert (blind.outcome, blind.reason, blind.found) == (Outcome.COULD_NOT_LOOK, "no_image", False)
 
 

@@ -45,9 +45,11 @@ def ways(robot, capsys):
         return plain(Result.from_answer(answer, None))
 
     def shell(query):
-        main(["ask", query, "--namespace", robot.namespace, "--timeout", "60", "--json"])
+        seconds = "60" if robot.ready[-1].data else "6"  # It waits so long for a node to be ready.
+        main(["ask", query, "--namespace", robot.namespace, "--timeout", seconds, "--json"])
         (one,) = json.loads(capsys.readouterr().out)
-        return one["outcome"], one["reason"], round(one["score"], 3), one["box"] and (*one["box"],)
+        box = one["box"] and tuple(one["box"])
+        return one["outcome"], one["reason"] or "", round(one["score"], 3), box
 
     return topic, call, action, shell
 
@@ -64,6 +66,7 @@ def test_the_same_answers_and_the_same_refusals(robot, ways, thorough, score):
         first, *others = [way(query) for way in ways]
         assert first == expected and others == [first] * 3, query
     assert robot.transition("deactivate")
+    robot.wait_until_ready(False)
     assert {way("red square") for way in ways} == {(REFUSED, "not_ready", -1, None)}
 
 

@@ -39,7 +39,7 @@ from yoro_ros.scene.object_store import ObjectStore
 from yoro_ros.scene.queries import check_query
 from yoro_ros.scene.things import thing_type
 
-WEIGHTS = {"fit": 1.0, "lead": 1.0, "constant": 2.0}
+WEIGHTS = {"fit": 1.35, "lead": 0.51, "constant": 2.34}
 """Of each cue, in the log-odds that a name is right. tools/fit_naming.py fits them."""
 MOST_THINGS = 64
 

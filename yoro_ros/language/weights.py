@@ -10,26 +10,26 @@ Cues = Mapping[str, np.ndarray]
 
 WEIGHTS = {
     "landmark": {
-        "fit": 2,
-        "behind": 0.5,
-        "anything": -0.7,
-        "nested": -1,
-        "patches": -0.6,
-        "constant": 2,
+        "fit": 1.56,
+        "behind": 0.88,
+        "anything": -0.79,
+        "nested": -1.66,
+        "patches": 0.22,
+        "constant": 0.72,
     },
     "choice": {
-        "sentence": 0.6,
-        "name": 0.35,
-        "support": 0.4,
-        "attribute": 0.3,
-        "shortfall": -2.0,
-        "constant": 0.4,
+        "sentence": 0.58,
+        "name": 0.29,
+        "support": 0.83,
+        "attribute": 0.17,
+        "shortfall": -2.83,
+        "constant": 0.78,
     },
-    "relation": {"support": 1.6, "seen": -0.2, "constant": 2.4},
-    "having": {"support": 1.6, "seen": -0.2, "constant": 2.4},
-    "colour": {"share": 1.0, "constant": 3.0},
-    "attribute": {"lead": 1.5, "constant": 2.0},
-    "compound": {"whole": 1.5, "last": 0.5, "constant": 3.0},
+    "relation": {"support": 0.83, "seen": 0.75, "constant": 1.69},
+    "having": {"support": 0.68, "seen": 0.57, "constant": 0.78},
+    "colour": {"share": 1.11, "constant": 0.88},
+    "attribute": {"lead": 1.14, "constant": 0.34},
+    "compound": {"whole": 0.61, "last": 0.62, "constant": 4.61},
 }
 
 

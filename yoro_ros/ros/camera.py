@@ -46,13 +46,15 @@ class Camera:
             for callback in (self._on_image, self.depth.put_depth, self.depth.put_info)
         ]
 
-    def connect(self, settings: Settings) -> None:
+    def apply(self, settings: Settings) -> None:
+        is_rectified = settings.rectified or _RECTIFIED.search(self._topics.resolve("image"))
+        self._settings = replace(settings, rectified=bool(is_rectified))
+
+    def connect(self) -> None:
         """Keep up with the publishers and the parameters."""
-        self.opened = min(self.opened, time.monotonic())
+        self.opened, settings = min(self.opened, time.monotonic()), self._settings
         resolve, reliability = self._topics.resolve, settings.image_reliability
         image = resolve("image").removesuffix(_COMPRESSED)
-        is_rectified = settings.rectified or bool(_RECTIFIED.search(image))
-        self._settings = replace(settings, rectified=is_rectified)
         colour = self._source(resolve("image"), _COMPRESSED, settings.image_transport)
         self._image.connect(*colour, reliability)
         self._depth.connect(*self._source(resolve("depth"), _COMPRESSED_DEPTH), reliability)

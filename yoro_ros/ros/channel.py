@@ -69,8 +69,7 @@ class Channel:
         if settings.broadcast_frames:
             self._transforms.start_broadcasting()
         self.settings = self._questions.settings = self.outputs.settings = settings
-        if self.camera.opened < math.inf:
-            self.camera.connect(settings)
+        self.camera.apply(settings)
         self._lookout.options = Options(rotation=settings.rotation % 360)
         self.pipeline.stream.lookout = self._lookout if settings.map else None
         last, self._queries = self._queries, parse_queries(settings.query)
@@ -95,7 +94,7 @@ class Channel:
         self._query_topic.connect()
         self._stand()
         if is_active:
-            self.camera.connect(self.settings)
+            self.camera.connect()
 
     def report(self, state: str) -> None:
         if self._is_ready and self.settings.map and (problem := self._lookout.lasting_problem()):

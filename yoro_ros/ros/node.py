@@ -91,7 +91,7 @@ class GroundingNode(LifecycleNode):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         for channel in self.channels:
-            channel.camera.connect(channel.settings)
+            channel.camera.connect()
         self._state = "active"
         self._update_ready()
         return _SUCCESS
