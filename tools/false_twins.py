@@ -83,9 +83,9 @@ class Scene:
                 carried = [one for one in _CARRIED if one in self.absent] if name in PEOPLE else []
                 is_had = bool(re.match("with|wear|hold|carry", claim.words))
                 other = self._random.choice(is_had and carried or self.absent)
-                lead = re.split(
-                    rf"\b(?:the|an?|{claim.landmarks[0].label.split()[0]})\b", claim.words
-                )[0]
+                landmark = re.escape(claim.landmarks[0].label.split()[0])
+                lead = re.split(rf"(?:\b(?:the|an?) )?\b{landmark}", claim.words)[0].strip()
+                lead = lead or "with"
                 text = f"the {name} {lead} the {other}"
             else:
                 continue

@@ -203,13 +203,12 @@ class Fits:
         """The chance that each of these things has it."""
         logits = self._logits(rivals_named(name, claim.attribute), rows)
         cues = attribute_cues(claim.attribute, logits, lambda: self._things["shares"][rows])
-        return weights.chance(kind_of(claim), cues)
+        return weights.passing(weights.chance(kind_of(claim), cues))
 
     def compound(self, halves: tuple[str, str], rows: np.ndarray) -> np.ndarray:
         """The chance that what looks like a "cat bowl" is no cat."""
-        return weights.chance(
-            "compound", compound_cues(self._logits(halves_and_whole(halves), rows))
-        )
+        cues = compound_cues(self._logits(halves_and_whole(halves), rows))
+        return weights.passing(weights.chance("compound", cues))
 
     def _logits(self, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
         return np.asarray(

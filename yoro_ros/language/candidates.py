@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from yoro_ros.language import orders, weights
-from yoro_ros.language.lexicon import COLOURS, HARD_TO_SEE
+from yoro_ros.language.lexicon import COLOURS, GARMENTS, HARD_TO_SEE
 from yoro_ros.language.reading import Claim, Measure, Order, Phrase, Reading, Relation
 from yoro_ros.language.relations import Layout, between
 from yoro_ros.language.selection import is_side
@@ -25,6 +25,7 @@ NOT_SEEN = 0.7
 _LEAST = 0.002  # Any lower score says no more.
 _MOST_MEASURED = 8
 _SWAY = 6.0
+_FAINT_GARMENT = 0.3
 _BY_DEPTH = (Relation.BEHIND, Relation.FRONT, Relation.ON)
 _HAVING = (Relation.WITH, Relation.HEAD)
 
@@ -68,6 +69,8 @@ class Candidates:
         is_new = (iou(theirs[0][:, None], ours[0]) <= SAME_OBJECT_IOU).all(1) & self.is_described
         self.objects = [*described, *compress(named, np.ravel(is_new))]
         self.boxes, self.named = _arrays(self.objects)
+        if names[0].is_landmark and names[0].name.split()[-1] in GARMENTS:
+            self.named = (self.named / _FAINT_GARMENT).clip(max=1)
         self.described = self.named
         if self.is_described:
             self.described, self.named = self._best_on_each(*ours), self._best_on_each(*theirs)
@@ -89,27 +92,32 @@ class Candidates:
             and not reading.every
         ):
             # People pass over a tiny cup in the distance, which the encoder has learned.
-            return (by_rule + self.described * self.truth) / 2
-        chosen = weights.chance("choice", self.choice_cues()) * self.truth
+            return (by_rule + self.described * self.passes) / 2
+        chosen = weights.chance("choice", self.choice_cues()) * self.passes
         if not reading.every:
-            return chosen
+            return np.asarray(chosen)
         scores = np.maximum(chosen, by_rule)
         return np.minimum(scores, scores[chosen.argmax()] - 1e-6 * (chosen < chosen.max())).clip(0)
 
     @cached_property
     def real(self) -> np.ndarray:
         """The chance that each is such a thing, and that the claims hold."""
-        return self.named * self.truth
+        return self.named * self.passes
+
+    @cached_property
+    def passes(self) -> np.ndarray:
+        return weights.passing(self.truth)
 
     @cached_property
     def truth(self) -> np.ndarray:
-        """Relations are weighed together: as a rule, a false description has one false part."""
-        weighed = [one for one in self.chances if _is_weighed(one)]
+        """A long description's relations are weighed together, and so are a thing's colours."""
+        relations = [one for one in self.chances if _is_weighed(one)]
+        colours = [one for one in self.chances if kind_of(one) == "colour" and not one.negated]
         truth = self.is_last_noun.copy()
-        for claim in self.chances.keys() - weighed:
+        for claim in self.chances.keys() - [*relations, *colours]:
             truth *= self.chances[claim]
-        if weighed:
-            truth /= np.mean([1 / self.chances[claim].clip(1e-6) for claim in weighed], axis=0)
+        for together in filter(None, (relations, colours)):
+            truth *= np.mean([np.sqrt(self.chances[claim]) for claim in together], axis=0) ** 2
         return truth
 
     @cached_property

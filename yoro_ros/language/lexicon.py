@@ -198,6 +198,11 @@ HARD_TO_SEE = _words("""
     counter countertop ledge sill windowsill
 """)
 """Landmarks that have no outline. That the model does not see one says nothing."""
+GARMENTS = _words("""
+    shirt t-shirt tshirt tee top blouse sweater sweatshirt hoodie jersey jacket coat suit dress
+    skirt pants trousers jeans shorts outfit uniform clothes
+""")
+"""Everybody wears some, so a faint one counts. It is their colour that tells people apart."""
 ON_THE_HEAD = _words(
     "hat cap helmet beanie glasses sunglasses eyeglasses spectacle goggles mask headband beard"
 )

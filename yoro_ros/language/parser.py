@@ -212,7 +212,8 @@ def _is_exact(reading: Reading) -> bool:
     if any(not is_side(order) and not order.loose for order in reading.orders):
         return True
     is_described = reading.claims or reading.orders or reading.any_of == (ANYTHING,)
-    return reading.every or not is_described
+    is_placed = any(claim.relation for claim in reading.claims)
+    return not is_described or reading.every and not is_placed
 
 
 def _with_label(reading: Reading) -> Reading:

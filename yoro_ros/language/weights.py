@@ -32,6 +32,8 @@ WEIGHTS = {
     "compound": {"whole": 0.61, "last": 0.62, "constant": 4.61},
 }
 
+_PIVOT, _SHARPNESS = 0.4, 2.5  # Nine in ten false twins of held-out training sentences then fail.
+
 
 def log_odds(kind: str, cues: Cues) -> np.ndarray:
     weights = WEIGHTS[kind]
@@ -40,3 +42,9 @@ def log_odds(kind: str, cues: Cues) -> np.ndarray:
 
 def chance(kind: str, cues: Cues) -> np.ndarray:
     return logistic(log_odds(kind, cues))
+
+
+def passing(truth: np.ndarray) -> np.ndarray:
+    """What a score is multiplied by. The doubt that any true sentence leaves costs it little."""
+    odds = (truth * (1 - _PIVOT) / _PIVOT) ** _SHARPNESS
+    return np.asarray(odds / (odds + (1 - truth) ** _SHARPNESS))
