@@ -25,6 +25,7 @@ PLACES = (
     r'"\{(?:queries: \[|query: |name: .+?, description: )([^],}]+)',
     r'--like ("[^"]+")',
 )
+SHOWN_OTHERWISE = ("all the cups", "the blue cup", "the cup in the sink")
 OWN_OBJECT = "gear"  # Such a line is about a thing that the reader has shown.
 
 
@@ -40,6 +41,7 @@ def two_motorcycles():
 EXAMPLES = {
     "the left cup": (two_cups, (80, 17, 321, 305)),
     "the red cup": (skimage.data.coffee, (170, 17, 411, 305)),
+    "the cup on the saucer": (skimage.data.coffee, (170, 17, 411, 305)),
     "the saucer": (skimage.data.coffee, (75, 70, 480, 390)),
     "the left motorcycle": (two_motorcycles, (115, 75, 688, 450)),
     "the right motorcycle": (two_motorcycles, (794, 75, 1367, 450)),
@@ -61,7 +63,7 @@ def grounder():
 
 
 def test_the_manuals_queries_are_the_ones_tested_here():
-    assert {query for page in PAGES for query in queries_in(page)} == {*EXAMPLES, "all the cups"}
+    assert {query for page in PAGES for query in queries_in(page)} == {*EXAMPLES, *SHOWN_OTHERWISE}
 
 
 @pytest.mark.parametrize("query", EXAMPLES)

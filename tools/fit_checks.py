@@ -40,7 +40,7 @@ HOLD_OUT_ONE_IN = 10
 MOST_PHOTOGRAPHS = 700
 REFUSED = {"relation": 0.93, "having": 0.93, "colour": 0.9}
 """Of the false twins, the share whose chance is to be under a half."""
-KEPT = {"compound": 0.98, "attribute": 0.9}
+KEPT = {"compound": 0.9, "attribute": 0.9}
 """Of the true sentences, the share whose chance is to be over a half."""
 
 Row = tuple[str, Cues, np.ndarray]

@@ -1,4 +1,4 @@
-# Fine-tune the default model on your own footage, on a CPU: docs/teaching.md.
+# Fine-tune the default model on your own footage, on a CPU: docs/remembering.md.
 task: open
 start: yoro-open
 steps: 300

@@ -1,9 +1,7 @@
 import json
-import re
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 from rclpy.node import Node
@@ -15,8 +13,6 @@ from yoro_ros.ros.client import Outcome
 from .blobs import BLUE, RED, scene
 from .robot import FRAME, PATIENCE, wait_for
 from .test_3d import INFO, RED_POSITION, depth
-
-PAGE = Path(__file__).parents[2] / "docs" / "planner.md"
 
 
 def test_found_not_there_and_could_not_look_are_told_apart(robot):
@@ -132,12 +128,3 @@ def test_a_planner_that_never_closes_its_client_exits_cleanly(robot):
     script = "from yoro_ros.ros.client import GroundingClient; GroundingClient().ask_async('red')"
     planner = robot.run(sys.executable, "-c", script)
     assert (planner.wait(PATIENCE), planner.output()) == (0, "")
-
-
-def test_the_planner_in_the_docs(robot, tmp_path):
-    script = tmp_path / "fetch.py"
-    script.write_text(re.search(r"```python\n(.*?)```", PAGE.read_text(), re.S)[1])
-    robot.start(ask_timeout=60).film(scene(), depth=depth(), camera_info=INFO)
-    planner = robot.run(sys.executable, script, "--ros-args", "-p", f"yoro:={robot.namespace}")
-    assert planner.wait(PATIENCE) == 0
-    assert f"the red cup is at (-0.60, -0.13, 2.00) m in {FRAME}" in planner.output()

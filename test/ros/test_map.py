@@ -25,14 +25,15 @@ INFO = cameras.calibration(room.SIZE, room.FOCAL, (319.5, 239.5))
 class Camera:
     """It films its `view` with depth and tf, three times a second."""
 
-    def __init__(self, robot, tf, view):
-        self._robot, self._tf, self.view = robot, tf, view
+    def __init__(self, robot, tf, view, worlds=("map",)):
+        self._robot, self._tf, self.view, self._worlds = robot, tf, view, worlds
         self._shoot()
         robot.probe.create_timer(1 / 3, self._shoot)
 
     def _shoot(self):
         (rgb, metres, _, pose), header = self.view, header_at(time.time())
-        self._tf.send("map", header, Transform(pose[:3, :3], pose[:3, 3]))
+        for world in self._worlds:
+            self._tf.send(world, header, Transform(pose[:3, :3], pose[:3, 3]))
         self._robot.send(INFO, header, "camera_info")
         self._robot.send(cameras.encoded_depth(metres, "16UC1"), header, "depth")
         self._robot.send(rgb, header)

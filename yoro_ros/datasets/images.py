@@ -89,7 +89,7 @@ def require_images(samples: Iterable[Sample]) -> None:
     if missing := missing_images(by_image.values()):
         raise YoroError(
             f"{len(missing):,} of {len(by_image):,} images are missing, such as {missing[0]}; "
-            "put them there or name their folder (see docs/datasets.md)"
+            "put them there or name their folder (see docs/training.md)"
         )
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from yoro_ros.scene.answer import Box, Detection
-from yoro_ros.scene.boxes import area, intersection, pooled
+from yoro_ros.scene.boxes import SAME_OBJECT_IOU, area, intersection, iou, pooled
 from yoro_ros.scene.crop import Crop
 from yoro_ros.scene.images import Size
 
@@ -21,6 +21,7 @@ _OVERLAP = 0.25  # Of a tile.
 _MOST_TILES = 12
 _EDGE = 0.01  # Of a tile: a box that ends so near to a cut was cut by it.
 _MOSTLY = 0.7
+_PLAIN_SHARE = 0.03  # Of the image: four patches of a cheap pass, which resolves such a thing.
 
 
 def close_up_of(box: Box, size: Size) -> Crop:
@@ -71,3 +72,17 @@ def merged(whole: Sequence[Detection], closer: Sequence[Detection]) -> list[Dete
         return bool((intersection(surer, one.box) > _MOSTLY * smaller).any())
 
     return pooled([*closer, *(one for one in whole if not is_loose_copy(one))])
+
+
+def seconded(full: Sequence[Detection], cheap: Sequence[Detection], size: Size) -> list[Detection]:
+    """A full pass's detections, best first. The cheap pass has a say in those that it could see.
+
+    Each pass sees some things that are not there, and seldom the same ones.
+    """
+    boxes, others = (np.array([one.box for one in some]) for some in (full, cheap))
+    is_same = iou(boxes[:, None], others) > SAME_OBJECT_IOU
+    second = (is_same * [one.score for one in cheap]).max(1)
+    say = (area(boxes) / np.prod(size) / _PLAIN_SHARE).clip(max=1) ** 2 / 2
+    scores = (1 - say) * [one.score for one in full] + say * second
+    blended = (replace(one, score=score) for one, score in zip(full, scores.tolist(), strict=True))
+    return sorted(blended, key=lambda one: -one.score)

@@ -29,7 +29,7 @@ WEIGHTS = {
     "having": {"support": 0.68, "seen": 0.57, "constant": 0.78},
     "colour": {"share": 1.11, "constant": 0.88},
     "attribute": {"lead": 1.14, "constant": 0.34},
-    "compound": {"whole": 0.61, "last": 0.62, "constant": 4.61},
+    "compound": {"whole": 0.71, "last": 0.49, "constant": 1.47},
 }
 
 _PIVOT, _SHARPNESS = 0.4, 2.5  # Nine in ten false twins of held-out training sentences then fail.

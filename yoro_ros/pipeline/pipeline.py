@@ -1,4 +1,4 @@
-"""`Pipeline`: one camera's frames and requests in, replies out. docs/architecture.md draws it."""
+"""`Pipeline`: one camera's frames and requests in, replies out. docs/development.md has its path."""
 
 import threading
 import time

@@ -82,7 +82,9 @@ class Schedule:
         if not tracks.knows(request.queries):
             return cheap if is_new else None
 
-        answers, small = tracks.answers(request.queries), tracks.small()
+        # A full pass is so slow that a fast object would be lost meanwhile.
+        chased, small = tracks.chased(), tracks.small()
+        answers = tracks.answers(query for query in request.queries if query not in chased)
         is_searching = any(not one.found and not one.problem for one in answers)
         in_doubt = any(one.every or one.found and one.score < SURE for one in answers)
         wants_full = len(presets) > 1 and (is_searching or in_doubt or bool(small))
@@ -96,7 +98,7 @@ class Schedule:
             return cheap if is_rested or (is_new and tracks.is_unsettled) else None
 
         gap = _GAP_WHILE_SEARCHING if is_searching else _GAP_WHILE_HOLDING
-        gap = _GAP_WHILE_CHASING if tracks.is_chasing else gap
+        gap = _GAP_WHILE_CHASING if chased else gap
         is_due = frame.arrived - self._full.arrived > (1 + gap) * self._full.seconds
         was_whole = self._last is not None and self._last.target is None
         if wants_full and is_due and self._last and (self._last.is_cheap or not was_whole):

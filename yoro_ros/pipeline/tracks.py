@@ -256,15 +256,10 @@ class Tracks:
         small = (one for one in self._tracks if one.is_small and one.belief)
         return [self._detection(one) for one in sorted(small, key=lambda one: one.detected_at)]
 
-    @property
-    def is_chasing(self) -> bool:
-        """Whether an object changes so fast that it needs the model's every pass."""
-        return any(
-            one.is_changing
-            and not one.is_small
-            and self._now - one.detected_at < MEMORY_SECONDS / 2
-            for one in self._tracks
-        )
+    def chased(self) -> set[str]:
+        """The queries whose objects change so fast that they need the model's every pass."""
+        recent = (one for one in self._tracks if self._now - one.detected_at < MEMORY_SECONDS)
+        return {one.query for one in recent if one.is_changing and not one.is_small}
 
     @property
     def is_unsettled(self) -> bool:

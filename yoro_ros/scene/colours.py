@@ -45,7 +45,8 @@ def colour_shares(
         weights[rows[0] : rows[1], columns[0] : columns[1]] *= 0.2
     weights = weights.ravel() / weights.sum()
     height, width = rgb.shape[:2]
-    pixels = rgb[(ys * height).astype(int)[:, None], (xs * width).astype(int)].reshape(-1, 3)
+    rows, columns = (ys * height).clip(0, height - 1), (xs * width).clip(0, width - 1)
+    pixels = rgb[rows.astype(int)[:, None], columns.astype(int)].reshape(-1, 3)
     names = _names()[tuple((pixels >> 3).T)]
     shares = np.bincount(names, weights, len(COLOURS)).astype(np.float64)
     return shares, float(weights @ pixels.mean(axis=1)) / 255

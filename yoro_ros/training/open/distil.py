@@ -42,7 +42,7 @@ _SMALL_SIDE = 0.125  # Of the frame. A smaller object counts for less.
 
 @dataclass(frozen=True)
 class DistilSettings:
-    """docs/models.md explains each key."""
+    """docs/training.md explains each key."""
 
     teacher_side: int = between(256, NATIVE_SIDE, default=NATIVE_SIDE)
     sides: tuple[int, ...] = (256, 352)

@@ -1,0 +1,60 @@
+"""Which pass the stream gets, in made-up time."""
+
+import numpy as np
+import pytest
+
+from yoro_ros.pipeline.frame import Frame
+from yoro_ros.pipeline.request import Standing
+from yoro_ros.pipeline.schedule import Schedule
+from yoro_ros.pipeline.tracks import Tracks
+from yoro_ros.scene.answer import Answer
+from yoro_ros.scene.boxes import iou
+
+from ..ros.blobs import scene
+
+FRAMES_A_PASS = {"balanced": 3, "full": 14}
+
+
+def play(boxes, cheap_sees=True):
+    """For each look, its frame's number and its kind; and the boxes that each frame got."""
+    tracks, schedule, request = Tracks(), Schedule(), Standing(("red",))
+    noise, looks, shown, look, free_at = np.random.default_rng(0), [], [], None, 0
+    for number, box in enumerate(boxes):
+        rgb = scene(red=box) if box else scene(blue=(number, 0, number + 40, 40))
+        rgb = (rgb + noise.normal(0, 3, rgb.shape)).clip(0, 255).astype(np.uint8)
+        tracks.advance(frame := Frame(rgb, number / 30, round(1 + number * 1e9 / 30)))
+        if look and number >= free_at:
+            truth = boxes[looks[-1][0]]
+            found = bool(truth) and (cheap_sees or not look.is_cheap)
+            answer = Answer("red", truth if found else (0, 0, 9, 9), 0.9 * found, found)
+            schedule.note(look, FRAMES_A_PASS[look.preset] / 30)
+            if look.target:
+                tracks.refresh(look.frame, look.target.id, answer.candidates, 0.5)
+            else:
+                tracks.update(look.frame, [answer], 0.5, look.is_cheap)
+            look = None
+        if not look and (look := schedule.next(frame, request, tracks, list(FRAMES_A_PASS))):
+            looks.append((number, "close-up" if look.target else look.preset))
+            free_at = number + FRAMES_A_PASS[look.preset]
+        shown.append(tracks.answers(["red"])[0].instances if tracks.knows(["red"]) else ())
+    return looks, shown
+
+
+def test_a_still_scene_is_seldom_looked_at_and_a_change_wakes_the_model_at_once():
+    looks, shown = play([(40, 60, 100, 140)] * 100 + [(150, 60, 210, 140)] * 5)
+    assert 2 <= len([one for one in looks if one[0] < 100]) <= 3
+    assert (100, "balanced") in looks and all(shown[3:100])
+
+
+@pytest.mark.parametrize(("is_there", "kinds"), [(True, {"balanced"}), (False, {*FRAMES_A_PASS})])
+def test_full_passes_go_to_what_is_not_found(is_there, kinds):
+    looks, _ = play([is_there and (n, 60, n + 60, 140) for n in range(60)])
+    assert {kind for _, kind in looks} == kinds
+
+
+def test_what_only_a_full_pass_finds_is_held_by_close_ups():
+    boxes = [(20 + 2 * n, 100, 36 + 2 * n, 116) for n in range(90)]
+    looks, shown = play(boxes, cheap_sees=False)
+    assert "close-up" in {kind for _, kind in looks}
+    assert all(iou(one.box, box) > 0.5 for (one,), box in zip(shown[20:], boxes[20:], strict=True))
+    assert len({one.id for (one,) in shown[20:]}) == 1
