@@ -1,4 +1,4 @@
-"""With default settings on real photographs: each part of a sentence counts, at any size or turn."""
+"""Default settings on real photographs: each part of a sentence counts, at any size or turn."""
 
 from contextlib import closing
 

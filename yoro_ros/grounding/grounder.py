@@ -347,8 +347,12 @@ class Grounder:
 
 
 def _needs_detail(reading: Reading, size: Size) -> bool:
-    """One small thing that is missed changes a count or an order. A long image gets loose boxes."""
-    return reading.compares or closer.is_long(size)
+    """One small thing that is missed changes a count or an order. A long image gets loose boxes.
+
+    A cheap pass is sure of a remembered object's look-alikes too.
+    """
+    is_remembered = any(phrase.is_remembered for phrase in reading.phrases)
+    return reading.compares or closer.is_long(size) or is_remembered
 
 
 def _crop(rgb: Pixels, region: Box | None, rotation: int) -> Crop:

@@ -1,4 +1,4 @@
-"""`Pipeline`: one camera's frames and requests in, replies out. docs/development.md has its path."""
+"""`Pipeline`: one camera's frames and requests in, replies out. See docs/development.md."""
 
 import threading
 import time
