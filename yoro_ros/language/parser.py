@@ -76,14 +76,16 @@ class _Reader:
             )
         subject.links += [Link(Words(), Relation.WITH, [one]) for one in others]
         reading = self._reading(subject)
-        if _is_exact(reading):
-            return _with_label(reading)
         spoken, name = self._spoken(tokens), reading.any_of[0]
-        if name != ANYTHING:
-            return replace(reading, sentence=Phrase(spoken, name.name))
-        if subject.words.of_kind(Kind.THING) or any(claim.relation for claim in reading.claims):
-            return reading  # Given the sentence, the encoder would take a landmark for its subject.
-        return Reading((Phrase(spoken, spoken),), label=spoken)  # "Top left", "in red".
+        is_excluding = any(claim.relation is Relation.SAME for claim in reading.claims)
+        if name != ANYTHING or is_excluding or reading.every:
+            if _is_exact(reading):
+                return _with_label(reading)
+        elif not (subject.words.of_kind(Kind.THING) or any(c.relation for c in reading.claims)):
+            return Reading((Phrase(spoken, spoken),), label=spoken)  # "Top left", "in red".
+        elif not reading.claims:
+            return reading
+        return replace(reading, sentence=Phrase(spoken, name.name))
 
     def _spoken(self, tokens: Words) -> str:
         """As people word a description: with no statement's verb, and the subject first."""
@@ -211,7 +213,7 @@ def _is_exact(reading: Reading) -> bool:
         return True
     if any(not is_side(order) and not order.loose for order in reading.orders):
         return True
-    is_described = reading.claims or reading.orders or reading.any_of == (ANYTHING,)
+    is_described = reading.claims or reading.orders
     is_placed = any(claim.relation for claim in reading.claims)
     return not is_described or reading.every and not is_placed
 
