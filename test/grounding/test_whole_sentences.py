@@ -29,7 +29,6 @@ def grounder():
             ["the red cup", "The cup is on a saucer.", "coffee cup"],
             {"a blue cup": "blue", "the cup next to the laptop": "next to the laptop"},
         ),
-        (data.chelsea, ["the cat"], {"cat food": "food", "the cat bowl": "bowl"}),
         (
             data.astronaut,
             ["the woman", "a person without an umbrella"],
@@ -43,6 +42,11 @@ def test_one_false_part_is_refused_and_named(grounder, photograph, true, false):
     for query, words in false.items():
         assert answers[query].unconfirmed == (words,)
         assert iou(answers[query].box, answers[true[0]].box) > 0.5
+
+
+def test_a_compound_means_its_last_noun(grounder):
+    answers = grounder.ground(data.chelsea(), ["the cat", "cat food", "a cat bed", "cat carrier"])
+    assert [one.found for one in answers] == [True, False, False, False]
 
 
 def test_contrasts_orders_counts_and_exclusions_on_three_cups(grounder):

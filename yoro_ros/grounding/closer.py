@@ -32,6 +32,11 @@ def is_long(size: Size) -> bool:
     return max(size) > _LONG_ASPECT * min(size)
 
 
+def is_plain(box: Box, size: Size) -> bool:
+    """Whether it is large enough for a cheap pass's box to fit."""
+    return bool(area(box) >= _PLAIN_SHARE * math.prod(size))
+
+
 def tiles(size: Size) -> list[Crop]:
     """Overlapping windows that cover a large or long image. Any other image has none."""
     if max(size) <= _LARGE_SIDE and not is_long(size):

@@ -217,13 +217,13 @@ class Grounder:
         answers: dict[int, Answer] = {}
         seen: Seen = {}
         inspector = None
-        needs_detail = {n for n, reading in enumerate(readings) if _needs_detail(reading, size)}
         settled: set[int] = set()
         for look in looks:
             if len(answers) == len(texts) and not self.sight.has_time(deadline):
                 break
-            skipped = needs_detail if look == "balanced" and len(looks) > 1 else set()
-            asked = [n for n in range(len(texts)) if n not in settled | skipped]
+            is_cheap = look == "balanced" and len(looks) > 1
+            asked = [n for n in range(len(texts)) if n not in settled]
+            asked = [n for n in asked if not (is_cheap and _needs_detail(readings[n], size))]
             if phrases := _phrases_of(readings[n] for n in asked):
                 if seen:
                     yield
@@ -246,9 +246,8 @@ class Grounder:
                     seen = yield from self.sight.with_close_up(upright, seen, focus, look)
             sightings = reasoning.Sightings(seen, size, threshold, metres, inspector)
             answers |= {n: reasoning.answer(texts[n], readings[n], sightings) for n in asked}
-            settled |= {
-                n for n in asked if answers[n].score >= max(closer.SURE, threshold)
-            } - needs_detail
+            sure = [n for n in asked if answers[n].score >= max(closer.SURE, threshold)]
+            settled |= {n for n in sure if _is_settled(readings[n], answers[n], size, is_cheap)}
         return [answers[n].mapped(crop.to_image) for n in range(len(texts))]
 
     def outline(self, rgb: Pixels, boxes: Sequence[Box]) -> list[np.ndarray]:
@@ -347,12 +346,16 @@ class Grounder:
 
 
 def _needs_detail(reading: Reading, size: Size) -> bool:
-    """One small thing that is missed changes a count or an order. A long image gets loose boxes.
-
-    A cheap pass is sure of a remembered object's look-alikes too.
-    """
+    """A cheap pass misses some of many, is sure of look-alikes, and is loose in a long image."""
     is_remembered = any(phrase.is_remembered for phrase in reading.phrases)
-    return reading.compares or closer.is_long(size) or is_remembered
+    return reading.every or is_remembered or closer.is_long(size)
+
+
+def _is_settled(reading: Reading, sure: Answer, size: Size, is_cheap: bool) -> bool:
+    """One small thing that is missed changes a count or an order."""
+    if reading.compares or closer.is_long(size):
+        return False
+    return not is_cheap or closer.is_plain(sure.box, size)
 
 
 def _crop(rgb: Pixels, region: Box | None, rotation: int) -> Crop:

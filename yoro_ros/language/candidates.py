@@ -20,7 +20,7 @@ from yoro_ros.scene.boxes import SAME_OBJECT_IOU, iou, pooled
 Distance = Callable[[Box], float | None]
 """Metres from the camera to the object in a box, where that was measured."""
 
-NOT_SEEN = 0.7
+_NOT_SEEN = 0.7
 """The chance of a claim that the image neither bears out nor contradicts."""
 _LEAST = 0.002  # Any lower score says no more.
 _MOST_MEASURED = 8
@@ -111,13 +111,17 @@ class Candidates:
     @cached_property
     def truth(self) -> np.ndarray:
         """A long description's relations are weighed together, and so are a thing's colours."""
-        relations = [one for one in self.chances if _is_weighed(one)]
-        colours = [one for one in self.chances if kind_of(one) == "colour" and not one.negated]
+        chances = {
+            claim: np.maximum(chance, _NOT_SEEN * (is_hard_to_see(claim) and not claim.negated))
+            for claim, chance in self.chances.items()
+        }
+        relations = [one for one in chances if _is_weighed(one)]
+        colours = [one for one in chances if kind_of(one) == "colour" and not one.negated]
         truth = self.is_last_noun.copy()
-        for claim in self.chances.keys() - [*relations, *colours]:
-            truth *= self.chances[claim]
+        for claim in chances.keys() - [*relations, *colours]:
+            truth *= chances[claim]
         for together in filter(None, (relations, colours)):
-            truth *= np.mean([np.sqrt(self.chances[claim]) for claim in together], axis=0) ** 2
+            truth *= np.mean([np.sqrt(chances[claim]) for claim in together], axis=0) ** 2
         return truth
 
     @cached_property
@@ -143,17 +147,14 @@ class Candidates:
             holds = (self.support(claim) / (self.named + 1e-9)).clip(max=1)
         else:
             holds = weights.chance(kind_of(claim), self.cues(claim))
-        if claim.negated:
-            return np.asarray(((1 - holds) / (1 - NOT_SEEN)).clip(max=1))
-        return np.maximum(holds, NOT_SEEN) if is_hard_to_see(claim) else holds
+        return 1 - weights.passing(holds) if claim.negated else holds
 
     def cues(self, claim: Claim) -> Cues:
-        """A landmark that is seen elsewhere says more against a relation than an unseen one."""
+        """Of a relation: how well a landmark bears it out, and how well any is seen at all."""
         if claim.attribute:
             assert self._seen.inspector
             name = self.reading.any_of[0]
-            cues = dict(self._seen.inspector.attribute_cues(name, claim.attribute, self.boxes))
-            return cues
+            return self._seen.inspector.attribute_cues(name, claim.attribute, self.boxes)
         seen = min(one.scores.max() for one in self._landmarks[claim])
         return {"support": _log(self.support(claim)), "seen": _log(np.full(len(self.boxes), seen))}
 

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from yoro_ros.language.candidates import NOT_SEEN, Candidates
+from yoro_ros.language.candidates import Candidates
 from yoro_ros.language.candidates import Distance as Distance
 from yoro_ros.language.candidates import Sightings as Sightings
 from yoro_ros.language.reading import Reading
 from yoro_ros.scene.answer import Answer, Detection
 from yoro_ros.scene.boxes import pooled
 
+_CONFIRMED = 0.5
 _AS_GOOD = 0.8  # Of the best score, from which another object fits a description too.
 
 
@@ -71,7 +72,7 @@ def _unconfirmed(candidates: Candidates, index: int, is_found: bool) -> list[str
     parts = [(claim.words, chances[index]) for claim, chances in candidates.chances.items()]
     if reading.compound:
         parts.insert(0, (reading.compound[1], candidates.is_last_noun[index]))
-    if reading.selector and not is_found and all(chance > NOT_SEEN for _, chance in parts):
+    if reading.selector and not is_found and all(chance > _CONFIRMED for _, chance in parts):
         parts.append((reading.selector, candidates.placed[index]))
-    least = NOT_SEEN if is_found else max(NOT_SEEN, min((one for _, one in parts), default=0))
+    least = _CONFIRMED if is_found else max(_CONFIRMED, min((one for _, one in parts), default=0))
     return [*(words for words, chance in parts if chance <= least), *reading.unread]

@@ -89,7 +89,9 @@ def test_odd_queries_are_still_answered(grounder, query):
 def test_accuracy_on_a_slice_of_the_benchmarks_has_a_floor(shared):
     samples = load_samples(shared / "data/dev.jsonl")
     images = sorted({sample.image for sample in samples})[::4]
-    results = answer_all(Grounder.load(), [sample for sample in samples if sample.image in images])
+    results = answer_all(
+        Grounder.load(preset="balanced"), [s for s in samples if s.image in images]
+    )
     assert np.mean([result.correct for result in results]) > 0.62
 
 
