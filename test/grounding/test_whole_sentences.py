@@ -70,7 +70,7 @@ def test_a_plain_large_thing_takes_one_cheap_pass(grounder):
     assert steps.count("stem") == 1
 
 
-@pytest.mark.parametrize(("size", "scale"), [((2560, 1440), 0.4), ((3000, 400), 1)])
+@pytest.mark.parametrize(("size", "scale"), [((2560, 1440), 0.4), ((3600, 400), 1)])
 def test_a_large_or_long_image_gets_a_box_that_fits(grounder, size, scale):
     frame = np.full((size[1], size[0], 3), 120, np.uint8)
     piece = cv2.resize(data.coffee(), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

@@ -15,7 +15,7 @@ from ..ros.blobs import scene
 FRAMES_A_PASS = {"balanced": 3, "full": 14}
 
 
-def play(boxes, cheap_sees=True):
+def play(boxes, cheap_sees=True, shared_from=1000):
     """For each look, its frame's number and its kind; and the boxes that each frame got."""
     tracks, schedule, request = Tracks(), Schedule(), Standing(("red",))
     noise, looks, shown, look, free_at = np.random.default_rng(0), [], [], None, 0
@@ -31,9 +31,10 @@ def play(boxes, cheap_sees=True):
             if look.target:
                 tracks.refresh(look.frame, look.target.id, answer.candidates, 0.5)
             else:
-                tracks.update(look.frame, [answer], 0.5, look.is_cheap)
+                tracks.update(look.frame, [answer], 0.5, look.is_cheap, is_closer=look.is_closer)
             look = None
-        if not look and (look := schedule.next(frame, request, tracks, list(FRAMES_A_PASS))):
+        plan = (frame, request, tracks, list(FRAMES_A_PASS), number >= shared_from)
+        if not look and (look := schedule.next(*plan)):
             looks.append((number, "close-up" if look.target else look.preset))
             free_at = number + FRAMES_A_PASS[look.preset]
         shown.append(tracks.answers(["red"])[0].instances if tracks.knows(["red"]) else ())
@@ -52,9 +53,18 @@ def test_full_passes_go_to_what_is_not_found(is_there, kinds):
     assert {kind for _, kind in looks} == kinds
 
 
-def test_what_only_a_full_pass_finds_is_held_by_close_ups():
+@pytest.mark.parametrize("shared_from", [30, 1000])
+def test_what_only_a_full_pass_finds_is_held_by_close_ups(shared_from):
     boxes = [(20 + 2 * n, 100, 36 + 2 * n, 116) for n in range(90)]
-    looks, shown = play(boxes, cheap_sees=False)
+    looks, shown = play(boxes, cheap_sees=False, shared_from=shared_from)
     assert "close-up" in {kind for _, kind in looks}
     assert all(iou(one.box, box) > 0.5 for (one,), box in zip(shown[20:], boxes[20:], strict=True))
     assert len({one.id for (one,) in shown[20:]}) == 1
+
+
+def test_with_one_preset_nothing_is_small_and_a_miss_is_looked_at_again():
+    tracks = Tracks()
+    for number, score in enumerate([0.9, 0.0]):
+        frame = Frame(scene(), number / 30, 1 + number * 10**7)
+        tracks.update(frame, [Answer("red", (40, 60, 100, 140), score, score > 0.5)], 0.5)
+    assert not tracks.small() and tracks.is_unsettled

@@ -12,6 +12,7 @@ import uuid
 from pathlib import Path
 
 import numpy as np
+import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import SetParameters
@@ -67,7 +68,12 @@ def reasons_in(array_message):
 
 
 class Robot:
-    def __init__(self, node_context, context, clean_up):
+    def __init__(self, clean_up):
+        # New DDS participants: one that has lost endpoints takes seconds to discover further ones.
+        node_context, context = rclpy.Context(), rclpy.Context()
+        for one in (node_context, context):
+            rclpy.init(args=[], context=one)
+            clean_up.callback(one.try_shutdown)
         self.namespace = f"/test_{uuid.uuid4().hex[:8]}"
         self.model = BlobGrounder()
         self._node_context, self._clean_up = node_context, clean_up

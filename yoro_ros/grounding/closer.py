@@ -14,6 +14,10 @@ from yoro_ros.scene.images import Size
 SURE = 0.55
 """From this score on, a closer look seldom changes the answer."""
 
+MOST_FITTED, LEAST_FITTED = 4, 0.2
+"""How many boxes of a tiled image get a close-up, and from what score."""
+
+_FRAME_MARGIN = 1.6
 _CLOSE_UP_MARGIN, _SMALLEST_CLOSE_UP = 3.0, 0.15
 _LARGE_SIDE, _LONG_ASPECT = 2100, 2.5  # Beyond either, an image gets tiles.
 _TILE_SIDE, _TILE_ASPECT = 1600, 1.6
@@ -26,6 +30,19 @@ _PLAIN_SHARE = 0.03  # Of the image: four patches of a cheap pass, which resolve
 
 def close_up_of(box: Box, size: Size) -> Crop:
     return Crop.around(box, size, _CLOSE_UP_MARGIN, _SMALLEST_CLOSE_UP)
+
+
+def frame_of(box: Box, size: Size) -> Crop:
+    """A close-up that the thing all but fills."""
+    return Crop.around(box, size, _FRAME_MARGIN, 0.0)
+
+
+def fitted(loose: Detection, close: Sequence[Detection]) -> Detection:
+    """With the box of its close-up's best detection, if that is sure and lies in it."""
+    for one in close[:1]:
+        if one.score >= SURE and intersection(one.box, loose.box) > _MOSTLY * area(one.box):
+            return replace(loose, box=one.box)
+    return loose
 
 
 def is_long(size: Size) -> bool:

@@ -101,7 +101,22 @@ class Sight:
         for tile in takewhile(lambda _: self.has_time(deadline), closer.tiles(size_of(rgb))):
             for name, some in (yield from self._see_crop(rgb, tile, whole, FULL)).items():
                 close[name] = close.get(name, []) + some
-        return whole | {name: closer.merged(whole[name], some) for name, some in close.items()}
+        seen = whole | {name: closer.merged(whole[name], some) for name, some in close.items()}
+        for name in close:
+            seen[name] = yield from self._fitted(rgb, name, seen[name], deadline)
+        return seen
+
+    def _fitted(
+        self, rgb: Pixels, name: Phrase, detections: list[Detection], deadline: float
+    ) -> Passes[list[Detection]]:
+        """The best few get their boxes from close-ups: a tile may cut a thing, or show it small."""
+        fitted = list(detections)
+        for n, one in enumerate(detections[: closer.MOST_FITTED]):
+            if one.score >= closer.LEAST_FITTED and self.has_time(deadline):
+                crop = closer.frame_of(one.box, size_of(rgb))
+                close = (yield from self._see_crop(rgb, crop, [name], "balanced"))[name]
+                fitted[n] = closer.fitted(one, close)
+        return pooled(fitted)
 
     def has_time(self, deadline: float) -> bool:
         """For a full pass, and for a turn of whoever shares the model."""

@@ -103,7 +103,8 @@ class Layout:
         """People name the nearest landmark, but a distant one makes the sentence no less true."""
         reach = (self._our_sides + self._their_sides)[..., axis] / 2
         along, aside = sign * self.offset[..., axis], self._gaps[..., 1 - axis].clip(0)
-        is_straight = 1 / (1 + (aside / np.maximum(along, reach)) ** 2)
+        leeway = np.maximum(along, reach) / (3 if axis else 1)  # "Under" means straight under.
+        is_straight = 1 / (1 + (aside / leeway) ** 2)
         return _over(along / reach, 0.25, 0.07) * is_straight * (0.3 + 0.7 * self._within(0.8))
 
     def _deeper(self, sign: int) -> np.ndarray:

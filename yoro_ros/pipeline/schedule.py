@@ -24,6 +24,8 @@ class Look:
     preset: str
     is_cheap: bool = False
     """There is a pass that sees more, so what this one misses may still be there."""
+    is_closer: bool = False
+    """There is a cheaper pass, so what only this one finds is small."""
     target: Detection | None = None
     """For a close-up: the tracked object that it is of."""
 
@@ -50,19 +52,29 @@ class Schedule:
         self._was_due = -math.inf
 
     def next(
-        self, frame: Frame, request: Standing, tracks: Tracks, presets: Sequence[str]
+        self,
+        frame: Frame,
+        request: Standing,
+        tracks: Tracks,
+        presets: Sequence[str],
+        is_shared: bool = False,
     ) -> Look | None:
-        """`presets` are the passes to choose from, cheapest first."""
+        """`presets` are the passes to choose from, cheapest first.
+
+        While the model `is_shared` with a question, no full pass holds that up.
+        """
         is_new = not self._last or frame is not self._last.frame
         period = 1 / request.max_rate if request.max_rate and is_new else 0.0
         if period and frame.arrived < self._was_due + period:
             return None
         look = self._choose(frame, is_new, request, tracks, presets)
+        if look and look.is_closer and is_shared:
+            look = Look(frame, presets[0], is_cheap=True) if is_new else None
         if look and period:  # From when the last was due, so that waiting for frames costs no rate.
             self._was_due = max(self._was_due + period, frame.arrived - period / 2)
         if look and not look.target:
             self._whole = _Past(frame.arrived, frame.picture.thumbnail, self._whole.seconds)
-            self._full = self._full if look.is_cheap or len(presets) == 1 else self._whole
+            self._full = self._whole if look.is_closer else self._full
         self._last = look or self._last
         return look
 
@@ -76,7 +88,8 @@ class Schedule:
     def _choose(
         self, frame: Frame, is_new: bool, request: Standing, tracks: Tracks, presets: Sequence[str]
     ) -> Look | None:
-        cheap, full = Look(frame, presets[0], is_cheap=len(presets) > 1), Look(frame, presets[-1])
+        cheap = Look(frame, presets[0], is_cheap=len(presets) > 1)
+        full = Look(frame, presets[-1], is_closer=True)
         if not request.follow:
             return Look(frame, presets[0]) if is_new else None
         if not tracks.knows(request.queries):

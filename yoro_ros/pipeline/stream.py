@@ -128,10 +128,11 @@ class Stream:
             frame = self._frames.newest(lambda one: one.arrived >= self._not_before, wants_depth)
             look = None
             if frame and request.queries and request is self.standing:
-                presets = grounder.presets[: 1 if is_shared else None]
                 engines = self._worker.warm_up(frame, request.options)
                 if engines.done() and engines.result() is None:
-                    look = self._schedule.next(frame, request, self._tracks, presets)
+                    look = self._schedule.next(
+                        frame, request, self._tracks, grounder.presets, is_shared
+                    )
             if look:
                 self._health.frames_dropped += max(self._unseen - 1, 0)
                 self._unseen, self._not_before = 0, look.frame.arrived
@@ -162,7 +163,9 @@ class Stream:
             if look.target:
                 self._tracks.refresh(frame, look.target.id, answers[0].candidates, threshold)
             else:
-                self._tracks.update(frame, answers, threshold, look.is_cheap, request.tracking)
+                self._tracks.update(
+                    frame, answers, threshold, look.is_cheap, request.tracking, look.is_closer
+                )
             self._health.frames_looked_at.mark(now := time.monotonic(), now - frame.arrived)
             if not request.follow:
                 self._unpublished = frame

@@ -130,10 +130,12 @@ class Tracks:
         threshold: float,
         is_cheap: bool = False,
         is_sticky: bool = True,
+        is_closer: bool = False,
     ) -> list[Answer]:
         """Take the model's answers for a frame, and return them with ids.
 
         Unless it `is_sticky`, a query that asks for one thing always goes to the best one.
+        `is_cheap` and `is_closer` are the `Look`'s.
         """
         if not (then := self._moment(frame)):
             return list(answers)
@@ -150,11 +152,12 @@ class Tracks:
                     pairs[index] = _Track(answer.query, identified, look, one.score)
                     self._tracks.append(pairs[index])
                 if track := pairs.get(index):
+                    track.cheap_score = track.cheap_score if is_closer else one.score
                     self._weigh(track, one, is_strong, threshold, is_cheap)
                     track.is_instance = one.box in instances if is_strong else track.is_instance
                     self._anchor(track, then, box, look)
             for track in (one for one in own if one not in pairs.values()):
-                track.cheap_score = 0.0 if is_cheap else track.cheap_score
+                track.cheap_score = track.cheap_score if is_closer else 0.0
                 if not (is_cheap and track.is_small):
                     self._miss(track, then, threshold)
             if not is_sticky and 0 in pairs:
@@ -341,7 +344,6 @@ class Tracks:
     def _weigh(
         self, track: _Track, one: Detection, is_strong: bool, threshold: float, is_cheap: bool
     ) -> None:
-        track.cheap_score = one.score if is_cheap else track.cheap_score
         if is_strong:
             track.detection = replace(one, id=track.detection.id)
             track.is_small = track.cheap_score < threshold
