@@ -103,6 +103,7 @@ class Dispatcher:
 
         self.build(lambda engines: engines.build(input_size(), shapes(engines)))
         self.run(lambda runner: self._validate(input_size(), shapes(runner.engines), runner))
+        _trim_heap()
 
     def build(self, work: Callable[[Engines], Result]) -> Result:
         """Download or compile outside any turn, so that other threads' passes go on meanwhile."""
@@ -205,5 +206,9 @@ class Dispatcher:
 def _return_memory() -> None:
     gc.collect()  # Engines and recorded graphs hold cycles.
     torch.cuda.empty_cache()
+    _trim_heap()
+
+
+def _trim_heap() -> None:
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc keeps what is freed.
         trim(0)

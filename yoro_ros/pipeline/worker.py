@@ -1,6 +1,7 @@
 """The one thread that runs the model. It gives each lane of work a single pass in turn."""
 
 import math
+import os
 import threading
 import time
 from collections import deque
@@ -21,6 +22,7 @@ Lane = Generator[str | None, None, None]
 """Endless work. It yields after each pass of the model, and `IDLE` if it had nothing to do."""
 Load = Callable[[], "Grounder"]
 
+_NICENESS = 5
 _POLL_SECONDS = 0.02
 LOAD_TIMEOUT_SECONDS = 2 * 3600.0
 """Far above a first download and engine build on a small Jetson."""
@@ -116,6 +118,9 @@ class Worker:
 
     def _run(self) -> None:
         try:
+            # On Linux this holds for one thread, and those that it starts. The model fills every
+            # core, and the short work for each frame must not queue behind it.
+            os.nice(_NICENESS)
             while not self._stopping:
                 self._woken.clear()
                 if not self._step():

@@ -5,10 +5,10 @@ from copy import copy
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.publisher import Publisher
+from rclpy.publisher import Publisher, PublisherEventCallbacks
 from rclpy.qos import QoSPolicyKind, QoSProfile
 from rclpy.qos_overriding_options import QoSOverridingOptions
-from rclpy.subscription import Subscription
+from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from yoro_ros.errors import YoroError
 
@@ -57,8 +57,14 @@ class Topics:
 
     def _qos(self, name: str, entity: str, qos: QoSProfile | int) -> dict[str, Any]:
         kinds = [QoSPolicyKind[policy.upper()] for policy in self.overrides(name, entity)]
-        # A copy, as rclpy writes the overrides into the profile that it is given.
-        return {"qos_profile": copy(qos), "qos_overriding_options": QoSOverridingOptions(kinds)}
+        events = PublisherEventCallbacks if entity == "publisher" else SubscriptionEventCallbacks
+        return {
+            # A copy, as rclpy writes the overrides into the profile that it is given.
+            "qos_profile": copy(qos),
+            "qos_overriding_options": QoSOverridingOptions(kinds),
+            # The executor goes through every event handler for each message, in Python.
+            "event_callbacks": events(use_default_callbacks=False),
+        }
 
 
 def _checked(name: str, value: Any) -> Any:
