@@ -15,7 +15,7 @@ _HALF_TURN = np.diag([-1, -1, 1, 1])
 
 def show(backend: str) -> bool:
     """Print what the map answers, and return whether it has the motorcycle."""
-    lens = [[FOCAL, 0, CENTRE[0]], [0, FOCAL, CENTRE[1]], [0, 0, 1]]
+    lens = np.array([[FOCAL, 0, CENTRE[0]], [0, FOCAL, CENTRE[1]], [0, 0, 1]])
     poster = data.astronaut()
     with closing(Grounder.load(backend=backend)) as grounder, ObjectMap(grounder) as objects:
         objects.add(*measured_frame(), lens, _FORWARD, stamp=0.0)
