@@ -46,13 +46,13 @@ def arrays(shared):
 
 
 @pytest.fixture(scope="module")
-def batch_of(shared, reference, model):
+def batch_of(shared, reference, model, tmp_path_factory):
     def sample(case):
+        file = tmp_path_factory.mktemp("case") / "photograph.png"
+        PIL.Image.fromarray(photograph(shared, case)).save(file)
         x, y, width, height = case["target_xywh_px"]
         box = (x, y, x + width, y + height)
-        return Sample(
-            shared / "reference" / case["image"], case["text"], box, case["tokens_positive"]
-        )
+        return Sample(file, case["text"], box, case["tokens_positive"])
 
     samples = {case["name"]: sample(case) for case in reference["cases"]}
     return lambda *names: make_batch([samples[name] for name in names], model.stem)
