@@ -1,3 +1,5 @@
+import ctypes
+import gc
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,14 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the reference fixtures and data in ../shared")
     return folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def memory_is_returned():
+    """Models hold cycles, and glibc keeps what is freed: a process would grow by gigabytes."""
+    yield
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
 
 
 def pytest_collection_modifyitems(items):
