@@ -84,7 +84,8 @@ class Candidates:
         reading = self.reading
         by_rule = self.real * self.placed
         if not self.is_described:
-            return by_rule
+            is_one_shown = reading.any_of[0].is_remembered and not (reading.every or reading.orders)
+            return self._closest_first(by_rule) if is_one_shown else by_rule
         if (
             len(reading.orders) == 1
             and is_side(reading.orders[0])
@@ -98,6 +99,11 @@ class Candidates:
             return np.asarray(chosen)
         scores = np.maximum(chosen, by_rule)
         return np.minimum(scores, scores[chosen.argmax()] - 1e-6 * (chosen < chosen.max())).clip(0)
+
+    def _closest_first(self, scores: np.ndarray) -> np.ndarray:
+        """Twins may all pass the checks. The one that lies most as the sentence says is meant."""
+        support = np.exp(self.choice_cues()["support"])
+        return np.asarray(scores * (support / support[(scores * support).argmax()]).clip(max=1))
 
     @cached_property
     def real(self) -> np.ndarray:
