@@ -50,7 +50,7 @@ async def agent(calls, *flags):
 
 def test_a_thing_that_left_the_view_is_found_by_every_way_of_asking(robot, tf, tmp_path):
     file = str(tmp_path / "map.db")
-    robot.start(factory=load_grounder, map=file, target_frame="map", wait=False)
+    robot.start(factory=load_grounder, map=file, target_frame="map", ask_timeout=60, wait=False)
     robot.wait_until_ready(timeout=1800)
     client, markers = robot.client(), robot.listen(MarkerArray, "map_markers")
     assert client.where("the cup", PATIENCE).reason == "no_image"
@@ -80,7 +80,7 @@ def test_a_thing_that_left_the_view_is_found_by_every_way_of_asking(robot, tf, t
     assert is_at(mapped["instances"][0]["position"], CUP)
     assert is_at(seen["instances"][0]["position"], FAR_CAT)
     outcomes = [one["outcome"] for one in (absent, blank, remembered)]
-    assert outcomes == ["not_there", "could_not_look", "found"]
+    assert outcomes == ["not_there", "could_not_look", "found"], remembered
     assert picture.content[0].mime_type == "image/jpeg"
     assert json.loads(picture.content[1].text)[0]["found"]
 
