@@ -234,9 +234,9 @@ class Grounder:
                 else:
                     yield from self.sight.recogniser.study(phrases, preset_of(look), bool(preset))
                     inspect = bool(on_features) or any(readings[n].is_inspected for n in asked)
-                    cheap, (seen, inspector) = (
-                        seen,
-                        (yield from self.sight.see(upright, phrases, look, clip, lap, inspect)),
+                    cheap = seen
+                    seen, inspector = yield from self.sight.see(
+                        upright, phrases, look, clip, lap, inspect
                     )
                     for one in cheap.keys() & spoken(phrases):
                         seen[one] = closer.seconded(seen[one], cheap[one], size)

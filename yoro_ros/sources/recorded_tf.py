@@ -42,14 +42,14 @@ class RecordedTf:
         if (common := next((one for one in up if one in down), None)) is None:
             return None
         ours, theirs = (self._along(one[: one.index(common)], when_ns) for one in (up, down))
-        return ours and theirs and _then(ours, theirs.inverse)
+        return ours and theirs and theirs.inverse.after(ours)
 
     def _along(self, children: list[str], when_ns: int) -> Transform | None:
         whole = Transform(np.eye(3), np.zeros(3))
         for child in children:
             if (values := self._at(child, when_ns)) is None:
                 return None
-            whole = _then(whole, Transform(rotation_of(values[3:]), values[:3]))
+            whole = Transform(rotation_of(values[3:]), values[:3]).after(whole)
         return whole
 
     def _at(self, child: str, when_ns: int) -> np.ndarray | None:
@@ -69,7 +69,3 @@ class RecordedTf:
 def _parts(transform: Any) -> tuple[tuple[float, ...], tuple[float, ...]]:
     step, turn = transform.translation, transform.rotation
     return (step.x, step.y, step.z), (turn.x, turn.y, turn.z, turn.w)
-
-
-def _then(first: Transform, second: Transform) -> Transform:
-    return Transform(second.rotation @ first.rotation, second(first.translation))
