@@ -96,7 +96,7 @@ class Robot:
                 while not done:
                     executor.spin_once(0.1)
             except Exception as error:
-                errors.append(error)
+                errors.append(repr(error))
 
         def stop():
             done.append(True)
@@ -106,7 +106,7 @@ class Robot:
                 assert node.stop(PATIENCE)
             executor.shutdown()
             node.destroy_node()
-            assert not errors
+            assert not errors, errors
 
         thread = threading.Thread(target=run, daemon=True)
         thread.start()
@@ -167,7 +167,8 @@ class Robot:
         while self._publishers:
             publisher = self._publishers.popitem()[1]
             wait_for(lambda p=publisher: not self.probe.count_subscribers(p.topic_name))
-            self.probe.destroy_publisher(publisher)
+            # On the probe's own thread: rclpy's executor fails if an entity goes while it waits.
+            wait_for(self.probe.executor.create_task(self.probe.destroy_publisher, publisher).done)
 
     def say(self, topic, text):
         self.publisher(String, topic).publish(String(data=text))

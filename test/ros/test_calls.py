@@ -300,7 +300,7 @@ def test_find_stays_with_one_of_two_look_alikes_and_outlasts_ask_timeout(robot):
     _, result, _ = searches(robot.start(ask_timeout=1.0))(query="red", thorough=True)
     camera = robot.film(TWO)
     wait_for(lambda: robot.model.thorough_runs)
-    robot.probe.destroy_timer(camera)
+    camera.cancel()
     robot.status(), robot.status(), robot.status()  # Two seconds at least.
     robot.model.thinking.set()
     robot.film(scene(red=(30, 50, 110, 150), red_=BLUE))  # Now the other is the larger.
