@@ -55,7 +55,13 @@ class Rig:
         self.frames = 0
 
     def stand(self, *queries, **fields):
-        self.pipeline.stream.stand(Standing(queries, on_boxes=self.published.append, **fields))
+        self.pipeline.stream.stand(Standing(queries, outputs=self, **fields))
+
+    def publish_boxes(self, reply):
+        self.published.append(reply)
+
+    def publish_located(self, reply):
+        pass
 
     def ask(self, *queries, timeout=PATIENCE, **options):
         return self.pipeline.submit(Request(queries, Options(**options), timeout)).future

@@ -6,7 +6,7 @@ import pytest
 from yoro_ros.pipeline.frame import Frame
 from yoro_ros.pipeline.request import Standing
 from yoro_ros.pipeline.schedule import Schedule
-from yoro_ros.pipeline.tracks import Tracks
+from yoro_ros.pipeline.tracks import Detail, Tracks
 from yoro_ros.scene.answer import Answer
 from yoro_ros.scene.boxes import iou
 
@@ -17,7 +17,7 @@ FRAMES_A_PASS = {"balanced": 3, "full": 14}
 
 def play(boxes, cheap_sees=True, shared_from=1000):
     """For each look, its frame's number and its kind; and the boxes that each frame got."""
-    tracks, schedule, request = Tracks(), Schedule(), Standing(("red",))
+    tracks, schedule, request = Tracks(), Schedule(), Standing(("red",), outputs=None)
     noise, looks, shown, look, free_at = np.random.default_rng(0), [], [], None, 0
     for number, box in enumerate(boxes):
         rgb = scene(red=box) if box else scene(blue=(number, 0, number + 40, 40))
@@ -25,13 +25,13 @@ def play(boxes, cheap_sees=True, shared_from=1000):
         tracks.advance(frame := Frame(rgb, number / 30, round(1 + number * 1e9 / 30)))
         if look and number >= free_at:
             truth = boxes[looks[-1][0]]
-            found = bool(truth) and (cheap_sees or not look.is_cheap)
+            found = bool(truth) and (cheap_sees or look.detail is not Detail.CHEAP)
             answer = Answer("red", truth if found else (0, 0, 9, 9), 0.9 * found, found)
             schedule.note(look, FRAMES_A_PASS[look.preset] / 30)
             if look.target:
                 tracks.refresh(look.frame, look.target.id, answer.candidates, 0.5)
             else:
-                tracks.update(look.frame, [answer], 0.5, look.is_cheap, is_closer=look.is_closer)
+                tracks.update(look.frame, [answer], 0.5, look.detail)
             look = None
         plan = (frame, request, tracks, list(FRAMES_A_PASS), number >= shared_from)
         if not look and (look := schedule.next(*plan)):

@@ -138,8 +138,7 @@ class Dispatcher:
 
     def _validate(self, size: Size, shapes: list[tuple[int, int]], runner: Runner) -> None:
         with self._building():
-            for shape in shapes:
-                runner.validate(self.model.stem.canvas(size), shape)
+            runner.validate(self.model.stem.canvas(size), shapes)
 
     @contextmanager
     def _building(self) -> Iterator[None]:

@@ -60,17 +60,24 @@ class Engines:
         # On a CPU, padding two or three queries to a batch costs more than running them in turn.
         fewest = 2 if self.backend.graphed else 4
         while rows:
-            queries = self._batch if len(rows) >= fewest or not self.backend.static else 1
-            some, rows = rows[:queries], rows[queries:]
-            needed = needed_length(some)
-            length = next(length for length in self._lengths if length >= needed)
-            queries = queries if self.backend.static else len(some)
-            batches.append(stack(some, queries, length, self.backend.device))
+            shape = self._shape_of(rows[: self._batch])
+            if self.backend.static and (len(rows) < fewest or shape not in self.text_shapes()):
+                shape = (1, self._shape_of(rows[:1])[1])
+            some, rows = rows[: shape[0]], rows[shape[0] :]
+            batches.append(stack(some, *shape, self.backend.device))
         return batches
 
+    def _shape_of(self, rows: Sequence[Tensors]) -> tuple[int, int]:
+        length = next(length for length in self._lengths if length >= needed_length(rows))
+        return self._batch if self.backend.static else len(rows), length
+
     def text_shapes(self) -> list[tuple[int, int]]:
-        """Every (queries, length) that `batches` can give a static back end."""
-        return [(count, length) for count in sorted({1, self._batch}) for length in self._lengths]
+        """Every (queries, length) that `batches` can give a static back end.
+
+        Long texts go one by one: a batch of them saves little time, and takes much memory.
+        """
+        shapes = [*((1, length) for length in self._lengths), (self._batch, self._lengths[0])]
+        return list(dict.fromkeys(shapes))
 
     def example_batch(self, shape: tuple[int, int], device: torch.device) -> TextBatch:
         texts: Sequence[str] = list(islice(cycle(example_inputs.QUERIES), shape[0]))

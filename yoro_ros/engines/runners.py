@@ -30,24 +30,28 @@ class Runner:
         self._validated: set[tuple[Size, tuple[int, int]]] = set()
         self._features: Tensors = ()
 
-    def validate(self, canvas: Size, shape: tuple[int, int]) -> None:
-        """Build what a frame of this shape needs, and hold its answers to the fp32 model's.
+    def validate(self, canvas: Size, shapes: Sequence[tuple[int, int]]) -> None:
+        """Build what frames of these shapes need, and hold their answers to the fp32 model's.
 
         Engines that are each within tolerance may not be so together, or once they are recorded.
         """
         engines, backend = self.engines, self.engines.backend
-        if not backend.static or (canvas, shape) in self._validated:
+        new = [one for one in dict.fromkeys(shapes) if (canvas, one) not in self._validated]
+        if not (backend.static and new):
             return
-        job, size = engines.fuse_job(canvas, shape), self.stem.example_size(canvas)
+        size = self.stem.example_size(canvas)
         rgb = example_inputs.photograph(size)
         # On a GPU, a frame's first batch and its later ones are different graphs. They are
         # recorded on another picture, so one that does not read its inputs anew is found out.
-        batches = [engines.example_batch(shape, self.device)] * (2 if backend.graphed else 1)
-        if backend.graphed:
-            self.run(np.zeros_like(rgb), size, batches)
-        for guesses in torch.from_numpy(self.run(rgb, size, batches)).chunk(len(batches)):
-            backend.compare((guesses,), job)
-        self._validated.add((canvas, shape))
+        for run in [[one, one] for one in new] if backend.graphed else [new]:
+            jobs = {shape: engines.fuse_job(canvas, shape) for shape in run}
+            batches = [engines.example_batch(shape, self.device) for shape in run]
+            if backend.graphed:
+                self.run(np.zeros_like(rgb), size, batches)
+            each = torch.from_numpy(self.run(rgb, size, batches)).split([n for n, _ in run])
+            for shape, guesses in zip(run, each, strict=True):
+                backend.compare((guesses,), jobs[shape])
+        self._validated.update((canvas, one) for one in new)
 
     def _end(self, step: str, lap: Lap | None) -> None:
         if lap:

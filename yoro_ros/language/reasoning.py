@@ -12,7 +12,8 @@ from yoro_ros.scene.answer import Answer, Detection
 from yoro_ros.scene.boxes import pooled
 
 _CONFIRMED = 0.5
-_AS_GOOD = 0.8  # Of the best score, from which another object fits a description too.
+AS_GOOD = 0.8
+"""Of the best score, from which another object fits a description too."""
 
 
 def answer(query: str, reading: Reading, seen: Sightings) -> Answer:
@@ -23,7 +24,7 @@ def answer(query: str, reading: Reading, seen: Sightings) -> Answer:
     ranked = pooled(one for some, _ in parts for one in some) if reading.listed else parts[0][0]
     best, *others = ranked
     is_open = not reading.orders and not any(claim.relation for claim in reading.claims)
-    least = max(seen.threshold, 0 if is_open or reading.every else _AS_GOOD * best.score)
+    least = max(seen.threshold, 0 if is_open or reading.every else AS_GOOD * best.score)
     fitting = [best, *(one for one in others if one.score >= least)]
     is_unique = reading.single or any(not one.negated and not one.loose for one in reading.orders)
     most = reading.count if reading.every else 1

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from yoro_ros.errors import InputError
 from yoro_ros.pipeline.frame import Frame
@@ -196,19 +197,21 @@ class Search(Request):
         self._settle(replace(self.reply(), reason=reason, cause=cause))
 
 
+class Outputs(Protocol):
+    """Where a standing request's replies go. The node's are in ros/outputs.py."""
+
+    def publish_boxes(self, reply: Reply) -> None: ...
+
+    def publish_located(self, reply: Reply) -> None: ...
+
+
 @dataclass(eq=False)
 class Standing(Request):
-    """A request that repeats, for every frame, until another replaces it."""
+    """A request that the stream answers for every frame, until another replaces it."""
 
-    on_located: Callable[[Reply], None] = lambda reply: None
+    outputs: Outputs = field(kw_only=True)
     follow: bool = True
     tracking: bool = True
     max_rate: float = 0.0
     """Looks a second. 0: no limit."""
     track_memory: float = 60.0
-
-    def conclude(self, reply: Reply) -> None:
-        self.on_located(reply)
-
-    def give_up(self, reason: Reason, cause: str = "") -> None:
-        self._settle(replace(self.reply(), reason=reason, cause=cause))

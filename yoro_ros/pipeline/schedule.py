@@ -10,7 +10,7 @@ from yoro_ros.grounding.closer import SURE, close_up_of
 from yoro_ros.pipeline.flow import differs
 from yoro_ros.pipeline.frame import Frame
 from yoro_ros.pipeline.request import Standing
-from yoro_ros.pipeline.tracks import Tracks
+from yoro_ros.pipeline.tracks import Detail, Tracks
 from yoro_ros.scene.answer import Box, Detection
 
 _REST, _LEAST_REST, _LONGEST_REST = 14, 1.0, 6.0  # In the last look's durations, and in seconds.
@@ -22,10 +22,7 @@ _GAP_WHILE_SEARCHING, _GAP_WHILE_HOLDING, _GAP_WHILE_CHASING = 0.3, 1.5, 3.0
 class Look:
     frame: Frame
     preset: str
-    is_cheap: bool = False
-    """There is a pass that sees more, so what this one misses may still be there."""
-    is_closer: bool = False
-    """There is a cheaper pass, so what only this one finds is small."""
+    detail: Detail = Detail.ONLY
     target: Detection | None = None
     """For a close-up: the tracked object that it is of."""
 
@@ -68,13 +65,13 @@ class Schedule:
         if period and frame.arrived < self._was_due + period:
             return None
         look = self._choose(frame, is_new, request, tracks, presets)
-        if look and look.is_closer and is_shared:
-            look = Look(frame, presets[0], is_cheap=True) if is_new else None
+        if look and look.detail is Detail.FULL and is_shared:
+            look = Look(frame, presets[0], Detail.CHEAP) if is_new else None
         if look and period:  # From when the last was due, so that waiting for frames costs no rate.
             self._was_due = max(self._was_due + period, frame.arrived - period / 2)
         if look and not look.target:
             self._whole = _Past(frame.arrived, frame.picture.thumbnail, self._whole.seconds)
-            self._full = self._whole if look.is_closer else self._full
+            self._full = self._whole if look.detail is Detail.FULL else self._full
         self._last = look or self._last
         return look
 
@@ -88,8 +85,8 @@ class Schedule:
     def _choose(
         self, frame: Frame, is_new: bool, request: Standing, tracks: Tracks, presets: Sequence[str]
     ) -> Look | None:
-        cheap = Look(frame, presets[0], is_cheap=len(presets) > 1)
-        full = Look(frame, presets[-1], is_closer=True)
+        cheap = Look(frame, presets[0], Detail.CHEAP if len(presets) > 1 else Detail.ONLY)
+        full = Look(frame, presets[-1], Detail.FULL)
         if not request.follow:
             return Look(frame, presets[0]) if is_new else None
         if not tracks.knows(request.queries):
@@ -114,7 +111,7 @@ class Schedule:
         gap = _GAP_WHILE_CHASING if chased else gap
         is_due = frame.arrived - self._full.arrived > (1 + gap) * self._full.seconds
         was_whole = self._last is not None and self._last.target is None
-        if wants_full and is_due and self._last and (self._last.is_cheap or not was_whole):
+        if wants_full and is_due and self._last and self._last.detail is not Detail.FULL:
             return full
         if small and was_whole and len(presets) > 1:
             return Look(frame, presets[0], target=small[0])

@@ -163,9 +163,7 @@ class Stream:
             if look.target:
                 self._tracks.refresh(frame, look.target.id, answers[0].candidates, threshold)
             else:
-                self._tracks.update(
-                    frame, answers, threshold, look.is_cheap, request.tracking, look.is_closer
-                )
+                self._tracks.update(frame, answers, threshold, look.detail, request.tracking)
             self._health.frames_looked_at.mark(now := time.monotonic(), now - frame.arrived)
             if not request.follow:
                 self._unpublished = frame
@@ -183,7 +181,8 @@ class Stream:
         answers = self._tracks.answers(request.queries, carried=request.follow)
         answers = [one.limited(request.options.max_instances) for one in answers]
         answers = answers if request.tracking else [one.without_ids() for one in answers]
-        reply = request.report(answers, frame)
+        reply = Reply(tuple(answers), request.options, frame)
+        self._health.guarded(request.outputs.publish_boxes)(reply)
         if request.queries:
             self._health.frames_out.mark(now := time.monotonic(), now - frame.arrived)
             self._locator.put(request, reply)
@@ -206,7 +205,7 @@ class Stream:
         if depth and reply.pose and request.track_memory:
             reply = self._with_places(reply, depth.camera, request.track_memory)
         if self.standing and self.standing.queries == request.queries:
-            request.conclude(reply)
+            request.outputs.publish_located(reply)
         if has_masks:
             self._masks_due = frame.arrived + (time.monotonic() - started) / _MASKS_SHARE
 

@@ -11,6 +11,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,16 @@ _RUN, _NUMBERS = uuid.uuid4().hex[:8], itertools.count(1)
 def new_id() -> str:
     """For a track, or for an object of the map. None is used again, even after a restart."""
     return f"{_RUN}-{next(_NUMBERS)}"
+
+
+class Detail(Enum):
+    """How a pass compares with the others that feed the same tracks."""
+
+    ONLY = auto()
+    CHEAP = auto()
+    """Another sees more, so what this one misses may still be there."""
+    FULL = auto()
+    """Another is cheaper, so what only this one finds is small."""
 
 
 class _Moment(NamedTuple):
@@ -128,18 +139,17 @@ class Tracks:
         frame: Frame,
         answers: Sequence[Answer],
         threshold: float,
-        is_cheap: bool = False,
+        detail: Detail = Detail.ONLY,
         is_sticky: bool = True,
-        is_closer: bool = False,
     ) -> list[Answer]:
         """Take the model's answers for a frame, and return them with ids.
 
         Unless it `is_sticky`, a query that asks for one thing always goes to the best one.
-        `is_cheap` and `is_closer` are the `Look`'s.
         """
         if not (then := self._moment(frame)):
             return list(answers)
         updated: list[_Track] = []
+        is_cheap, is_full = detail is Detail.CHEAP, detail is Detail.FULL
         for answer in answers:
             own = [one for one in self._tracks if one.query == answer.query]
             candidates = self._candidates(frame, answer.candidates, threshold)
@@ -152,12 +162,12 @@ class Tracks:
                     pairs[index] = _Track(answer.query, identified, look, one.score)
                     self._tracks.append(pairs[index])
                 if track := pairs.get(index):
-                    track.cheap_score = track.cheap_score if is_closer else one.score
+                    track.cheap_score = track.cheap_score if is_full else one.score
                     self._weigh(track, one, is_strong, threshold, is_cheap)
                     track.is_instance = one.box in instances if is_strong else track.is_instance
                     self._anchor(track, then, box, look)
             for track in (one for one in own if one not in pairs.values()):
-                track.cheap_score = track.cheap_score if is_closer else 0.0
+                track.cheap_score = track.cheap_score if is_full else 0.0
                 if not (is_cheap and track.is_small):
                     self._miss(track, then, threshold)
             if not is_sticky and 0 in pairs:

@@ -114,8 +114,7 @@ class Channel:
         request = Standing(
             queries,
             options if queries else Options(),
-            on_boxes=self.health.guarded(outputs.publish_boxes),
-            on_located=outputs.publish_located,
+            outputs=outputs,
             follow=settings.follow,
             tracking=settings.tracking,
             max_rate=settings.max_rate,

@@ -9,6 +9,7 @@ import numpy as np
 
 from yoro_ros.language.candidates import is_hard_to_see
 from yoro_ros.language.reading import Claim, Measure, Order, Reading, Relation
+from yoro_ros.language.reasoning import AS_GOOD
 from yoro_ros.pipeline.map import relations
 from yoro_ros.pipeline.map.objects import belief, detection_of, is_absent, may_have_become
 from yoro_ros.pipeline.map.relations import Bodies
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 _MOST_CANDIDATES, _MOST_ALTERNATIVES = 400, 10
 _LANDMARK = 0.5  # Of the threshold. That it lies where the sentence says speaks for it too.
-_AS_GOOD = 0.8  # Of the best score, from which another object fits as well.
 _FLOOR = frozenset(["floor", "ground"])
 
 
@@ -86,7 +86,7 @@ def answer(query: str, reading: Reading, known: Known) -> Answer:
         (*more[:_MOST_ALTERNATIVES], *others),
         (first, *more),
         reading.every,
-        ambiguous=not reading.every and any(one.score >= _AS_GOOD * first.score for one in more),
+        ambiguous=not reading.every and any(one.score >= AS_GOOD * first.score for one in more),
         unconfirmed=unsure,
     )
 
@@ -182,7 +182,7 @@ def _nearness(claim: Claim, rows: np.ndarray, known: Known) -> np.ndarray:
 
 def _moved_last(rows: np.ndarray, scores: np.ndarray, known: Known) -> np.ndarray:
     """A thing that has turned up elsewhere was likelier moved than doubled, so that comes first."""
-    close = rows[scores[rows] >= _AS_GOOD * scores[rows[0]]][:_MOST_ALTERNATIVES]
+    close = rows[scores[rows] >= AS_GOOD * scores[rows[0]]][:_MOST_ALTERNATIVES]
     later = close[may_have_become(known.objects[rows[:1]], known.objects[close])[0]]
     if not len(later):
         return rows
