@@ -204,6 +204,15 @@ def test_a_box_that_cannot_be_understood_is_refused(row, cause):
         load_samples(export([row]))
 
 
+@pytest.mark.parametrize("name", [None, " "])
+def test_a_box_whose_category_has_no_name_is_refused(name):
+    data = json.loads((path := Path(export([drawn(CUP)]))).read_text())
+    data["categories"][0]["name"] = name
+    path.write_text(json.dumps(data))
+    with pytest.raises(YoroError, match="has no name"):
+        load_samples(path)
+
+
 def test_an_export_holds_every_box_or_says_what_it_left_out(caplog):
     names = [f"thing {number}" for number in range(25)]  # So many that no row says "absent".
     picture("q.png")

@@ -71,6 +71,7 @@ def test_files_as_people_save_them(tmp_path, text):
         (json.dumps(ROW | {"bbox": [0, 0, 0, 0]}).encode(), "no area"),
         (json.dumps(ROW | {"bbox": [0.5, 0.5, 0.2, 0.3]}).encode(), "write them in pixels"),
         (json.dumps(ROW | {"text": "x" * 1001}).encode(), "shorten it"),
+        (json.dumps(ROW | {"struck_out": "true"}).encode(), "true or false"),
     ],
 )
 def test_a_mistake_names_its_cause(tmp_path, content, cause):

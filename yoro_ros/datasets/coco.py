@@ -68,6 +68,8 @@ def _parse(path: Path, data: Any) -> tuple[list[str], dict[str, Annotated]]:
         if image not in images or category not in names:
             raise ValueError(f"the image {image} or the category {category} is not listed")
         own, name, box = files[images[image]], names[category], _box(row)
+        if not name:
+            raise ValueError(f"its category {category} has no name; give it one")
         drawn.add(name)
         own.incomplete.update(kin[name])
         if box is None:
@@ -101,7 +103,7 @@ def _categories(path: Path, rows: Any) -> tuple[dict[str, str], dict[str, set[st
     spelling: dict[str, str] = {}
 
     def add(row: dict[str, Any]) -> tuple[str, str]:
-        name = " ".join(str(row["name"]).split())
+        name = " ".join(str("" if row["name"] is None else row["name"]).split())
         name = spelling.setdefault(name.casefold(), name)
         if names.setdefault(_id(row["id"]), name) != name:
             raise ValueError(f"another category has the id {row['id']}; export them together")
@@ -222,7 +224,7 @@ def read_coco(path: Path, data: Any, images: Path | None) -> list[Sample]:
     annotated = _fit({found.get(name) or folder / name: own for name, own in listed.items()})
     samples = []
     for image, own in annotated.items():
-        for name in filter(None, names if len(names) <= _MOST_ABSENT else dict(own.boxes)):
+        for name in names if len(names) <= _MOST_ABSENT else dict(own.boxes):
             boxes = [box for one, box in own.boxes if one == name]
             row = Sample.of_all(image, name, boxes, kind=EXAMPLE)
             if name not in own.incomplete:

@@ -121,6 +121,8 @@ def _sample(row: Any, locate: Callable[[str], Path], line: int) -> Sample:
         if type(row.get(key)) is not str or not row[key].strip():
             raise ValueError(f'"{key}" must be a string that is not empty')
     check_query(row["text"])
+    if type(row.get(STRUCK) or False) is not bool:
+        raise ValueError(f'"{STRUCK}" must be true or false, with no quotes')
     if every := row.get("bboxes") is not None:
         if type(boxes := row["bboxes"]) is not list:
             raise ValueError('"bboxes" must be a list of boxes, empty where there is none')
