@@ -13,7 +13,7 @@ endif
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH PYTHONPATH RMW_IMPLEMENTATION
 unexport ROS_DISCOVERY_SERVER ROS_DISTRO ROS_STATIC_PEERS _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
-.PHONY: demo setup lint test test-gpu test-tensorrt
+.PHONY: demo setup lint test test-long test-gpu test-tensorrt
 
 demo: setup
 	$(BIN)/python tools/demo.py $(ARGS)
@@ -27,7 +27,10 @@ lint: setup
 	$(BIN)/lint-imports
 
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n $(JOBS) --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n $(JOBS) --dist loadfile -m "not long" $(ARGS)
+
+test-long: setup
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n $(JOBS) --dist loadfile -m long $(ARGS)
 
 test-gpu: setup
 	$(BIN)/python -m pytest -m gpu $(ARGS)

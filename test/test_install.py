@@ -136,7 +136,7 @@ def test_a_jetson_keeps_jetpacks_torch_and_opencv_and_gets_no_openvino(wheel, ke
 def test_the_demo_prints_the_cup_and_saves_its_overlay(tmp_path):
     pytest.importorskip("rclpy")
     demo = CHECKOUT / "tools/demo.py"
-    result = run(sys.executable, demo, "--backend", "eager", "--out", tmp_path)
+    result = run(sys.executable, demo, "--out", tmp_path)
     assert result.returncode == 0 and "Traceback" not in result.stderr, result.stderr
     corners = re.search(r"the cup .* box \((.*)\)", result.stdout)[1]
     assert iou([int(value) for value in corners.split(",")], CUP) > 0.5

@@ -125,6 +125,7 @@ def options(tmp_path, monkeypatch):
     ]
 
 
+@pytest.mark.long
 def test_the_command_times_each_stage_and_the_node_and_plots_the_accuracy(options, tmp_path):
     (answer,) = Grounder.load("small", "eager").ground(data.coffee(), ["cup"])
     boxes = [to_xywh(answer.box), [0, 0, 1, 1], [0, 0, 2, 2], [0, 0, 3, 3], None]

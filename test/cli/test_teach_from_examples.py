@@ -50,6 +50,7 @@ def workplace(tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.long
 def test_one_box_is_carried_through_a_clip_and_teaches_a_new_word(tmp_path):
     video = cv2.VideoWriter("clip.avi", cv2.VideoWriter.fourcc(*"MJPG"), 2, (640, 480))
     for number in range(5):

@@ -99,6 +99,7 @@ def test_a_store_opens_with_another_model_and_preset(tmp_path):
     assert answer.found and iou(answer.box, cup_at(1)) > 0.5
 
 
+@pytest.mark.long
 def test_blocks_in_a_bin_have_a_floor(grounder, shared):
     folder = shared / "data/robot"
     annotated = read_boxes(folder / "instances.json")[1]

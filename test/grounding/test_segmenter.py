@@ -61,6 +61,7 @@ def test_the_motorcycles_points_leave_out_the_floor_and_the_room(grounder):
     assert 1.2 < box.size[0] < 1.6 and box.size[1] < 0.8 and 0.75 < box.size[2] < 1.1
 
 
+@pytest.mark.long
 def test_blocks_in_a_bin_have_a_floor(grounder, shared):
     coco, ious = json.loads((shared / "data/robot/instances.json").read_bytes()), []
     for image in [one for one in coco["images"] if one["scene"] == "toy_bin"][::10]:

@@ -40,6 +40,7 @@ def test_it_counts_three_cups_in_a_wide_frame(grounder):
     assert not fourth.found
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("shape", [(1, 1), (3, 700)])
 def test_any_image_can_be_looked_at(grounder, shape):
     (answer,) = grounder.ground(np.zeros((*shape, 3), np.uint8), ["the cup"], thorough=True)

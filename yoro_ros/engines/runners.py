@@ -29,6 +29,7 @@ class Runner:
         self.device, self.stem = engines.backend.device, engines.model.stem
         self._validated: set[tuple[Size, tuple[int, int]]] = set()
         self._features: Tensors = ()
+        self._example_features: dict[Size, Tensors] = {}
 
     def validate(self, canvas: Size, shapes: Sequence[tuple[int, int]]) -> None:
         """Build what frames of these shapes need, and hold their answers to the fp32 model's.
@@ -36,22 +37,22 @@ class Runner:
         Engines that are each within tolerance may not be so together, or once they are recorded.
         """
         engines, backend = self.engines, self.engines.backend
-        new = [one for one in dict.fromkeys(shapes) if (canvas, one) not in self._validated]
-        if not (backend.static and new):
-            return
-        size = self.stem.example_size(canvas)
-        rgb = example_inputs.photograph(size)
-        # On a GPU, a frame's first batch and its later ones are different graphs. They are
-        # recorded on another picture, so one that does not read its inputs anew is found out.
-        for run in [[one, one] for one in new] if backend.graphed else [new]:
-            jobs = {shape: engines.fuse_job(canvas, shape) for shape in run}
-            batches = [engines.example_batch(shape, self.device) for shape in run]
-            if backend.graphed:
-                self.run(np.zeros_like(rgb), size, batches)
-            each = torch.from_numpy(self.run(rgb, size, batches)).split([n for n, _ in run])
-            for shape, guesses in zip(run, each, strict=True):
-                backend.compare((guesses,), jobs[shape])
-        self._validated.update((canvas, one) for one in new)
+        for shape in shapes:
+            if backend.static and (canvas, shape) not in self._validated:
+                job, batch = (
+                    engines.fuse_job(canvas, shape),
+                    engines.example_batch(shape, self.device),
+                )
+                for guesses in self._rehearse(self.stem.example_size(canvas), batch):
+                    backend.compare((torch.from_numpy(guesses),), job)
+                self._validated.add((canvas, shape))
+
+    def _rehearse(self, size: Size, batch: TextBatch) -> list[Guesses]:
+        """The example photograph's guesses, by each way that a frame may take."""
+        if size not in self._example_features:
+            self.run(example_inputs.photograph(size), size, [])
+            self._example_features[size] = tuple(part.clone() for part in self._features)
+        return [self._fuse(self.stem.canvas(size), batch, self._example_features[size])]
 
     def _end(self, step: str, lap: Lap | None) -> None:
         if lap:
@@ -80,13 +81,17 @@ class Runner:
         self._end("upload", lap)
         image = self._features = self.engines.image(canvas)(pixels, *self.engines.layout(size))
         self._end("stem", lap)
-        guesses = []
-        for batch in batches:
-            (output,) = self.engines.fuse(canvas, batch)(*batch.features, *image)
-            self._end("encoder", lap)
-            guesses.append(output.cpu().numpy()[: batch.count].copy())
-            self._end("read-back", lap)
+        guesses = [self._fuse(canvas, batch, image, lap) for batch in batches]
         return np.concatenate(guesses) if guesses else _NO_GUESSES
+
+    def _fuse(
+        self, canvas: Size, batch: TextBatch, image: Tensors, lap: Lap | None = None
+    ) -> Guesses:
+        (output,) = self.engines.fuse(canvas, batch)(*batch.features, *image)
+        self._end("encoder", lap)
+        guesses = np.array(output.cpu().numpy()[: batch.count])
+        self._end("read-back", lap)
+        return guesses
 
 
 class _Inputs:
@@ -152,6 +157,13 @@ class GraphRunner(Runner):
         super().__init__(engines)
         self._graphs: dict[Size, _Graphs] = {}
         self._staging = self._pinned(0, torch.uint8)
+
+    def _rehearse(self, size: Size, batch: TextBatch) -> list[Guesses]:
+        # A frame's first batch and its later ones are different graphs. They are recorded on
+        # another picture, so one that does not read its inputs anew is found out.
+        rgb = example_inputs.photograph(size)
+        self.run(np.zeros_like(rgb), size, [batch, batch])
+        return np.split(self.run(rgb, size, [batch, batch]), 2)
 
     def _pinned(self, count: int, dtype: torch.dtype) -> Tensor:
         return torch.empty(count, dtype=dtype, pin_memory=self.device.type == "cuda")

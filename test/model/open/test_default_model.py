@@ -86,6 +86,7 @@ def test_odd_queries_are_still_answered(grounder, query):
     assert np.isfinite(answer.box).all()
 
 
+@pytest.mark.long
 def test_accuracy_on_a_slice_of_the_benchmarks_has_a_floor(shared):
     samples = load_samples(shared / "data/dev.jsonl")
     images = sorted({sample.image for sample in samples})[::4]
@@ -95,6 +96,7 @@ def test_accuracy_on_a_slice_of_the_benchmarks_has_a_floor(shared):
     assert np.mean([result.correct for result in results]) > 0.62
 
 
+@pytest.mark.long
 def test_robots_views_have_a_floor(shared):
     samples = load_samples(shared / "data/robot/queries.jsonl")
     grounder = Grounder.load(preset="balanced")

@@ -62,16 +62,19 @@ def test_teaching_gives_a_thing_a_new_name(taught):
     assert taught.model.config == load_model("yoro-open").config
 
 
+@pytest.mark.long
 def test_teaching_keeps_the_rest(taught):
     assert forgotten(taught) < 0.1
 
 
+@pytest.mark.long
 def test_that_measure_shows_the_forgetting_of_a_reckless_run(tmp_path):
     reckless = ["learning_rate=0.02", "open.keep_of_start=0", "open.views=balanced"]
     train(recipe := recipe_on_coffee(tmp_path, "teach", ["steps=30", "batch_size=6", *reckless]))
     assert forgotten(Grounder.load(recipe.out, backend="eager")) > 0.2
 
 
+@pytest.mark.long
 def test_training_from_scratch_writes_a_calibrated_model(tmp_path):
     overrides = ["steps=40", "batch_size=6", "precision=fp32", "average_decay=null"]
     overrides += ["open.views=[balanced]", f"open.cache={tmp_path / 'cache'}"]
@@ -83,6 +86,7 @@ def test_training_from_scratch_writes_a_calibrated_model(tmp_path):
     assert config.head["calibration"] != [1, 0]
 
 
+@pytest.mark.long
 def test_distillation_brings_the_student_nearer_the_teacher(tmp_path):
     overrides = ["precision=fp32", "distil.teacher_side=352", "distil.sides=[192]"]
     recipe = recipe_on_coffee(tmp_path, "open-distil", [*overrides, "distil.cache=null"])
@@ -111,6 +115,7 @@ def refining(folder, *overrides, file_name="coffee.png"):
     return recipe_on_coffee(folder, "open-refine", [*small, *files, *overrides])
 
 
+@pytest.mark.long
 def test_refining_saves_the_pruned_tower_that_it_trained(tmp_path):
     recipe = refining(tmp_path, "distil.frozen_layers=10")
     task = DistilTask(recipe, torch.device("cpu"))

@@ -25,6 +25,7 @@ PHOTOGRAPHS = {
 }
 
 
+@pytest.mark.long
 def test_a_narrow_model_learns_colour_shape_and_position(tmp_path, capsys):
     """The short form of tools/scenes.py. A scene has three objects, so chance is a third."""
     scenes.generate(tmp_path, train=1000, unseen=60)

@@ -34,6 +34,7 @@ def weights(folder):
     return load_file(folder / "model.safetensors")
 
 
+@pytest.mark.long
 def test_two_processes_learn_what_one_does_and_score_each_row_once(few_scenes, tmp_path, capsys):
     # Eleven rows split as 3 + 3 and 3 + 2, so that no part counts as much as it would by default.
     common = (*QUIET, "steps=6", "batch_size=11", "keep=last", "paper.patch_text=kl")
