@@ -112,10 +112,6 @@ class Candidates:
 
     @cached_property
     def passes(self) -> np.ndarray:
-        return weights.passing(self.truth)
-
-    @cached_property
-    def truth(self) -> np.ndarray:
         """A long description's relations are weighed together, and so are a thing's colours."""
         chances = {
             claim: np.maximum(chance, _NOT_SEEN * (is_hard_to_see(claim) and not claim.negated))
@@ -123,12 +119,11 @@ class Candidates:
         }
         relations = [one for one in chances if _is_weighed(one)]
         colours = [one for one in chances if kind_of(one) == "colour" and not one.negated]
-        truth = self.is_last_noun.copy()
-        for claim in chances.keys() - [*relations, *colours]:
-            truth *= chances[claim]
+        checks = [self.is_last_noun]
+        checks += [chances[one] for one in chances if one not in relations + colours]
         for together in filter(None, (relations, colours)):
-            truth *= np.mean([np.sqrt(chances[claim]) for claim in together], axis=0) ** 2
-        return truth
+            checks.append(np.mean([np.sqrt(chances[claim]) for claim in together], axis=0) ** 2)
+        return np.asarray(np.prod(weights.passing(np.array(checks)), axis=0))
 
     @cached_property
     def is_last_noun(self) -> np.ndarray:
