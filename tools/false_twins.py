@@ -2,7 +2,8 @@
 
 import random
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import permutations
 from typing import NamedTuple
 
@@ -30,22 +31,40 @@ class Sentence(NamedTuple):
     is_true: bool = True
 
 
+Company = dict[str, Counter[str]]
+"""For each category, in how many photographs each other one appears with it."""
+
+
+def company_in(photographs: Iterable[Sequence[tuple[str, Box]]]) -> Company:
+    company: Company = defaultdict(Counter)
+    for names in (list(dict(boxes)) for boxes in photographs):
+        for name in names:
+            company[name].update(names)
+    return dict(company)
+
+
 class Scene:
-    """`boxes` are complete for `categories`."""
+    """`boxes` are complete for the categories of `company`."""
 
     def __init__(
         self,
         boxes: Sequence[tuple[str, Box]],
         size: Sequence[int],
-        categories: Sequence[str],
+        company: Company,
         seed: str,
     ) -> None:
         self.boxes, self._random = boxes, random.Random(seed)
         self.clear = [one for one in boxes if area(one[1]) > _SMALLEST * np.prod(size)]
-        self.absent = [name for name in categories if name not in dict(boxes)]
+        self.absent = [name for name in company if name not in dict(boxes)]
+        things = dict(boxes).keys() - {"person"}
+        self._odds = [1 + sum(company[one][name] for one in things) for name in self.absent]
 
     def some(self, choices: Sequence, most: int) -> list:
         return self._random.sample(list(choices), min(most, len(choices)))
+
+    def _plausible(self) -> list[str]:
+        """An absent thing that such a scene might well have. Nobody asks for a kitchen's zebra."""
+        return self._random.choices(self.absent, self._odds)
 
     def statements(self, most: int) -> Iterator[Sentence]:
         """Each fits one instance alone, and has one or two landmarks."""
@@ -82,7 +101,7 @@ class Scene:
             elif claim.landmarks and not claim.negated:
                 carried = [one for one in _CARRIED if one in self.absent] if name in PEOPLE else []
                 is_had = bool(re.match("with|wear|hold|carry", claim.words))
-                other = self._random.choice(is_had and carried or self.absent)
+                other = self._random.choice(is_had and carried or self._plausible())
                 landmark = re.escape(claim.landmarks[0].label.split()[0])
                 lead = re.split(rf"(?:\b(?:the|an?) )?\b{landmark}", claim.words)[0].strip()
                 lead = lead or "with"

@@ -16,7 +16,7 @@ from pprint import pformat
 from typing import NamedTuple
 
 import numpy as np
-from false_twins import Scene, Sentence
+from false_twins import Scene, Sentence, company_in
 from scipy.special import logit
 from tqdm import tqdm
 
@@ -38,7 +38,7 @@ from yoro_ros.training.open.calibration import fit_weights
 LOOKS = ("balanced", "full")
 HOLD_OUT_ONE_IN = 10
 MOST_PHOTOGRAPHS = 700
-REFUSED = {"relation": 0.93, "having": 0.93, "colour": 0.9}
+REFUSED = {"relation": 0.9, "having": 0.9, "colour": 0.9}
 """Of the false twins, the share whose chance is to be under a half."""
 KEPT = {"compound": 0.9, "attribute": 0.9}
 """Of the true sentences, the share whose chance is to be over a half."""
@@ -58,17 +58,16 @@ class Photograph(NamedTuple):
     chosen: list[Sentence]
 
 
-def photographs(
-    grounder: Grounder, written: Path, boxes: Path, pairs: Iterable[tuple[Path, str]] | None = None
-) -> Iterator[Photograph]:
-    categories, annotated = read_boxes(boxes)
+def photographs(grounder: Grounder, written: Path, boxes: Path) -> Iterator[Photograph]:
+    annotated = read_boxes(boxes)[1]
+    company = company_in(one.boxes for one in annotated.values())
     samples = defaultdict(list)
     for sample in load_samples(written):
         samples[sample.image].append(sample)
-    pairs = pairs or [(one, look) for one in list(samples)[:MOST_PHOTOGRAPHS] for look in LOOKS]
+    pairs = [(one, look) for one in list(samples)[:MOST_PHOTOGRAPHS] for look in LOOKS]
     for image, look in tqdm(pairs, unit="pass", disable=None):
         rgb, own = read_image(image), annotated.get(image.name)
-        scene = Scene(own.boxes if own else [], size_of(rgb), categories, image.name)
+        scene = Scene(own.boxes if own else [], size_of(rgb), company, image.name)
         said = [Sentence(one.text, one.box) for one in samples[image] if one.box]
         statements = list(scene.statements(4))
         twins = [

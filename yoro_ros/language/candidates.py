@@ -94,11 +94,16 @@ class Candidates:
         ):
             # People pass over a tiny cup in the distance, which the encoder has learned.
             return (by_rule + self.described * self.passes) / 2
-        chosen = weights.chance("choice", self.choice_cues()) * self.passes
+        chosen = self.meant * self.passes
         if not reading.every:
             return np.asarray(chosen)
         scores = np.maximum(chosen, by_rule)
         return np.minimum(scores, scores[chosen.argmax()] - 1e-6 * (chosen < chosen.max())).clip(0)
+
+    @cached_property
+    def meant(self) -> np.ndarray:
+        """The chance that each is meant, if the sentence is true of any."""
+        return weights.chance("choice", self.choice_cues())
 
     def _closest_first(self, scores: np.ndarray) -> np.ndarray:
         """Twins may all pass the checks. The one that lies most as the sentence says is meant."""

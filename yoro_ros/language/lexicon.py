@@ -199,17 +199,14 @@ HARD_TO_SEE = _words("""
 """)
 """Landmarks that have no outline. That the model does not see one says nothing."""
 GARMENTS = _words("""
-    shirt t-shirt tshirt tee top blouse sweater sweatshirt hoodie jersey jacket coat suit dress
+    shirt tshirt tee top blouse sweater sweatshirt hoodie jersey jacket coat suit dress
     skirt pants trousers jeans shorts outfit uniform clothes
 """)
 """Everybody wears some, so a faint one counts. It is their colour that tells people apart."""
 ON_THE_HEAD = _words(
     "hat cap helmet beanie glasses sunglasses eyeglasses spectacle goggles mask headband beard"
 )
-WORN = ON_THE_HEAD | _words("""
-    shirt tshirt jacket coat sweater sweatshirt hoodie dress suit vest jersey uniform apron outfit
-    top sleeve wetsuit clothes pant pants trousers jeans shorts skirt tie scarf glove shoe boot
-""")
+WORN = GARMENTS | ON_THE_HEAD | _words("vest apron sleeve wetsuit pant tie scarf glove shoe boot")
 PARTS = _words("""
     handle lid cap knob button switch rim spout neck base stem blade tip label logo strap zipper
     wheel tire tyre door window windshield mirror seat saddle headlight engine tank handlebar pedal

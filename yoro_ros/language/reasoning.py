@@ -51,10 +51,11 @@ def _meant(reading: Reading, seen: Sightings) -> tuple[list[Detection], list[str
     """Each object with the chance that it is meant, and what is unconfirmed of the first."""
     candidates = Candidates(reading, seen)
     scores, is_there = candidates.scores, np.maximum(candidates.named, candidates.described)
-    # Where nothing comes near to being found, the best guess is a thing that is there.
     is_seen = is_there >= seen.threshold
-    is_hopeless = scores.max() < seen.threshold / 2
-    ranking = np.lexsort((-is_there, -scores, ~is_seen & is_hopeless))
+    if candidates.is_described and scores.max() < seen.threshold:
+        ranking = np.argsort(-candidates.meant, kind="stable")  # The checks may be what is wrong.
+    else:  # Where nothing comes near to being found, the best guess is a thing that is there.
+        ranking = np.lexsort((-is_there, -scores, ~is_seen & (scores.max() < seen.threshold / 2)))
     falling = np.sort(scores)[::-1].tolist()
     objects = [candidates.objects[n] for n in ranking]
     label = reading.label if len(reading.any_of) == 1 else ""

@@ -10,26 +10,26 @@ Cues = Mapping[str, np.ndarray]
 
 WEIGHTS = {
     "landmark": {
-        "fit": 1.56,
-        "behind": 0.88,
-        "anything": -0.79,
-        "nested": -1.66,
-        "patches": 0.22,
-        "constant": 0.72,
+        "fit": 1.58,
+        "behind": 0.87,
+        "anything": -0.82,
+        "nested": -1.81,
+        "patches": 0.21,
+        "constant": 0.71,
     },
     "choice": {
         "sentence": 0.58,
         "name": 0.29,
-        "support": 0.83,
+        "support": 0.82,
         "attribute": 0.17,
-        "shortfall": -2.83,
-        "constant": 0.78,
+        "shortfall": -2.92,
+        "constant": 0.79,
     },
-    "relation": {"support": 0.83, "seen": 0.75, "constant": 1.69},
-    "having": {"support": 0.68, "seen": 0.57, "constant": 0.78},
-    "colour": {"share": 1.11, "constant": 0.88},
-    "attribute": {"lead": 1.14, "constant": 0.34},
-    "compound": {"whole": 0.71, "last": 0.49, "constant": 1.47},
+    "relation": {"support": 0.73, "seen": 0.76, "constant": 1.37},
+    "having": {"support": 0.85, "seen": 0.0, "constant": 0.6},
+    "colour": {"share": 1.12, "constant": 0.93},
+    "attribute": {"lead": 1.1, "constant": 0.33},
+    "compound": {"whole": 0.48, "last": 0.74, "constant": 2.05},
 }
 
 _PIVOT, _SHARPNESS = 0.4, 2.5  # Nine in ten false twins of held-out training sentences then fail.
