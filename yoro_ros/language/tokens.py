@@ -16,6 +16,12 @@ IN_A_GROUP = (*NOUNS, *QUALITIES, Kind.NUMBER, Kind.ORDINAL, Kind.PLACE)
 
 _LONGEST_ENTRY = 4
 _MARKS = re.compile(r"[,;&?!/]|\.(?!\d)|(?<=\s)-(?=\s)|[:()–—\n]")
+_PAIR = re.compile(r"(?<![\w-])\w+-\w+(?![\w-])")
+_PAIRS = {(Kind.PREPOSITION, Kind.NOUN): Kind.NOUN} | {
+    (first, second): Kind.ADJECTIVE
+    for first in (Kind.NOUN, Kind.VERB)
+    for second in (Kind.PREPOSITION, Kind.FILLER, Kind.VERB)
+}
 _MEANT_BY = dict.fromkeys("-:()–—\n", ",") | {"/": "or"}
 _CLITICS = ("s", "t", "re", "m", "d", "ll", "ve")
 
@@ -46,7 +52,7 @@ EDGE = Token(Kind.STOP, "")
 
 def tokenize(text: str, vocabulary: Vocabulary) -> list[Token]:
     """`text` is `folded`."""
-    entries, tokens = list(_entries(text, vocabulary)), [EDGE]
+    entries, tokens = _hyphenated(text, _entries(text, vocabulary)), [EDGE]
     for token, after in zip(entries, [*entries[1:], EDGE], strict=False):
         before = next(
             one for one in tokens[::-1] if one.kind is not Kind.FILLER or one.text == "made of"
@@ -58,6 +64,18 @@ def tokenize(text: str, vocabulary: Vocabulary) -> list[Token]:
         relation = RELATIONS.get(token.text) if kind is Kind.PREPOSITION else None
         tokens.append(token._replace(kind=kind, relation=relation))
     return [_as_adjective(tokens, at) or tokens[at] for at in range(1, len(tokens))]
+
+
+def _hyphenated(text: str, entries: Iterator[Token]) -> list[Token]:
+    """The "in" of "built-in" and of "in-tray" is no preposition. Each pair is one word."""
+    tokens, pairs = [EDGE], {one.span() for one in _PAIR.finditer(text)}
+    for token in entries:
+        last = tokens[-1]
+        if (last.start, token.end) in pairs and (kind := _PAIRS.get((last.kind, token.kind))):
+            tokens[-1] = Token(kind, f"{last.text} {token.text}", last.start, token.end)
+        else:
+            tokens.append(token)
+    return tokens[1:]
 
 
 def _as_adjective(tokens: list[Token], at: int) -> Token | None:
@@ -148,7 +166,7 @@ def _kind_between(before: Token, token: Token, after: Token) -> Kind:
         return Kind.PLACE
     if word in lexicon.NOUNS_TOO and _is_the_thing(before, token, after):
         return Kind.NOUN
-    if kind is Kind.VERB or word not in KINDS:
+    if kind is Kind.VERB or kind is Kind.NOUN and word not in KINDS:
         return Kind.VERB if _is_verb(before, token, after) else Kind.NOUN
     return kind
 
