@@ -51,6 +51,14 @@ def test_one_view_is_found_from_another_and_not_where_it_is_absent(grounder, tho
     assert grounder.ground(other, ["the 零件 7"])[0].problem
 
 
+def test_a_long_thing_gets_its_whole_box(grounder):
+    """The detector has no box for this shelf's edge: the best of its own has an IoU of 0.3."""
+    garage, edge = skimage.data.stereo_motorcycle()[0], np.array([520, 165, 741, 200])
+    grounder.remember("rail", garage, tuple(edge.tolist()))
+    farther = cv2.warpAffine(garage, np.array([[0.85, 0, 40], [0, 0.85, 25]]), (741, 500))
+    assert iou(grounder.ground(farther, ["the rail"])[0].box, 0.85 * edge + (40, 25, 40, 25)) > 0.6
+
+
 def test_the_name_works_as_any_noun(grounder):
     grounder.remember("gizmo", RED, CUP)
     row = np.hstack([RED, RED, cv2.resize(skimage.data.chelsea()[:, 75:375], (400, 400))])

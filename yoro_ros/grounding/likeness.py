@@ -8,6 +8,7 @@ import numpy as np
 _SHARPNESS = 2.0
 _RIDGE_OF_IT, _RIDGE_OF_OTHERS = 0.03, 0.3
 _DENIAL_SHARPNESS = 8
+_CORRECTION_SHARPNESS, _UNCHANGED = 20, 0.01  # A patch that is like no known one keeps its box.
 _MOST_OTHERS = 192
 _OTHER_COLOUR = 0.4  # Light explains less of a distance than this. A look-alike clashes beyond it.
 
@@ -29,6 +30,13 @@ class Study(NamedTuple):
     """Those whose boxes fit the thing best."""
     on_it: Looks
     others: Looks
+    corrections: np.ndarray
+    """For each of `on_it`, from its box to the thing's: the shift in its sides, and log scales."""
+
+    @classmethod
+    def of_all(cls, studies: Iterable["Study"]) -> "Study":
+        examples, on_it, others, corrections = zip(*studies, strict=True)
+        return cls(joined(examples), joined(on_it), joined(others), np.concatenate(corrections))
 
 
 def joined(parts: Iterable[Looks]) -> Looks:
@@ -37,6 +45,12 @@ def joined(parts: Iterable[Looks]) -> Looks:
 
 def unit(rows: np.ndarray) -> np.ndarray:
     return np.asarray(rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-9), np.float32)
+
+
+def corrections(boxes: np.ndarray, shown: np.ndarray) -> np.ndarray:
+    """From each of boxes [N, 4] to the `shown` one. All are (cx, cy, w, h)."""
+    sides = boxes[:, 2:] + 1e-6
+    return np.hstack([(shown[:2] - boxes[:, :2]) / sides, np.log(shown[2:] / sides)])
 
 
 def _kernel(cosines: np.ndarray) -> np.ndarray:
@@ -56,6 +70,7 @@ class Likeness:
         examples, others = shown.examples, shown.others
         cosines = others.embeddings @ examples.embeddings.T
         nearest = others.take(np.argsort(-cosines.max(1))[:_MOST_OTHERS])
+        self._shown = shown
         self._examples, self._rivals = examples, denied and (shown.on_it, denied.on_it)
         self._known = joined([examples, *([denied.examples] if denied else []), nearest]).embeddings
         rows = np.arange(len(self._known))
@@ -74,6 +89,17 @@ class Likeness:
             "colour": colour,
             "clash": (colour - _OTHER_COLOUR).clip(0) * likeness,
         }
+
+    def corrected(self, seen: Looks, boxes: np.ndarray) -> np.ndarray:
+        """Each box (cx, cy, w, h), changed as those of like patches had to be to fit the views.
+
+        The detector may box a part of a long thing, or take in more than the user means.
+        """
+        cosines = np.einsum("ne,ke->nk", seen.embeddings, self._shown.on_it.embeddings)
+        weights = np.exp(_CORRECTION_SHARPNESS * (cosines - 1))
+        change = weights @ self._shown.corrections / (weights.sum(1, keepdims=True) + _UNCHANGED)
+        shift, scale = change[:, :2] * boxes[:, 2:], np.exp(change[:, 2:])
+        return np.hstack([boxes[:, :2] + shift, boxes[:, 2:] * scale])
 
     def undenied(self, seen: Looks) -> np.ndarray:
         """From 0, for what is nearer to a denied thing than to the object, to 1.

@@ -9,7 +9,7 @@ import numpy as np
 
 from yoro_ros.engines.dispatcher import Dispatcher
 from yoro_ros.grounding.evidence import Evidence, corners_of, vote_shares, weighed
-from yoro_ros.grounding.likeness import Likeness, Looks, Study, joined, unit
+from yoro_ros.grounding.likeness import Likeness, Looks, Study, corrections, unit
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.language.reading import Phrase
 from yoro_ros.model.open.colours import WHOLE_BOX
@@ -67,13 +67,13 @@ class Recogniser:
         likeness, features = self._likeness(tuple(views), preset), Features(*image)
         looks = features.looks
         cues = likeness.cues(looks) | {"constant": np.ones(len(features.boxes))}
-        boxes = corners_of(features.boxes).clip(0, 1) * (*size, *size)
-        seen = Evidence(boxes, weighed(cues, WEIGHTS), cues)
+        seen = Evidence(features.boxes, weighed(cues, WEIGHTS), cues)
         shortlist = np.argsort(-seen.scores, kind="stable")[:_SHORTLIST]
-        seen = seen.take(shortlist)
-        voted = vote_shares(seen.boxes, seen.scores) @ seen.boxes
+        seen, looks = seen.take(shortlist), looks.take(shortlist)
+        boxes = corners_of(likeness.corrected(looks, seen.boxes)).clip(0, 1) * (*size, *size)
+        voted = vote_shares(boxes, seen.scores) @ boxes
         kept = np.array(nms(voted))
-        scores = seen.scores * likeness.undenied(looks.take(shortlist))
+        scores = seen.scores * likeness.undenied(looks)
         ranked = kept[np.argsort(-scores[kept], kind="stable")]
         return Evidence(voted, scores, seen.cues).take(ranked)
 
@@ -90,7 +90,7 @@ class Recogniser:
     def _fit(self, views: tuple[View, ...], preset: str) -> Likeness:
         def studied(negative: bool) -> Study | None:
             studies = [self._studied[view, preset] for view in views if view.negative == negative]
-            return Study(*map(joined, zip(*studies, strict=True))) if studies else None
+            return Study.of_all(studies) if studies else None
 
         shown = studied(negative=False)
         assert shown
@@ -106,8 +106,10 @@ class Recogniser:
             best = np.argsort(-ious)[:_EXAMPLES_A_PASS]
             is_other = ious < min(_OTHER_IOU, ious.max() / 2)
             examples = looks.take(best[ious[best] >= 0.8 * ious.max()])
-            parts.append((examples, looks.take(~is_other), looks.take(is_other)))
-        return Study(*map(joined, zip(*parts, strict=True)))
+            centred = np.concatenate([(box[:2] + box[2:]) / 2, box[2:] - box[:2]])
+            changes = corrections(features.boxes[~is_other], centred)
+            parts.append(Study(examples, looks.take(~is_other), looks.take(is_other), changes))
+        return Study.of_all(parts)
 
 
 def _variants(rgb: Pixels, box: np.ndarray) -> Iterator[tuple[Pixels, np.ndarray]]:
