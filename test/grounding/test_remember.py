@@ -59,6 +59,16 @@ def test_a_long_thing_gets_its_whole_box(grounder):
     assert iou(grounder.ground(farther, ["the rail"])[0].box, 0.85 * edge + (40, 25, 40, 25)) > 0.6
 
 
+def test_a_person_is_not_taken_for_a_stranger(grounder):
+    grounder.remember("eileen", ASTRONAUT, (20, 15, 365, 512))
+    turned = cv2.warpAffine(ASTRONAUT, cv2.getRotationMatrix2D((256, 256), 8, 0.8), (640, 480))
+    in_other_clothes = ASTRONAUT.copy()
+    in_other_clothes[190:] = ASTRONAUT[190:, :, [1, 0, 2]] // 2 + ASTRONAUT[190:] // 2
+    cameraman = np.dstack([skimage.data.camera()] * 3)
+    answers = [grounder.ground(one, ["eileen"])[0] for one in (turned, in_other_clothes, cameraman)]
+    assert [one.found for one in answers] == [True, False, False]
+
+
 def test_the_name_works_as_any_noun(grounder):
     grounder.remember("gizmo", RED, CUP)
     row = np.hstack([RED, RED, cv2.resize(skimage.data.chelsea()[:, 75:375], (400, 400))])

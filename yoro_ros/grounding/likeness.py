@@ -7,10 +7,11 @@ import numpy as np
 
 _SHARPNESS = 2.0
 _RIDGE_OF_IT, _RIDGE_OF_OTHERS = 0.03, 0.3
-_DENIAL_SHARPNESS = 8
+_RIVAL_SHARPNESS = 8
 _CORRECTION_SHARPNESS, _UNCHANGED = 20, 0.01  # A patch that is like no known one keeps its box.
 _MOST_OTHERS = 192
 _OTHER_COLOUR = 0.4  # Light explains less of a distance than this. A look-alike clashes beyond it.
+_OTHER_CLOTHES = 0.22  # One stranger in forty comes nearer than this.
 
 
 class Looks(NamedTuple):
@@ -32,11 +33,13 @@ class Study(NamedTuple):
     others: Looks
     corrections: np.ndarray
     """For each of `on_it`, from its box to the thing's: the shift in its sides, and log scales."""
+    is_person: bool
 
     @classmethod
     def of_all(cls, studies: Iterable["Study"]) -> "Study":
-        examples, on_it, others, corrections = zip(*studies, strict=True)
-        return cls(joined(examples), joined(on_it), joined(others), np.concatenate(corrections))
+        examples, on_it, others, changes, is_person = zip(*studies, strict=True)
+        looks = joined(examples), joined(on_it), joined(others)
+        return cls(*looks, np.concatenate(changes), any(is_person))
 
 
 def joined(parts: Iterable[Looks]) -> Looks:
@@ -70,8 +73,7 @@ class Likeness:
         examples, others = shown.examples, shown.others
         cosines = others.embeddings @ examples.embeddings.T
         nearest = others.take(np.argsort(-cosines.max(1))[:_MOST_OTHERS])
-        self._shown = shown
-        self._examples, self._rivals = examples, denied and (shown.on_it, denied.on_it)
+        self._shown, self._denied = shown, denied
         self._known = joined([examples, *([denied.examples] if denied else []), nearest]).embeddings
         rows = np.arange(len(self._known))
         ridge = np.where(rows < len(rows) - len(nearest.colours), _RIDGE_OF_IT, _RIDGE_OF_OTHERS)
@@ -82,10 +84,10 @@ class Likeness:
         # Not by BLAS: its threads would go on spinning against the engine's.
         cosines = np.einsum("ne,ke->nk", seen.embeddings, self._known)
         likeness = np.sqrt((_kernel(cosines) * self._weights).sum(1).clip(0))
-        colour = _distance(seen.colours, self._examples.colours)
+        colour = _distance(seen.colours, self._shown.examples.colours)
         return {
             "likeness": likeness,
-            "look": cosines[:, : len(self._examples.colours)].max(1),
+            "look": cosines[:, : len(self._shown.examples.colours)].max(1),
             "colour": colour,
             "clash": (colour - _OTHER_COLOUR).clip(0) * likeness,
         }
@@ -101,12 +103,18 @@ class Likeness:
         shift, scale = change[:, :2] * boxes[:, 2:], np.exp(change[:, 2:])
         return np.hstack([boxes[:, :2] + shift, boxes[:, 2:] * scale])
 
-    def undenied(self, seen: Looks) -> np.ndarray:
-        """From 0, for what is nearer to a denied thing than to the object, to 1.
+    def is_no_rival(self, seen: Looks) -> np.ndarray:
+        """From 0, for a stranger or for what is nearer to a denied thing than to the object, to 1.
 
-        The regression is too smooth to set aside a thing that is almost the object.
+        The regression is too smooth to set aside a thing that is almost the object. To it all
+        people are alike, so their clothes must tell them apart.
         """
-        if not self._rivals:
-            return np.ones(len(seen.colours))
-        it, denied = (sum(map(_distance, seen, one)) for one in self._rivals)
-        return np.asarray(1 / (1 + ((it + 1e-3) / (denied + 1e-3)) ** _DENIAL_SHARPNESS))
+        chances = np.ones(len(seen.colours))
+        if self._shown.is_person:
+            colour = _distance(seen.colours, self._shown.examples.colours)
+            chances /= 1 + (colour / _OTHER_CLOTHES) ** _RIVAL_SHARPNESS
+        if self._denied:
+            on_each = (self._shown.on_it, self._denied.on_it)
+            it, denied = (sum(map(_distance, seen, one)) for one in on_each)
+            chances /= 1 + ((it + 1e-3) / (denied + 1e-3)) ** _RIVAL_SHARPNESS
+        return chances

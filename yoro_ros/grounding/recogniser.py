@@ -9,6 +9,7 @@ import numpy as np
 
 from yoro_ros.engines.dispatcher import Dispatcher
 from yoro_ros.grounding.evidence import Evidence, corners_of, vote_shares, weighed
+from yoro_ros.grounding.inspector import Inspector, Names
 from yoro_ros.grounding.likeness import Likeness, Looks, Study, corrections, unit
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.language.reading import Phrase
@@ -21,6 +22,7 @@ WEIGHTS = {"likeness": 9.9, "look": 2.77, "colour": -4.0, "clash": -5.86, "const
 """Of each cue, in the log-odds. tools/fit_recogniser.py fits them."""
 
 _SHORTLIST = 64
+_PERSON = Phrase("person", "person")
 _EXAMPLES_A_PASS, _OTHER_IOU = 3, 0.3
 _USUAL_SHARE = 0.2  # Of an image's side. A second pass shows the object nearer to this size.
 
@@ -42,8 +44,8 @@ class Features(NamedTuple):
 
 
 class Recogniser:
-    def __init__(self, store: ObjectStore, dispatcher: Dispatcher) -> None:
-        self._store, self._dispatcher = store, dispatcher
+    def __init__(self, store: ObjectStore, dispatcher: Dispatcher, names: Names) -> None:
+        self._store, self._dispatcher, self._names = store, dispatcher, names
         # By view and preset, so that a further view costs only its own passes.
         self._studied: dict[tuple[View, str], Study] = {}
         self._likeness = lru_cache(maxsize=256)(self._fit)
@@ -60,11 +62,9 @@ class Recogniser:
 
     def __call__(self, name: str, image: list[np.ndarray], preset: str, size: Size) -> Evidence:
         """The distinct objects that may be `name`, best first, by the views studied so far."""
-        views = [one for one in self._store.views() if (one, preset) in self._studied]
-        views = [one for one in views if one.name == name]
-        if all(view.negative for view in views):
+        if not (likeness := self._likeness_of(name, preset)):
             return Evidence(np.array([[0.0, 0.0, *size]]), np.zeros(1), {})
-        likeness, features = self._likeness(tuple(views), preset), Features(*image)
+        features = Features(*image)
         looks = features.looks
         cues = likeness.cues(looks) | {"constant": np.ones(len(features.boxes))}
         seen = Evidence(features.boxes, weighed(cues, WEIGHTS), cues)
@@ -73,28 +73,29 @@ class Recogniser:
         boxes = corners_of(likeness.corrected(looks, seen.boxes)).clip(0, 1) * (*size, *size)
         voted = vote_shares(boxes, seen.scores) @ boxes
         kept = np.array(nms(voted))
-        scores = seen.scores * likeness.undenied(looks)
+        scores = seen.scores * likeness.is_no_rival(looks)
         ranked = kept[np.argsort(-scores[kept], kind="stable")]
         return Evidence(voted, scores, seen.cues).take(ranked)
 
     def chances(self, name: str, looks: Looks, preset: str) -> np.ndarray:
         """That each of some things, from any images, is `name`. An object map asks this."""
-        views = [one for one in self._store.views() if (one, preset) in self._studied]
-        views = [one for one in views if one.name == name]
-        if all(view.negative for view in views):
+        if not (likeness := self._likeness_of(name, preset)):
             return np.zeros(len(looks.colours))
-        likeness = self._likeness(tuple(views), preset)
         cues = likeness.cues(looks) | {"constant": np.ones(len(looks.colours))}
-        return np.asarray(weighed(cues, WEIGHTS) * likeness.undenied(looks))
+        return np.asarray(weighed(cues, WEIGHTS) * likeness.is_no_rival(looks))
 
-    def _fit(self, views: tuple[View, ...], preset: str) -> Likeness:
+    def _likeness_of(self, name: str, preset: str) -> Likeness | None:
+        """None until a view that shows it has been studied."""
+        views = (one for one in self._store.views() if one.name == name)
+        return self._likeness(tuple(one for one in views if (one, preset) in self._studied), preset)
+
+    def _fit(self, views: tuple[View, ...], preset: str) -> Likeness | None:
         def studied(negative: bool) -> Study | None:
             studies = [self._studied[view, preset] for view in views if view.negative == negative]
             return Study.of_all(studies) if studies else None
 
         shown = studied(negative=False)
-        assert shown
-        return Likeness(shown, denied=studied(negative=True))
+        return Likeness(shown, denied=studied(negative=True)) if shown else None
 
     def _study(self, view: View, preset: str) -> Passes[Study]:
         parts = []
@@ -108,7 +109,11 @@ class Recogniser:
             examples = looks.take(best[ious[best] >= 0.8 * ious.max()])
             centred = np.concatenate([(box[:2] + box[2:]) / 2, box[2:] - box[:2]])
             changes = corrections(features.boxes[~is_other], centred)
-            parts.append(Study(examples, looks.take(~is_other), looks.take(is_other), changes))
+            people = Inspector(rgb, features, self._names).landmarks(_PERSON)
+            shown = box * np.tile(size_of(rgb), 2)
+            is_person = any(one.score > 0.5 and iou(one.box, shown) > 0.5 for one in people)
+            on_it, others = looks.take(~is_other), looks.take(is_other)
+            parts.append(Study(examples, on_it, others, changes, is_person))
         return Study.of_all(parts)
 
 

@@ -33,7 +33,8 @@ class Look(NamedTuple):
 class Sight:
     def __init__(self, dispatcher: Dispatcher, objects: ObjectStore) -> None:
         self._dispatcher, self.names = dispatcher, Names(dispatcher)
-        self.thorough, self.recogniser = ThoroughLook(dispatcher), Recogniser(objects, dispatcher)
+        self.thorough = ThoroughLook(dispatcher)
+        self.recogniser = Recogniser(objects, dispatcher, self.names)
 
     def see(
         self,
