@@ -151,13 +151,14 @@ def _costs(rows: Sequence[Row]) -> str:
 
 
 def _streams(streams: Sequence[Stream]) -> str:
-    header = [f"at {RATE} FPS", "messages", "right", "wrong", "ids", "delay", "cores", "peak"]
+    header = [f"at {RATE} FPS", "messages", "right", "wrong", "ids"]
+    header += ["delay", "in the node", "cores", "peak"]
     lines = (
         [
             f"{one.footage}, {one.player}",
             *(f"{share:.0%}" for share in (one.with_message, one.right, one.wrong)),
             str(one.ids or "-"),
-            "-" if one.delay_ms is None else f"{one.delay_ms:.1f} ms",
+            *("-" if ms is None else f"{ms:.1f} ms" for ms in (one.delay_ms, one.node_delay_ms)),
             f"{one.cores:.2f}",
             "-" if one.peak_mb is None else f"{one.peak_mb:.0f} MB",
         ]

@@ -102,7 +102,8 @@ def run_benchmark(
                 return {WHOLE: probe.round_trip(cameras[first.size].next_frame())}
 
             trips, *timed = interleave([round_trip, *contenders], rounds)
-            node_times = NodeTimes(len(trips), Spread(*probe.latency()), summarise(trips)[WHOLE])
+            latency = Spread(*probe.figures("latency_median_ms", "latency_p99_ms"))
+            node_times = NodeTimes(len(trips), latency, summarise(trips)[WHOLE])
         else:
             timed, node_times = interleave(contenders, rounds), None
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import NamedTuple
 
@@ -34,6 +34,8 @@ class Stream:
     """The median, from sending a frame to receiving its message."""
     cores: float
     peak_mb: float | None = None
+    node_delay_ms: float | None = None
+    """The part of the delay from a frame's arrival at the node until it publishes."""
 
 
 def through_node(setup: Setup, footage: Footage) -> Stream:
@@ -46,7 +48,11 @@ def through_node(setup: Setup, footage: Footage) -> Stream:
         heard = probe.film(map(footage.frame, range(len(footage.boxes))), RATE)
         cores = (cpu_seconds(pid) - before) / (time.monotonic() - started)
         messages = {number: Message(*one) for number, one in heard.items()}
-        return _scored(footage, "the node", messages, cores, megabytes("VmHWM", pid))
+        scored = _scored(footage, "the node", messages, cores)
+        (own,) = probe.figures("follow_median_ms")
+        return replace(
+            scored, peak_mb=megabytes("VmHWM", pid), node_delay_ms=own if heard else None
+        )
 
 
 def newest_frames(name: str, peer: Subject, footage: Footage) -> Stream:
@@ -63,13 +69,7 @@ def newest_frames(name: str, peer: Subject, footage: Footage) -> Stream:
     return _scored(footage, name, messages, cores)
 
 
-def _scored(
-    footage: Footage,
-    player: str,
-    messages: Mapping[int, Message],
-    cores: float,
-    peak_mb: float | None = None,
-) -> Stream:
+def _scored(footage: Footage, player: str, messages: Mapping[int, Message], cores: float) -> Stream:
     right = {
         number: [one.id for one in message.detections if is_right(one.box, footage.boxes[number])]
         for number, message in messages.items()
@@ -86,5 +86,4 @@ def _scored(
         ids=len({id for ids in right.values() for id in ids if id}),
         delay_ms=1000 * median(one.delay for one in messages.values()) if messages else None,
         cores=cores,
-        peak_mb=peak_mb,
     )

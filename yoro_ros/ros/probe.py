@@ -110,15 +110,12 @@ class Probe:
         self._wait(lambda: time.monotonic() > due + _LAST_MESSAGE_SECONDS, _FRAME_SECONDS)
         return {n: self._answered[one] for n, one in enumerate(stamps) if one in self._answered}
 
-    def latency(self) -> tuple[float, float]:
-        """The node's own median and 99th percentile, in ms, from arrival to publishing."""
-        self._await_figures()
-        return float(self._figures["latency_median_ms"]), float(self._figures["latency_p99_ms"])
-
-    def _await_figures(self) -> None:
+    def figures(self, *names: str) -> list[float]:
+        """From the node's own diagnostics."""
         for _ in range(2):  # The first may have been queued before the last frame.
             self._figures = {}
             self._wait(lambda: bool(self._figures), _FRAME_SECONDS)
+        return [float(self._figures[name]) for name in names]
 
     def _on_ready(self, message: Bool) -> None:
         self._ready = message.data
