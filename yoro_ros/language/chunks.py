@@ -38,8 +38,6 @@ class Chunk:
     @property
     def relations(self) -> list[Relation]:
         """Two for "above and to the left of", and one for "sitting on top of"."""
-        if self.lead.has("without"):
-            return [Relation.WITH]
         said = list(dict.fromkeys(word.relation for word in self.lead if word.relation))
         return [one for one in said if one not in TOGETHER][:2] or said[-1:]
 
@@ -132,7 +130,10 @@ def _is_partitive(last: Chunk, chunk: Chunk, is_first: bool) -> bool:
     if len(chunk.lead) > 1 or chunk.lead[0].text not in ("of", "out of", "among", "amongst"):
         return False
     is_counted = bool(last.group.of_kind(Kind.ONE, Kind.NUMBER, Kind.ALL, Kind.ORDINAL))
-    return bool(chunk.group) and (is_counted or is_first and not last.relations)
+    is_singular = all(singular(word.text) == word.text and not word.plural for word in chunk.group)
+    is_side = len(last.group) == 1 and last.group[0].text in _SIDES
+    is_beside = last.lead.of_kind(Kind.PREPOSITION) or is_side and is_singular
+    return bool(chunk.group) and (is_counted or is_first and not is_beside)
 
 
 def _relation_of(last: Chunk, chunk: Chunk) -> Relation | None:

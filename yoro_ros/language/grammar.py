@@ -170,7 +170,10 @@ class Grammar:
         else:
             about = self._named_by(lead) or self._about(lead, relations[-1])
         self._report_verbs(about, lead)
-        if relations == [Relation.APART]:  # "The chair nearest to the door".
+        if _counts_from(about.words, chunk):
+            about.words += [lead[-1]._replace(kind=Kind.PLACE, text="nearest")]
+            relations = [Relation.APART]
+        elif relations == [Relation.APART]:  # "The chair nearest to the door".
             about.words += [one._replace(kind=Kind.PLACE) for one in lead if one.text in ORDERS]
         for relation in relations:
             self._attach(about, relation, chunk, thing)
@@ -201,7 +204,7 @@ class Grammar:
             self._topic = self._last = thing
             self._link = None
         elif is_again and not lead.of_kind(Kind.PREPOSITION):
-            subject.words += [word for word in thing.words if word.kind not in NOUNS]
+            subject.words += [word for word in thing.words if word.kind not in (*NOUNS, Kind.OF)]
             self._topic = self._last = subject
             self._link = None
         else:
@@ -250,6 +253,13 @@ class Grammar:
             link.words += words
         elif words.of_kind(Kind.VERB, Kind.NOT) or set(chunk.relations) - set(TOGETHER):
             self._topic.links.append(Link(words))
+
+
+def _counts_from(words: Words, chunk: Chunk) -> bool:
+    """As in "the second chair from the door"."""
+    is_open = bool(words.of_kind(Kind.ORDINAL)) and not words.of_kind(Kind.PLACE)
+    is_from = [word.text for word in chunk.lead] == ["from"]
+    return is_open and is_from and chunk.group.head in lexicon.WAYS_OUT
 
 
 def _is_on_top(chunk: Chunk) -> bool:

@@ -50,7 +50,8 @@ _PREPOSITIONS = {
     Relation.ON: "on in inside inside-of within into onto upon atop on-top-of from off riding",
     Relation.AT: "at against touching attached-to connected-to covering held-by worn-by across",
     Relation.WITH: """with has have having holding holds wearing wears carrying carries containing
-        contains hold wear contain dressed-in filled-with full-of covered-in covered-with""",
+        contains hold wear contain dressed-in filled-with full-of covered-in covered-with
+        without with-out missing lacking""",
     Relation.APART: "opposite across-from facing away-from far-from outside outside-of",
     None: "to toward towards for than as like through about after",
 }
@@ -63,7 +64,7 @@ _FIRST_BY = {
     Order(Measure.DOWN): "topmost top-most highest higher uppermost top-to-bottom",
     Order(Measure.DOWN, True): "bottommost bottom-most lowest lowermost bottom-to-top",
     Order(Measure.SIZE): "smallest smaller tiniest littlest",
-    Order(Measure.SIZE, True): "biggest bigger largest larger",
+    Order(Measure.SIZE, True): "biggest bigger largest larger longest",
     Order(Measure.HEIGHT): "shortest shorter",
     Order(Measure.HEIGHT, True): "tallest taller",
     Order(Measure.WIDTH): "narrowest narrower thinnest thinner",
@@ -84,6 +85,7 @@ _RANKS = """first second third fourth fifth sixth seventh eighth ninth tenth ele
     thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"""
 _TENS = "thirty forty fifty sixty seventy eighty ninety hundred"
 NUMBERS = {word: n for n, word in enumerate(_UNITS.split(), 1)} | {"both": 2, "dozen": 12}
+NUMBERS |= {"half a dozen": 6, "thousand": 1000}
 NUMBERS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 3)}
 ORDINALS = {word: n for n, word in enumerate(_RANKS.split(), 1)}
 ORDINALS |= {word.replace("ty", "tie") + "th": NUMBERS[word] for word in _TENS.split()}
@@ -146,12 +148,13 @@ _KINDS = {
     Kind.ONE: "one ones",
     Kind.THING: "thing things object objects item items anything something everything whatever",
     Kind.ADJECTIVE: """big large small little tiny huge tall short long thin thick wide narrow flat
-        clean dirty wet dry old new young dark light bright pale clear transparent""",
+        clean dirty wet dry old new young dark light bright pale clear transparent
+        half-full half-empty upside-down""",
     Kind.ATTRIBUTE: " ".join(word.replace(" ", "-") for word in ATTRIBUTES),
     Kind.DETERMINER: """the a an my your our his her its their this these those some any another
         several many few""",
     Kind.ALL: "all every each how-many",
-    Kind.NUMBER: " ".join(NUMBERS.keys() - {"one"}),
+    Kind.NUMBER: " ".join(word.replace(" ", "-") for word in NUMBERS.keys() - {"one"}),
     Kind.ORDINAL: " ".join(ORDINALS),
     Kind.PLACE: " ".join(word.replace(" ", "-") for word in ORDERS)
     + " side hand-side corner edge end",
@@ -160,18 +163,22 @@ _KINDS = {
     Kind.VERB: " ".join(STANCES),
     Kind.IS: "is are was were be can-be being been has-been have-been appears",
     Kind.THAT: "that which who whose where",
-    Kind.IT: "it them they he she him",
+    Kind.IT: "it them they he she him nobody",
     Kind.SPEAKER: "i you we me us can-you can-i can-we you-can i-can",
     Kind.NOT: """not no non never neither nor without except except-for excluding other-than
         rather-than instead-of apart-from aside-from besides ignore ignoring as-opposed-to
-        save-for minus skip with-the-exception-of""",
+        save-for minus skip with-the-exception-of with-out missing lacking nowhere no-longer
+        avoid""",
     Kind.AND: "and or but , &",
     Kind.STOP: ". ; ? !",
     Kind.FILLER: """please thanks thank-you hello hi hey ok okay yes now there here just very most
         directly immediately slightly almost also only other way all-the-way up down out away
         color colored in-color shaped made-of counting starting going coming visible currently
         exactly at-least does do could would will then what either extreme immediate direct else
-        again too same somewhat somewhere roughly partially partly completely""",
+        again too same somewhat somewhere roughly partially partly completely really quite mostly
+        nearly fully freshly carefully gently slowly quickly kindly did may might should if whether
+        pls plz thx sorry actually no-wait let let-us any-idea your-task your-goal your-job
+        more-than""",
 }
 KINDS = {word: kind for kind, words in _KINDS.items() for word in _words(words)}
 
@@ -179,13 +186,38 @@ SLIPS = {
     **{"teh": "the", "hte": "the", "th": "the", "tha": "the", "adn": "and", "nad": "and"},
     **{"fo": "of", "ot": "to", "si": "is", "nxt": "next", "lft": "left", "bleu": "blue"},
     **{"wit": "with", "wth": "with", "infront": "in front", "ontop": "on top", "nto": "not"},
+    **{"forth": "fourth", "rite": "right", "behing": "behind", "lets": "let us", "whos": "who is"},
+    **{"whats": "what is", "thats": "that is", "theres": "there is"},
+    **{"someone": "a person", "somebody": "a person"},
 }
 """Those that are too short or too common to be told from words."""
 
-NO_NOUNS = _words("find get grab fetch show locate detect bring give take identify want need see")
-COMMANDS = NO_NOUNS | _words("count pick look search point go move drive navigate track hand pass")
-PLACING = _words("put place drop throw toss pour insert")
+CORRECTIONS = _words("no no-wait sorry actually")
+
+NO_NOUNS = _words("""
+    find get grab fetch show locate detect bring give take identify want need see grasp retrieve
+    collect
+""")
+FETCHING = NO_NOUNS - {"see"} | _words("pick lift hand pass count look search point track")
+"""Where a query has several verbs, the first of these asks for its subject."""
+COMMANDS = NO_NOUNS | FETCHING | _words("go move drive navigate walk reach approach check try")
+PHRASAL_VERBS = _words("""
+    turn-on turn-off turn-to turn-toward turn-towards switch-off head-to head-toward head-towards
+    hold-on go-over go-back bring-back take-back get-back give-back come-to return-to
+""")
+GIVING = _words("give hand pass bring show get fetch")
+MOVING = _words("move push slide drag transfer")
+PLACING = _words("put place drop throw toss pour insert set stack lay hang")
 """What follows these in "put the cup in the sink" is not so yet."""
+UNITS = _words("mm cm inch meter metre liter litre ml kg gram oz ounce gallon pound volt amp pin")
+DESCRIBING = _words("""
+    heavy cute nice pretty ugly fancy ripe fresh rotten cold hot warm soft hard fluffy furry fuzzy
+    broken cheap expensive favorite favourite giant massive skinny fat smooth rough sharp spare
+    single
+""")
+"""Adjectives where they come before another. The "hot" of "hot dog" is a part of its name."""
+WAYS_OUT = _words("door doorway window wall entrance exit")
+"""Things are counted from these, while a book "from the shelf" is on it."""
 PEOPLE = _words("person man woman guy lady girl boy kid child baby player dude male female")
 PICTURES = _words("picture photo frame screen")
 VIEW = PICTURES | _words("image pic scene view room shot")

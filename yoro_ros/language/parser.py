@@ -11,7 +11,14 @@ from yoro_ros.language.commands import without_commands
 from yoro_ros.language.grammar import Grammar, Link, Thing
 from yoro_ros.language.lexicon import ATTRIBUTES, Kind, rivals_of, singular
 from yoro_ros.language.reading import Claim, Measure, Order, Phrase, Reading, Relation
-from yoro_ros.language.selection import count_of, is_side, orders_of, wants_several
+from yoro_ros.language.selection import (
+    count_of,
+    counted_outwards,
+    excluded_by,
+    is_side,
+    orders_of,
+    wants_several,
+)
 from yoro_ros.language.tokens import IN_A_GROUP, NOUNS, Token, Vocabulary, tokenize
 from yoro_ros.scene.object_store import folded
 
@@ -28,7 +35,7 @@ _UNSPOKEN = ("the", "a", "an", ",", "located", "placed", "situated", "positioned
 @lru_cache(maxsize=1024)
 def parse(query: str, vocabulary: Vocabulary = _NO_NAMES) -> Reading:
     text = folded(query)
-    tokens, next_step = without_commands(tokenize(text, vocabulary))
+    tokens, asides = without_commands(tokenize(text, vocabulary))
     if vocabulary.is_word and not any(word.kind in NOUNS for word in tokens):
         return parse(query, vocabulary._replace(is_word=None))  # Its one rare word is its noun.
     if problem := _why_unreadable(tokens):
@@ -36,7 +43,7 @@ def parse(query: str, vocabulary: Vocabulary = _NO_NAMES) -> Reading:
     subject = Grammar(chunks_of(tokens)).subject
     if len(subject.others) >= MAX_LISTED:
         return Reading(problem=f"it lists over {MAX_LISTED} things; split it into several queries")
-    subject.links += [Link(Words(next_step))] if next_step else []
+    subject.links += [Link(Words(one)) for one in asides]
     return _Reader(text, vocabulary.remembered, subject).query(Words(tokens))
 
 
@@ -107,13 +114,17 @@ class _Reader:
         orders, claims = orders_of(words), self._attributes(words, name)
         label = [word.text for word in words.of_kind(Kind.ATTRIBUTE) if not _is_worn(word, words)]
         selecting = words.of_kind(Kind.NUMBER, Kind.ORDINAL, Kind.PLACE)
+        claims += [Claim(self._typed([one])) for one in words.of_kind(Kind.ORDINAL)[1:]]
         for link in thing.links:
             claim = self._claim(link)
             other = claim.landmarks[0] if claim.landmarks else Reading()
             if claim.relation is Relation.SAME and other.any_of[0].name == name.name:
-                if other.orders and not other.claims:
-                    orders, selecting = _without(orders, other.orders), selecting + link.tokens
+                said = link.things[0].words
+                if (excluded := excluded_by(said)) and not other.claims:
+                    orders, selecting = _without(orders, excluded), selecting + link.tokens
                     continue
+                if said.of_kind(Kind.ADJECTIVE) and not other.claims:  # "Not the dirty one".
+                    claim = Claim(claim.words)
                 if len(other.claims) == 1 and not other.orders:  # "Not the red one" is "not red".
                     denied = other.claims[0]
                     claim = replace(denied, words=claim.words, negated=not denied.negated)
@@ -122,6 +133,8 @@ class _Reader:
                 names += [] if name.is_remembered else [name._replace(text=whole)]
             elif claim.relation is Relation.APART and orders:
                 orders = tuple(map(_from_landmark, orders))
+            elif link is thing.links[0] and (outwards := counted_outwards(words, link)):
+                orders = (outwards,)
             claims.append(claim)
         return Reading(
             tuple(names),

@@ -13,6 +13,16 @@ _GRAMMAR = frozenset(
 )
 _CONTRACTED = re.compile(r"(?:is|are|does|has)nt?|dont?")
 _CORRECTABLE = re.compile(r"[a-z]{4,20}")
+_BEFORE_THE = {"expect": "except", "accept": "except", "form": "from", "no": "on"}
+
+
+def spelled_between(before: str, word: str, after: str) -> str:
+    """For a slip that is a word too, as in "all cups expect the red one"."""
+    if after == "the" and before not in KINDS:
+        return _BEFORE_THE.get(word, word)
+    if word == "if" and after == "the" and KINDS[before] is Kind.PLACE:
+        return "of"
+    return "number" if word == "no" and after.isdigit() else word
 
 
 @lru_cache(maxsize=4096)
@@ -34,4 +44,5 @@ def spelled(word: str, is_word: Callable[[str], bool] | None) -> str:
     edited = [a + letter + b[n:] for a, b in cuts for letter in letters for n in (0, 1)]
     grammar = [one for one in (*swapped, *doubled, *edited) if one in _GRAMMAR and len(one) > 3]
     parted = [f"{a} {b}" for a, b in cuts if min(len(a), len(b)) > 1 and {a, b} <= _GRAMMAR]
+    parted = [] if word.endswith("ed") else parted  # "Overfilled".
     return next(iter(grammar + parted), "") or next(filter(is_word, swapped + doubled), word)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from yoro_ros.language import lexicon
 from yoro_ros.language.lexicon import KINDS, RELATIONS, Kind, singular
 from yoro_ros.language.reading import Relation
-from yoro_ros.language.spelling import spelled
+from yoro_ros.language.spelling import spelled, spelled_between
 from yoro_ros.scene.object_store import words_in
 
 NOUNS = (Kind.NOUN, Kind.NAME, Kind.ONE, Kind.THING)
@@ -15,7 +15,7 @@ QUALITIES = (Kind.ADJECTIVE, Kind.ATTRIBUTE)
 IN_A_GROUP = (*NOUNS, *QUALITIES, Kind.NUMBER, Kind.ORDINAL, Kind.PLACE)
 
 _LONGEST_ENTRY = 4
-_MARKS = re.compile(r"[,;&?!/]|\.(?!\d)|(?<=\s)-(?=\s)|[:()–—\n]")
+_MARKS = re.compile(r"[,;&?!/]|(?<!\bno)\.(?!\d)|(?<=\s)-(?=\s)|[:()–—\n]")
 _PAIR = re.compile(r"(?<![\w-])\w+-\w+(?![\w-])")
 _PAIRS = {(Kind.PREPOSITION, Kind.NOUN): Kind.NOUN} | {
     (first, second): Kind.ADJECTIVE
@@ -57,11 +57,11 @@ def tokenize(text: str, vocabulary: Vocabulary) -> list[Token]:
         before = next(
             one for one in tokens[::-1] if one.kind is not Kind.FILLER or one.text == "made of"
         )
-        if token.text in _CLITICS and before.text and text[token.start - 1] in "'’`":
+        if token.text in _CLITICS and tokens[1:] and text[token.start - 1] in "'’`":
             kind = _clitic(before, token, after)
         else:
             kind = token.kind if token.kind is Kind.NAME else _kind_between(before, token, after)
-        relation = RELATIONS.get(token.text) if kind is Kind.PREPOSITION else None
+        relation = RELATIONS.get(token.text) if kind in (Kind.PREPOSITION, Kind.NOT) else None
         tokens.append(token._replace(kind=kind, relation=relation))
     return [_as_adjective(tokens, at) or tokens[at] for at in range(1, len(tokens))]
 
@@ -81,11 +81,14 @@ def _hyphenated(text: str, entries: Iterator[Token]) -> list[Token]:
 def _as_adjective(tokens: list[Token], at: int) -> Token | None:
     """The unknown word of "the giant blue and red legos", but not of "the guy red shirt"."""
     word, rest = tokens[at], [*tokens[at + 1 : at + 6], EDGE]
-    if tokens[at - 1].kind is not Kind.DETERMINER or rest[0].text not in lexicon.COLOURS:
+    is_quality = rest[0].kind in QUALITIES and rest[0].text not in lexicon.NOUNS_TOO - {"orange"}
+    if word.kind is not Kind.NOUN or not is_quality:
         return None
-    noun = next(one for one in rest if one.kind is not Kind.ATTRIBUTE and one.text != "and")
+    if word.text in lexicon.DESCRIBING or re.fullmatch(r"\w{3,}ed", word.text):
+        return word._replace(kind=Kind.ADJECTIVE)
+    noun = next(one for one in rest if one.kind not in QUALITIES and one.text != "and")
     is_worn = word.text in lexicon.PEOPLE or singular(noun.text) in lexicon.WORN
-    is_between = word.kind is noun.kind is Kind.NOUN and rest[0].kind is Kind.ATTRIBUTE
+    is_between = tokens[at - 1].kind is Kind.DETERMINER and noun.kind is Kind.NOUN
     return word._replace(kind=Kind.ADJECTIVE) if is_between and not is_worn else None
 
 
@@ -98,6 +101,7 @@ def _entries(text: str, vocabulary: Vocabulary) -> Iterator[Token]:
         for word in spelled(_MEANT_BY.get(match[0], match[0]), vocabulary.is_word).split()
     ]
     words, typed = [word for word, _ in pieces], [match[0] for _, match in pieces]
+    words[1:-1] = map(spelled_between, words, words[1:], words[2:])
     names = vocabulary.remembered | vocabulary.taught
     at, longest = 0, max((name.count(" ") + 1 for name in names), default=0)
     while at < len(words):
@@ -138,7 +142,10 @@ def _kind_between(before: Token, token: Token, after: Token) -> Kind:
     if re.fullmatch(r"[1-9]\d{0,3}", word, re.A) or kind is Kind.NUMBER:
         if after.text == "from" and before.kind is Kind.NOUN:
             return Kind.ORDINAL  # "Cup number 2 from the left".
-        return Kind.NOUN if before.kind is Kind.NOUN else Kind.NUMBER  # "Bin 3".
+        if after.text in lexicon.UNITS:
+            return Kind.ADJECTIVE  # "The 2 liter bottles".
+        is_commanded = before.text in lexicon.COMMANDS and not is_last
+        return Kind.NOUN if before.kind is Kind.NOUN and not is_commanded else Kind.NUMBER
     if (
         word == "all"
         and after.kind is Kind.ATTRIBUTE
@@ -146,8 +153,23 @@ def _kind_between(before: Token, token: Token, after: Token) -> Kind:
     ):
         return Kind.FILLER  # "Dressed in all black".
     begins_clause = before.text and before.kind in (Kind.NOT, Kind.AND, Kind.STOP)
-    if word in lexicon.COMMANDS and begins_clause and after.kind is Kind.DETERMINER:
+    has_object = after.kind is Kind.DETERMINER or after.text == "up"
+    if word in lexicon.COMMANDS and begins_clause and has_object:
         return Kind.FILLER  # "Don't take the left cup, take the right one".
+    if word in ("want", "need", "meant") and before.kind is Kind.SPEAKER and has_object:
+        return Kind.FILLER
+    if word == "no" and (after.text == "," or before == EDGE and after.kind is Kind.DETERMINER):
+        return Kind.FILLER
+    if word in ("first", "go") and follows_noun and after.kind is Kind.STOP:
+        return Kind.FILLER  # "Take the cup first", "where did the cup go?"
+    if word == "left" and before.text in ("i", "you", "we") and after.text != "of":
+        return Kind.FILLER
+    if word == "off" and before.kind is Kind.IS and after.kind is Kind.DETERMINER:
+        return Kind.NOT
+    if word in ("missing", "lacking") and after.kind not in (Kind.DETERMINER, *NOUNS):
+        return Kind.VERB
+    if word == "missing" and before.kind not in (*NOUNS, Kind.IS):
+        return Kind.FILLER  # "My missing keys".
     if word == "hand" and before.kind is Kind.PLACE and after.kind in (*NOUNS, Kind.PLACE):
         return Kind.FILLER  # "The right-hand pillow".
     if word == "one" and before.kind is Kind.NUMBER:
@@ -174,7 +196,7 @@ def _kind_between(before: Token, token: Token, after: Token) -> Kind:
 def _is_adverb(before: Token, after: Token) -> bool:
     """Of "right": it is one in "the cup right behind the plate", and not in "guy right in red"."""
     if not (relation := RELATIONS.get(after.text)):
-        return False
+        return before.kind in NOUNS and after.text in ("now", "away", "here", "there")
     is_vague = relation is Relation.WITH or after.text in ("on", "in", "at", "from")
     return before.kind in (Kind.IS, Kind.VERB) or before.kind in (*NOUNS, Kind.AND) and not is_vague
 

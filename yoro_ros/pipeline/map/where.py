@@ -198,7 +198,10 @@ def _in_order(rows: np.ndarray, reading: Reading, known: Known) -> np.ndarray:
     ranks = [np.argsort(np.argsort(_values(one, rows, reading, known))) for one in reading.orders]
     ranked, order = rows[np.argsort(np.sum(ranks, axis=0), kind="stable")], reading.orders[0]
     if order.negated:
-        return np.delete(ranked, order.rank - 1) if len(ranked) >= order.rank else ranked
+        excluded = np.any(
+            [rank == one.rank - 1 for rank, one in zip(ranks, reading.orders, strict=True)], 0
+        )
+        return rows[~excluded]
     if order.loose:
         return ranked if reading.every else ranked[:1]
     count = reading.count if reading.every else 1

@@ -1,0 +1,86 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from yoro_ros.language.lexicon import COMMANDS, KINDS, PHRASAL_VERBS, PLACING
+from yoro_ros.language.parser import parse
+
+from .test_parser import outline
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "pick up {}",
+        "grasp {}",
+        "Carefully pick up the {}.",
+        "I want you to pick up the {}",
+        "Try to find the {}",
+        "Let's find the {}",
+        "Your task is to find the {}",
+        "Step 2: pick up the {}",
+        "Target: {}",
+        "Hey Spot, find the {}",
+        "I'm thirsty, bring me the {}",
+        "Walk to the {}",
+        "Go back to the {}",
+        "Turn on the {}",
+        "Bring back the {}",
+        "Hand me the {} right now",
+        "Pick the {} up first",
+        "May I have the {}?",
+        "Where did I leave my {}?",
+        "Where have I left my {}?",
+        "Where did my {} go?",
+        "Isn't there a {}?",
+        "Is there any {} left?",
+        "Check if there is a {}",
+    ],
+)
+@pytest.mark.parametrize("thing", ["red cup", "blue cardboard box"])
+def test_a_command_or_a_question_reads_as_its_thing_alone(wording, thing):
+    reading, alone = parse(wording.format(thing)), parse(thing)
+    assert (outline(reading), reading.orders, reading.every) == (outline(alone), (), False)
+
+
+@pytest.mark.parametrize(
+    ("query", "meant"),
+    [
+        ("Go to the table and pick up the red cup", "cup red ?go to the table"),
+        ("Open the drawer and take out the spoon", "spoon ?open the drawer"),
+        ("Do not touch the knife. Pick up the fork.", "fork ?do not touch the knife"),
+        ("Avoid the vase and grab the cup", "cup not SAME(vase)"),
+        ("I don't want the red cup, I want the blue one", "cup blue not red"),
+        ("Give the man the bottle", "bottle ?the man"),
+        ("Pick up the cup with your left hand", "cup ?with your left hand"),
+        ("Search the table for a screwdriver", "screwdriver ON(table)"),
+        ("On the shelf, find the jar", "jar ON(shelf)"),
+        ("The cup is on the desk. Bring me the cup.", "cup ON(desk)"),
+        ("I left my phone on the couch", "phone ON(couch)"),
+        ("What's on the table?", "item ON(table)"),
+        ("What is the man holding?", "item AT(man)"),
+        ("Move the red block to the left", "block red ?to the left"),
+        ("Put the apple next to the bowl", "apple ?next to the bowl"),
+        ("Move the cup on the desk onto the tray", "cup ON(desk) ?onto the tray"),
+    ],
+)
+def test_the_subject_is_what_is_asked_for_and_other_steps_are_reported(query, meant):
+    reading = parse(query)
+    assert (outline(reading), reading.orders, reading.listed) == (meant, (), ())
+
+
+@pytest.mark.parametrize(
+    "name", ["hand sanitizer", "lift button", "search light", "switch", "track ball", "drive"]
+)
+def test_a_verb_may_be_a_part_of_a_name(name):
+    assert [outline(one) for one in parse(f"mug, {name}").listed] == ["mug", name]
+
+
+VERBS = sorted({*COMMANDS, *PLACING, *PHRASAL_VERBS, "use", "the", "cup", "man", "your", ",", "no"})
+
+
+@settings(derandomize=True, max_examples=400, deadline=None)
+@given(st.lists(st.sampled_from(VERBS) | st.sampled_from(sorted(KINDS)), min_size=1, max_size=9))
+def test_any_run_of_commands_has_phrases_or_a_problem(words):
+    reading = parse(" ".join(words))
+    assert bool(reading.problem) != bool(reading.phrases)
