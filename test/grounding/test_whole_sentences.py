@@ -1,5 +1,6 @@
 """Default settings on real photographs: each part of a sentence counts, at any size or turn."""
 
+import time
 from contextlib import closing
 
 import cv2
@@ -68,6 +69,12 @@ def test_a_plain_large_thing_takes_one_cheap_pass(grounder):
     steps = []
     assert grounder.ground(data.coffee(), ["the cup"], lap=steps.append)[0].found
     assert steps.count("stem") == 1
+
+
+@pytest.mark.parametrize(("cheap", "has_time"), [(10, True), (500, False)])
+def test_one_slow_full_pass_does_not_rule_out_the_next(grounder, monkeypatch, cheap, has_time):
+    monkeypatch.setattr(grounder.dispatcher, "seconds", {"balanced": cheap, "full": 2000})
+    assert grounder.sight.has_time(time.monotonic() + 1000) == has_time
 
 
 @pytest.mark.parametrize(("size", "scale"), [((2560, 1440), 0.4), ((3600, 400), 1)])

@@ -124,22 +124,25 @@ def test_the_model_goes_on_while_a_question_waits_for_depth(rig):
     assert (reply.answers[0].box, reply.refusal(reply.answers[0])) == (BLUE, Reason.NO_DEPTH)
 
 
-def test_it_is_the_grounders_own_reading_that_says_whether_a_query_needs_depth(rig):
+@pytest.mark.parametrize("beside", [(), ("blue",)])
+def test_it_is_the_grounders_own_reading_that_says_whether_a_query_needs_depth(rig, beside):
     class WithDepth(Geometry):
         has_depth = True
 
     # As a remembered name can, this reading differs from the bare parser's.
-    rig.model.read = lambda query: parse("the nearest square")
+    rig.model.read = lambda query: parse("the nearest square" if query == "red" else query)
     rig.model.gate.clear()
     rig.ask("white")
     rig.show()
     wait_for(lambda: rig.model.runs)
+    others = [rig.ask(query) for query in beside]
     future, late = rig.ask("red"), LateDepth()
     late.given_up.set()
     measured = rig.show(geometry=WithDepth())
     rig.show(geometry=late)
     rig.model.gate.set()
     assert future.result(PATIENCE).frame is measured
+    assert all(one.result(PATIENCE).frame.geometry is late for one in others)
 
 
 def test_an_object_has_one_id_whether_followed_or_not_and_in_a_questions_answer(rig):

@@ -68,3 +68,10 @@ def test_with_one_preset_nothing_is_small_and_a_miss_is_looked_at_again():
         frame = Frame(scene(), number / 30, 1 + number * 10**7)
         tracks.update(frame, [Answer("red", (40, 60, 100, 140), score, score > 0.5)], 0.5)
     assert not tracks.small() and tracks.is_unsettled
+
+
+def test_a_full_pass_gives_way_to_a_question_but_not_to_a_whole_search():
+    boxes = [(20 + n, 100, 36 + n, 116) for n in range(200)]
+    looks, shown = play(boxes, cheap_sees=False, shared_from=0)
+    assert [number // 30 for number, kind in looks if kind == "full"] == [5]
+    assert not any(shown[:150]) and all(shown[175:])

@@ -1,5 +1,7 @@
 """Which object has which id, on drawn bottles whose scores are given."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -138,3 +140,15 @@ def test_another_querys_answer_gets_the_id_of_the_track_on_the_same_object():
     asked = [answer({203: 0.9}, "the right one"), answer({400: 0.9}, "a vase")]
     right, vase = tracks.identify(frame_of([0, 200], 0), asked)
     assert (right.instances[0].id, vase.instances[0].id) == (ids[200], "")
+
+
+@pytest.mark.parametrize("slipped", [0.7, 0.25])
+def test_a_stated_count_is_not_exceeded_when_the_best_two_change(slipped):
+    tracks = Tracks()
+    for number, scores in enumerate(
+        [{0: 0.9, 200: 0.8, 400: 0.7}, {0: slipped, 200: 0.8, 400: 0.8}]
+    ):
+        every = answer(scores, every=True)
+        two = replace(every, instances=every.instances[:2], count=2)
+        (held,) = tracks.update(frame_of(scores, number), [two], THRESHOLD)
+        assert len(held.limited(0).instances) == 2

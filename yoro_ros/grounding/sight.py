@@ -1,5 +1,6 @@
 """From pixels and phrases to scored detections, by one look of any kind."""
 
+import math
 import time
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
@@ -23,6 +24,8 @@ from yoro_ros.scene.object_store import ObjectStore
 
 Seen = dict[Phrase, list[Detection]]
 """The objects that each phrase may mean, best first."""
+
+_FULL_IN_CHEAP_PASSES = 6
 
 
 class Look(NamedTuple):
@@ -121,7 +124,10 @@ class Sight:
 
     def has_time(self, deadline: float) -> bool:
         """For a full pass, and for a turn of whoever shares the model."""
-        return time.monotonic() + 1.5 * self._dispatcher.seconds.get(FULL, 0) < deadline
+        last = self._dispatcher.seconds
+        # One full pass in a busy moment must not rule out all later ones: the cheap pass is recent.
+        expected = min(last.get(FULL, 0), _FULL_IN_CHEAP_PASSES * last.get("balanced", math.inf))
+        return time.monotonic() + 1.5 * expected < deadline
 
     def _see_crop(
         self, rgb: Pixels, crop: Crop, phrases: Iterable[Phrase], preset: str

@@ -44,6 +44,7 @@ def answer(query: str, reading: Reading, seen: Sightings) -> Answer:
         every=reading.every,
         ambiguous=surplus,
         unconfirmed=tuple(dict.fromkeys(words for _, some in parts for words in some)),
+        count=most if most > 1 else 0,
     )
 
 

@@ -4,6 +4,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from yoro_ros.errors import FatalDeviceError, InputError
@@ -122,15 +123,13 @@ class Pipeline:
             elif error := engines.exception():
                 request.give_up(*self._failure(error))
             else:
+                batch = _batch(request, frame, waiting, grounder)
                 with self._worker.working():
-                    yield from self._answer(_batch(request, frame, waiting), frame, grounder)
+                    yield from self._answer(batch, frame, grounder)
                 yield None
 
     def _frame_for(self, request: Request, grounder: "Grounder") -> Frame | None:
-        def wants_depth() -> bool:
-            readings = map(grounder.read, request.texts)
-            return request.options.in_3d or any(one.needs_depth for one in readings)
-
+        wants_depth = partial(_wants_depth, request, grounder)
         return request.frame or self._frames.newest(request.accepts, wants_depth)
 
     def _answer(self, batch: list[Request], frame: Frame, grounder: "Grounder") -> Lane:
@@ -197,10 +196,21 @@ def _wants_masks(options: Options, frame: Frame) -> bool:
     return options.outlines or options.oriented and frame.geometry.expects_depth
 
 
-def _batch(first: Request, frame: Frame, waiting: list[Request]) -> list[Request]:
+def _wants_depth(request: Request, grounder: "Grounder") -> bool:
+    readings = map(grounder.read, request.texts)
+    return request.options.in_3d or any(one.needs_depth for one in readings)
+
+
+def _batch(
+    first: Request, frame: Frame, waiting: list[Request], grounder: "Grounder"
+) -> list[Request]:
     """The oldest requests that can share the passes of the first."""
     batch, texts = [], set()
+    lacks_depth = frame.geometry.expects_depth and not frame.geometry.has_depth
+    may_come = lacks_depth and not _wants_depth(first, grounder)  # Or it has been waited for.
     for request in waiting:
+        if may_come and _wants_depth(request, grounder):
+            continue
         if request.options == first.options and request.accepts(frame):
             texts.update(request.texts)
             if len(texts) > MAX_QUERIES:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from yoro_ros.scene.answer import Box, Detection
 _REST, _LEAST_REST, _LONGEST_REST = 14, 1.0, 6.0  # In the last look's durations, and in seconds.
 # After a full pass, so many of its durations go to cheaper ones before the next.
 _GAP_WHILE_SEARCHING, _GAP_WHILE_HOLDING, _GAP_WHILE_CHASING = 0.3, 1.5, 3.0
+_LONGEST_DEFERRAL = 5.0  # Seconds for which a full pass gives way to questions.
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Schedule:
     def __init__(self) -> None:
         self._whole, self._full = _Past(), _Past()
         self._last: Look | None = None
-        self._was_due = -math.inf
+        self._was_due = self._unshared_at = -math.inf
 
     def next(
         self,
@@ -58,15 +59,17 @@ class Schedule:
     ) -> Look | None:
         """`presets` are the passes to choose from, cheapest first.
 
-        While the model `is_shared` with a question, no full pass holds that up.
+        While the model `is_shared` with a question, a full pass waits, but not for all of a search.
         """
         is_new = not self._last or frame is not self._last.frame
         period = 1 / request.max_rate if request.max_rate and is_new else 0.0
         if period and frame.arrived < self._was_due + period:
             return None
-        look = self._choose(frame, is_new, request, tracks, presets)
-        if look and look.detail is Detail.FULL and is_shared:
-            look = Look(frame, presets[0], Detail.CHEAP) if is_new else None
+        if not (is_shared and self._last):
+            self._unshared_at = frame.arrived
+        deferred = frame.arrived - max(self._unshared_at, self._full.arrived)
+        gives_way = is_shared and deferred < _LONGEST_DEFERRAL
+        look = self._choose(frame, is_new, request, tracks, presets, gives_way)
         if look and period:  # From when the last was due, so that waiting for frames costs no rate.
             self._was_due = max(self._was_due + period, frame.arrived - period / 2)
         if look and not look.target:
@@ -78,12 +81,17 @@ class Schedule:
     def note(self, look: Look, seconds: float) -> None:
         """How long a look took."""
         if not look.target:
-            is_full = self._full is self._whole
-            self._whole = _Past(self._whole.arrived, self._whole.thumbnail, seconds)
-            self._full = self._whole if is_full else self._full
+            self._whole = replace(self._whole, seconds=seconds)
+            self._full = self._whole if look.detail is Detail.FULL else self._full
 
     def _choose(
-        self, frame: Frame, is_new: bool, request: Standing, tracks: Tracks, presets: Sequence[str]
+        self,
+        frame: Frame,
+        is_new: bool,
+        request: Standing,
+        tracks: Tracks,
+        presets: Sequence[str],
+        gives_way: bool,
     ) -> Look | None:
         cheap = Look(frame, presets[0], Detail.CHEAP if len(presets) > 1 else Detail.ONLY)
         full = Look(frame, presets[-1], Detail.FULL)
@@ -97,7 +105,9 @@ class Schedule:
         answers = tracks.answers(query for query in request.queries if query not in chased)
         is_searching = any(not one.found and not one.problem for one in answers)
         in_doubt = any(one.every or one.found and one.score < SURE for one in answers)
-        wants_full = len(presets) > 1 and (is_searching or in_doubt or bool(small))
+        wants_full = (
+            len(presets) > 1 and not gives_way and (is_searching or in_doubt or bool(small))
+        )
         thumbnail = frame.picture.thumbnail
 
         if not differs(thumbnail, self._whole.thumbnail):

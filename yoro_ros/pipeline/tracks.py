@@ -203,6 +203,8 @@ class Tracks:
         answers = []
         for query in queries:
             shown = [one for one in self._shown(query) if carried or one.detected_at == self._now]
+            if self._looks[query][1].every:
+                shown = [one for one in shown if one.is_instance]
             chosen = self._chosen.get(query)
             best = chosen if chosen in shown else max(shown, key=lambda t: t.belief, default=None)
             # Oldest first, so that a limit on their number leaves out the same ones each time.

@@ -88,6 +88,8 @@ class Answer:
     """
     problem: str = field(default="", repr=False)
     """Why the query could not be read, if it could not."""
+    count: int = field(default=0, repr=False)
+    """The 2 of "the two cups". It is 0 for "all the cups"."""
 
     def __post_init__(self) -> None:
         instances = self.instances or (Detection(self.box, self.score),)
@@ -112,7 +114,8 @@ class Answer:
 
     def limited(self, most: int) -> "Answer":
         """With at most so many instances. 0 is as many as the query means."""
-        return replace(self, instances=self.instances[: most or (None if self.every else 1)])
+        meant = self.instances[: self.count or None]
+        return replace(self, instances=meant[: most or (None if self.every else 1)])
 
     def mapped(self, move: Callable[[Box], Box]) -> "Answer":
         """With every box moved, as from a crop's pixels to the image's."""
