@@ -75,8 +75,8 @@ def nearness(relation: Relation, ours: Bodies, theirs: Bodies) -> np.ndarray:
     return np.asarray((holds & ~is_same) / (1 + gap / reach))
 
 
-def is_between(ours: Bodies, first: Bodies, second: Bodies) -> np.ndarray:
-    """[ours]: it lies along the way from the nearest of the first to the nearest other second."""
+def betweenness(ours: Bodies, first: Bodies, second: Bodies) -> np.ndarray:
+    """[ours]: above 0 on the way from the nearest first to a second, and more if it is short."""
     start = np.linalg.norm(ours.centre - first.centre, axis=-1)
     start = np.where(ours.rows == first.rows, np.inf, start)
     nearest = start.argmin(1)
@@ -86,7 +86,7 @@ def is_between(ours: Bodies, first: Bodies, second: Bodies) -> np.ndarray:
     along = (onward * way).sum(-1) / length**2
     aside = np.linalg.norm((onward - along[..., None] * way)[..., :2], axis=-1)
     holds = (along > 0.1) & (along < 0.9) & (aside < length / 3)
-    return np.asarray(holds.any(1) & np.isfinite(start.min(1)))
+    return np.asarray((holds / (1 + length / _BESIDE)).max(1) * np.isfinite(start.min(1)))
 
 
 def is_on_floor(ours: Bodies, everything: np.ndarray) -> np.ndarray:

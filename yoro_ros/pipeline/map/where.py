@@ -175,7 +175,7 @@ def _nearness(claim: Claim, rows: np.ndarray, known: Known) -> np.ndarray:
         return np.zeros(len(rows))
     theirs = [Bodies(known.objects, one.rows, axis=1) for one in landmarks]
     if claim.relation is Relation.BETWEEN:
-        return relations.is_between(ours, *theirs).astype(float)
+        return relations.betweenness(ours, *theirs)
     sure = (landmarks[0].scores[landmarks[0].rows] / (known.threshold or 1)).clip(max=1)
     return np.asarray((relations.nearness(claim.relation, ours, theirs[0]) ** 2 * sure).max(1))
 
