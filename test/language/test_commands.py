@@ -35,6 +35,15 @@ from .test_parser import outline
         "Isn't there a {}?",
         "Is there any {} left?",
         "Check if there is a {}",
+        "Where did you last see the {}?",
+        "Where was the {} last seen?",
+        "Have you come across a {} anywhere?",
+        "Haven't you seen my {} today?",
+        "Whereabouts is the {}?",
+        "What is the location of the {}?",
+        "Which room is the {} in?",
+        "Search your memory for a {}",
+        "Is the {} still there?",
     ],
 )
 @pytest.mark.parametrize("thing", ["red cup", "blue cardboard box"])

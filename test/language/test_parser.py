@@ -78,6 +78,13 @@ def test_some_nouns_only_look_plural(noun):
         ("the second cup from the door", Order(Measure.GAP, rank=2)),
         ("Which of the cups is the biggest?", Order(Measure.SIZE, True)),
         ("among the cups, pick the tallest", Order(Measure.HEIGHT, True)),
+        ("the second from the right of the three cups", Order(Measure.ACROSS, True, 2)),
+        ("the last in the row of cups", Order(Measure.ACROSS, True)),
+        ("the cup at the right end of the row", Order(Measure.ACROSS, True)),
+        ("the cup in the fourth position", Order(Measure.ACROSS, rank=4)),
+        ("skip the first cup and take the second", Order(Measure.ACROSS, rank=2)),
+        ("take the right cup, leave the left one", Order(Measure.ACROSS, True)),
+        ("not the left cup", Order(Measure.ACROSS, negated=True)),
         ("No, the left cup", Order(Measure.ACROSS)),
         ("the left cup, no wait, the right one", Order(Measure.ACROSS, True)),
         ("put away the cup on the left", Order(Measure.ACROSS)),
@@ -119,6 +126,7 @@ def test_places_ordinals_and_superlatives_are_orders(query, order):
         ("find 3 cups", 3),
         ("pick up two cups", 2),
         ("two dozen cups", 24),
+        ("a row of five cups", 5),
         ("half a dozen cups", 6),
     ],
 )
@@ -142,6 +150,13 @@ def test_a_count(query, count):
         ("the worker missing a helmet", "worker not HEAD(helmet)"),
         ("the cup that is not dirty", "cup ?not dirty"),
         ("all cups expect the red one", "cup not red"),
+        ("any cup but red", "cup not red"),
+        ("the worker with a vest but no helmet", "worker WITH(vest) not HEAD(helmet)"),
+        ("the red and blue blocks", "block red|blue"),
+        ("the red-handled screwdriver", "red handled screwdriver"),
+        ("the wood glue", "wood glue"),
+        ("the car facing right", "car ?facing right"),
+        ("the box 2 meters behind the chair", "box BEHIND(chair)"),
         ("could you bring me the can to the left of the picture", "can LEFT(picture)"),
         ("the mug above and to the right of the sink", "mug ABOVE(sink) RIGHT(sink)"),
         ("the cup right behind the plate", "cup BEHIND(plate)"),
@@ -307,6 +322,7 @@ def test_names_keep_their_words(query, name):
     [
         *((query, "English") for query in ("长颈鹿", "жираф", "the left 杯子")),
         *((query, "names no object") for query in ("???", "please", "the", "🦒", "Thank you!")),
+        ("not the left one", "names no object"),
         ("cup, " * 150, "over 100"),
     ],
 )
@@ -317,6 +333,19 @@ def test_what_cannot_be_read_says_why(query, cause):
 @pytest.mark.parametrize("query", ["the café table", "23", "left", "the 5 \u00b5F capacitor"])
 def test_accents_and_numbers_can_be_read(query):
     assert not parse(query).problem
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "not the left or right cup",
+        "neither the left nor the right cup",
+        "all the cups except the first and last",
+    ],
+)
+def test_several_places_may_be_excluded(query):
+    ends = (Order(Measure.ACROSS, negated=True), Order(Measure.ACROSS, True, negated=True))
+    assert (texts(parse(query)), parse(query).orders, parse(query).claims) == (["cup"], ends, ())
 
 
 OTHERS = "the a all every cups cup red one 2nd , . 's handle non of not gear gears my mug left it"

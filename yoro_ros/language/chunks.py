@@ -117,6 +117,8 @@ def _is_the_view(last: Chunk, chunk: Chunk, is_first: bool) -> bool:
     if nouns[0].kind is Kind.NOUN and nouns[0].text in lexicon.VIEWERS:
         is_ordered = follows_place or bool(last.group.of_kind(Kind.PLACE))
         return is_ordered and led in ("to", "from", "away from") or follows_place and not led
+    if [word.text for word in chunk.group] == ["the", "row"]:
+        return led == "of" and follows_place
     if nouns[0].kind is not Kind.NOUN or nouns[0].text not in lexicon.VIEW:
         return False
     is_beside = nouns[0].text in lexicon.PICTURES and not last.lead.has("on", "in", "at")
@@ -127,12 +129,13 @@ def _is_partitive(last: Chunk, chunk: Chunk, is_first: bool) -> bool:
     """As in "the second of the cups" and "all of the cups"."""
     if not last.group or last.group.of_kind(Kind.NOUN, Kind.NAME, Kind.THING) or not chunk.lead:
         return False
-    if len(chunk.lead) > 1 or chunk.lead[0].text not in ("of", "out of", "among", "amongst"):
+    if chunk.lead[1:] or not (chunk.lead.of_kind(Kind.OF) or chunk.lead.has("among", "amongst")):
         return False
     is_counted = bool(last.group.of_kind(Kind.ONE, Kind.NUMBER, Kind.ALL, Kind.ORDINAL))
     is_singular = all(singular(word.text) == word.text and not word.plural for word in chunk.group)
     is_side = len(last.group) == 1 and last.group[0].text in _SIDES
-    is_beside = last.lead.of_kind(Kind.PREPOSITION) or is_side and is_singular
+    is_among = last.lead.has("from") and not is_singular  # "Second from the left of the cups".
+    is_beside = last.lead.of_kind(Kind.PREPOSITION) and not is_among or is_side and is_singular
     return bool(chunk.group) and (is_counted or is_first and not is_beside)
 
 

@@ -46,9 +46,11 @@ def _corrected(tokens: Tokens) -> Tokens:
     for at in range(len(tokens) - 2, 1, -1):
         if tokens[at].text in lexicon.CORRECTIONS and tokens[at - 1].text == ",":
             before, after = tokens[_opening(tokens) : at], tokens[at + 1 :]
-            if tokens[at].kind is Kind.FILLER and _noun_in(after).kind is Kind.ONE:
-                return [_noun_in(before), *after]
-            if tokens[at].kind is Kind.FILLER and _noun_in(after) != EDGE:
+            if tokens[at].kind is not Kind.FILLER or any(word.relation for word in before):
+                break
+            if _noun_in(after).kind is Kind.ONE:
+                return [_noun_in(before), tokens[at - 1], *after]
+            if _noun_in(after).kind in (Kind.NOUN, Kind.NAME):
                 return after
     return tokens
 
@@ -102,10 +104,10 @@ def _opens(tokens: Tokens, at: int) -> bool:
         return before.kind not in (Kind.AND, Kind.STOP, Kind.IS, Kind.THAT)
     if {f"{before.text} {word.text}", f"{word.text} {after.text}"} & lexicon.PHRASAL_VERBS:
         return word.text != "back" or after.kind not in NOUNS
-    if word.text == "have":
-        return before.kind is Kind.SPEAKER or after.kind is Kind.SPEAKER
+    if word.text in ("have", "has"):
+        return Kind.SPEAKER in (before.kind, after.kind) or before.text == "where"
     if word.kind is Kind.NOT:
-        return "there" in (one.text for one in following[:2])  # "Isn't there a mug?"
+        return any(one.text in ("there", "you") for one in following[:2])  # "Isn't there a mug?"
     if word.kind not in (Kind.NOUN, Kind.VERB):
         return word.kind in _SAY_NOTHING
     is_led = after.kind in (Kind.DETERMINER, Kind.ALL) or after.text in ("both", "me", "us")
@@ -173,12 +175,22 @@ def _as_description(tokens: Tokens, said: set[str]) -> Tokens:
     if not tokens:
         return tokens
     first, last, texts = tokens[0], tokens[-1], [word.text for word in tokens]
-    if said & {"search", "check", "scan"} and "for" in texts[1:-1]:  # "Search the table for".
+    if (
+        said & {"search", "check", "scan", "query"} and "for" in texts[1:-1]
+    ):  # "Search the table for".
         at = texts.index("for", 1)
         return [*tokens[at + 1 :], tokens[at]._replace(relation=Relation.ON), *tokens[:at]]
     # "What is the man holding?"
     if "what" in said and last.relation and first.kind is Kind.DETERMINER:
         return [first._replace(kind=Kind.THING, text="thing"), *tokens]
+    if first.kind is Kind.NOT:  # In "skip the first and take the second", the list ends at "and".
+        pairs = zip(tokens, [*texts[1:], ""], strict=True)
+        return [
+            word._replace(text=",") if word.text == "and" and after in lexicon.FETCHING else word
+            for word, after in pairs
+        ]
+    if (noun := _noun_in(tokens)).text in ("row", "line", "group", "set"):
+        return _without_group(tokens, tokens.index(noun))
     if first.text in ("of", "among") and len({w.text for w in tokens if w.kind is Kind.NOUN}) < 2:
         return [first._replace(kind=Kind.ONE, text="one"), *tokens]  # "Which of the cups".
     if last.text == "left" and first.text in ("any", "how many") and "the" not in texts:
@@ -188,4 +200,14 @@ def _as_description(tokens: Tokens, said: set[str]) -> Tokens:
     if last.text in ("down", "up") and is_counted and not is_particle:  # "The third drawer down".
         start = "top" if last.text == "down" else "bottom"
         return [*tokens[:-1], last._replace(kind=Kind.PLACE, text=start)]
+    return tokens
+
+
+def _without_group(tokens: Tokens, at: int) -> Tokens:
+    """ "A row of five cups" are five cups, and "the last in the row of cups" is one of them."""
+    if tokens[at + 2 :] and tokens[at + 1].kind is Kind.OF:
+        if at > 2 and tokens[at - 2].text == "in":
+            return tokens[: at - 2] + tokens[at + 1 :]
+        if at < 2 and tokens[at + 2].kind is Kind.NUMBER:
+            return tokens[at + 2 :]
     return tokens

@@ -71,6 +71,8 @@ class Grammar:
             self._take_owned(chunk)
         elif not group.of_kind(Kind.NOUN, Kind.NAME, Kind.THING) and not self._is_landmark(chunk):
             self._describe(chunk)
+        elif self._excludes_too(chunk):
+            self._attach(self._owner, Relation.SAME, chunk, Thing(group)).negated = True
         elif self._names_subject(chunk):
             self._name_subject(chunk)
         elif relations := self._relations(chunk):
@@ -87,6 +89,16 @@ class Grammar:
 
     def _excludes(self) -> bool:
         return bool(self._link and self._link.negated)
+
+    def _excludes_too(self, chunk: Chunk) -> bool:
+        """The "or right" of "not the left or right cup"."""
+        link, first = self._link, chunk.group[0].kind
+        if not (link and link.negated and chunk.lead.has("or", "and")) or chunk.relations:
+            return False
+        if chunk.group.head:
+            return link.relation is Relation.SAME and chunk.lead.has("or")
+        is_ordered = link.things[0].words.of_kind(Kind.PLACE, Kind.ORDINAL)
+        return first is Kind.DETERMINER or bool(is_ordered) and first in (Kind.PLACE, Kind.ORDINAL)
 
     def _names_subject(self, chunk: Chunk) -> bool:
         """The noun comes late in "on the table is a cup" and in "second from the left cup"."""
@@ -128,15 +140,18 @@ class Grammar:
             is_apart = self._link and self._link.relation not in TOGETHER
             about = self._last if is_apart and (is_placed or self._excludes()) else self._topic
         self._report_verbs(about, lead)
-        excepts = lead.has("but") and bool(about.words) and group[0].kind is Kind.DETERMINER
+        is_open = about.words.has("any", "all", "every", "anything", "everything")
+        excepts = lead.has("but") and (is_open or about.words and group[0].kind is Kind.DETERMINER)
         if lead.of_kind(Kind.NOT) or excepts and not self._excludes():
             self._attach(about, Relation.SAME, chunk, Thing(group)).negated = True
-        elif lead.has("or", "and") and self._excludes() and group[0].kind is Kind.DETERMINER:
+        elif self._excludes_too(chunk):
             self._attach(self._owner, Relation.SAME, chunk, Thing(group)).negated = True
-        elif is_placed and not any(word.text in ORDERS for word in group):  # "In the corner".
+        elif is_placed and (lead.has("facing") or not any(word.text in ORDERS for word in group)):
             about.links.append(Link(Words([*self._said(lead), *group])))
         else:
             about.words += [*(word for word in lead if word.text in ("from", "in", "or")), *group]
+            if group.has("one") and lead.of_kind(Kind.AND) and about is self.subject:
+                self._link, self._last = None, about  # "Not the red one, the one on the right".
 
     def _named_by(self, lead: Words) -> Thing | None:
         """What a chunk is about, where its lead makes that certain."""
@@ -152,6 +167,10 @@ class Grammar:
         lead, head = chunk.lead, chunk.group.head
         if chunk.relations == [Relation.ON] and lead.has("in") and head in lexicon.WORN:
             return [Relation.WITH]
+        has = self._link and self._link.relation is Relation.WITH
+        is_lacking = lead.has("no") or lead.has("nor") and has
+        if is_lacking and not chunk.relations and self.subject.words.head:
+            return [Relation.WITH]  # "With a vest but no helmet".
         if chunk.relations or not lead:
             return chunk.relations or [Relation.WITH] * (head in lexicon.WORN)
         if lead[-1].kind is Kind.OF:

@@ -127,8 +127,12 @@ ATTRIBUTES: dict[str, tuple[str, ...]] = {word: (word,) for group in RIVALS for 
 ATTRIBUTES |= {word: meant for meant, words in _OTHER_WORDS.items() for word in _words(words)}
 
 NOUNS_TOO = _words("orange glass light wood cream square plastic metal")
+USED_ON = _words("cleaner glue screw saw cutter detector punch polish filler chisel scraper")
+"""The word before these says what they are for: "wood glue" is not wooden."""
+OF_A_PART = _words("handled framed rimmed haired capped lidded labeled topped legged sleeved")
+"""The colour before these is not that of the whole thing."""
 STANCES = _words("""
-    located placed situated positioned kept put found seen mounted installed hung stacked sits sit
+    located placed situated positioned kept put found mounted installed hung stacked sits sit
     sat sitting setting stands standing rests resting lies lying lays laying hangs hanging leans
     leaning
 """)
@@ -139,7 +143,11 @@ _KINDS = {
         all-purpose all-terrain side-table end-table side-mirror first-floor second-floor
         third-floor second-hand do-not non-stick non-slip tank-top counter-top table-top stove-top
         desk-top lap-top back-pack white-board black-board white-wine red-wine ice-cream
-        entertainment-center pick-up-truck close-up on-off see-through post-it
+        entertainment-center pick-up-truck close-up on-off see-through post-it on-or-off off-switch
+        shut-off cut-off make-up washing-up pull-up roll-up end-effector end-cap end-mill two-way
+        one-way salt-and-pepper hook-and-loop no-parking no-smoking no-entry usb-a holding-tank
+        grab-bar i-beam green-tea black-tea red-bull orange-juice brown-sugar black-pepper
+        cream-jug cream-cheese
         ring spring string bearing housing casing coupling fitting bushing tubing railing ceiling
         building painting drawing clothing dressing packaging opening awning swing wing sling
         earring bedding shelving icing frosting topping washing dining cutting filing vending
@@ -168,7 +176,7 @@ _KINDS = {
     Kind.NOT: """not no non never neither nor without except except-for excluding other-than
         rather-than instead-of apart-from aside-from besides ignore ignoring as-opposed-to
         save-for minus skip with-the-exception-of with-out missing lacking nowhere no-longer
-        avoid""",
+        avoid forget unless""",
     Kind.AND: "and or but , &",
     Kind.STOP: ". ; ? !",
     Kind.FILLER: """please thanks thank-you hello hi hey ok okay yes now there here just very most
@@ -178,7 +186,12 @@ _KINDS = {
         again too same somewhat somewhere roughly partially partly completely really quite mostly
         nearly fully freshly carefully gently slowly quickly kindly did may might should if whether
         pls plz thx sorry actually no-wait let let-us any-idea your-task your-goal your-job
-        more-than""",
+        more-than i-mean whichever how how-far come-across came-across whereabouts whereabouts-of
+        location-of position-of pose-of coordinates-of last-known any-sign-of which-room what-room
+        in-which-room in-your-map on-your-map in-the-map the-map-for your-map in-your-memory
+        your-memory anywhere still recently today yesterday yet earlier lately usually ever already
+        gone when-did at-the-moment this-morning so-far last-time seen 3d-position-of
+        leave-the-others not-the-others leave-the-rest""",
 }
 KINDS = {word: kind for kind, words in _KINDS.items() for word in _words(words)}
 
@@ -192,7 +205,7 @@ SLIPS = {
 }
 """Those that are too short or too common to be told from words."""
 
-CORRECTIONS = _words("no no-wait sorry actually")
+CORRECTIONS = _words("no no-wait sorry actually i-mean")
 
 NO_NOUNS = _words("""
     find get grab fetch show locate detect bring give take identify want need see grasp retrieve
@@ -216,6 +229,7 @@ DESCRIBING = _words("""
     single
 """)
 """Adjectives where they come before another. The "hot" of "hot dog" is a part of its name."""
+DISTANCES = _words("meter metre foot")
 WAYS_OUT = _words("door doorway window wall entrance exit")
 """Things are counted from these, while a book "from the shelf" is on it."""
 PEOPLE = _words("person man woman guy lady girl boy kid child baby player dude male female")
@@ -226,8 +240,8 @@ AMOUNTS = _words("piece slice stack pile pair set bunch group row line couple sh
 HARD_TO_SEE = _words("""
     wall floor ground ceiling room kitchen bathroom bedroom office hallway house area space surface
     air sky street road field grass snow water beach sand dirt sun shade distance row line group
-    stack pile hand hair time game tennis baseball other side corner edge end doorway entrance
-    counter countertop ledge sill windowsill
+    stack pile hand hair shoulder lap wrist time game tennis baseball other side corner edge end
+    doorway entrance counter countertop ledge sill windowsill
 """)
 """Landmarks that have no outline. That the model does not see one says nothing."""
 GARMENTS = _words("""

@@ -29,6 +29,7 @@ ANYTHING = Phrase("item", "item", is_name=True)
 """The name of a subject that has none, as in "anything but the cup"."""
 
 _NO_NAMES = Vocabulary()
+_NO_OBJECT = 'it names no object; say what to look for, such as "the left cup"'
 _UNSPOKEN = ("the", "a", "an", ",", "located", "placed", "situated", "positioned", "kept")
 
 
@@ -52,7 +53,7 @@ def _why_unreadable(tokens: list[Token]) -> str:
     if any("LATIN" not in unicodedata.name(c, "") for c in letters if c not in "μωλ"):
         return "the model reads English only; describe the object in English"
     if not any(token.kind in (*IN_A_GROUP, Kind.VERB) for token in tokens):
-        return 'it names no object; say what to look for, such as "the left cup"'
+        return _NO_OBJECT
     return ""
 
 
@@ -88,6 +89,10 @@ class _Reader:
         if name != ANYTHING or is_excluding or reading.every:
             if _is_exact(reading):
                 return _with_label(reading)
+        elif not tokens.of_kind(Kind.NOUN, Kind.THING) and any(
+            link.negated for link in subject.links
+        ):
+            return Reading(problem=_NO_OBJECT)  # "Not the left one".
         elif not (subject.words.of_kind(Kind.THING) or any(c.relation for c in reading.claims)):
             return Reading((Phrase(spoken, spoken),), label=spoken)  # "Top left", "in red".
         elif not reading.claims:
@@ -111,7 +116,7 @@ class _Reader:
     def _reading(self, thing: Thing) -> Reading:
         words, (name, is_plural, compound) = thing.words, self._name(thing)
         names = [name, *(self._name(one).phrase for one in thing.others)]
-        orders, claims = orders_of(words), self._attributes(words, name)
+        orders, claims = orders_of(words), self._attributes(words, name, is_plural)
         label = [word.text for word in words.of_kind(Kind.ATTRIBUTE) if not _is_worn(word, words)]
         selecting = words.of_kind(Kind.NUMBER, Kind.ORDINAL, Kind.PLACE)
         claims += [Claim(self._typed([one])) for one in words.of_kind(Kind.ORDINAL)[1:]]
@@ -123,7 +128,8 @@ class _Reader:
                 if (excluded := excluded_by(said)) and not other.claims:
                     orders, selecting = _without(orders, excluded), selecting + link.tokens
                     continue
-                if said.of_kind(Kind.ADJECTIVE) and not other.claims:  # "Not the dirty one".
+                is_unseen = said.of_kind(Kind.ADJECTIVE) or said.has("that", "this")
+                if is_unseen and not other.claims:  # "Not the dirty one".
                     claim = Claim(claim.words)
                 if len(other.claims) == 1 and not other.orders:  # "Not the red one" is "not red".
                     denied = other.claims[0]
@@ -177,22 +183,27 @@ class _Reader:
         subject, words = self._subject, thing.words
         is_plural = words.has("ones", "things", "objects", "items")
         sources = [subject]
-        if subject.words and not subject.words.of_kind(Kind.THING):
-            sources += [link.things[0] for link in subject.links if link.relation is Relation.SAME]
+        excluded = [link.things[0] for link in subject.links if link.relation is Relation.SAME]
+        # "Not the left cup" asks for another cup, and "not the cup" for anything else.
+        singled_out = (Kind.PLACE, Kind.ORDINAL, Kind.ATTRIBUTE)
+        if subject.words or any(one.words.of_kind(*singled_out) for one in excluded):
+            sources += [] if subject.words.of_kind(Kind.THING) else excluded
         source = next((one for one in sources if one.words.head), None)
         if source is None or words.of_kind(Kind.THING):
             return _Name(ANYTHING, is_plural)
         return self._name(source)._replace(is_plural=is_plural)
 
-    def _attributes(self, words: Words, name: Phrase) -> list[Claim]:
+    def _attributes(self, words: Words, name: Phrase, is_plural: bool) -> list[Claim]:
         claims: list[Claim] = []
+        either = ("or", "and") if is_plural else ("or",)  # "The red and blue blocks".
         for before, word in zip([None, *words], words, strict=False):
             if word.kind is Kind.ATTRIBUTE:
                 claim = Claim(self._typed([word]), ATTRIBUTES[word.text])
-                if before and before.text == "or" and claims and _are_rivals(claim, claims[-1]):
+                if before and before.text in either and claims and _are_rivals(claim, claims[-1]):
                     other = claims.pop()
                     claim = Claim(
-                        f"{other.words} or {claim.words}", other.attribute + claim.attribute
+                        f"{other.words} {before.text} {claim.words}",
+                        other.attribute + claim.attribute,
                     )
                 # Of a person, "blond" and "black" are not the colour of the whole box.
                 is_of_a_part = words.head in lexicon.PEOPLE and not _is_worn(word, words)

@@ -9,9 +9,12 @@ from yoro_ros.language.lexicon import KINDS, SLIPS, Kind, singular
 from yoro_ros.language.words import SPELLINGS
 
 _GRAMMAR = frozenset(
-    word for entry, kind in KINDS.items() if kind is not Kind.NOUN for word in entry.split()
+    word
+    for entry, kind in KINDS.items()
+    if kind is not Kind.NOUN and not (kind is Kind.FILLER and " " in entry)
+    for word in entry.split()
 )
-_CONTRACTED = re.compile(r"(?:is|are|does|has)nt?|dont?")
+_CONTRACTED = re.compile(r"(?:is|are|was|were|does|did|has|have)nt?|dont?")
 _CORRECTABLE = re.compile(r"[a-z]{4,20}")
 _BEFORE_THE = {"expect": "except", "accept": "except", "form": "from", "no": "on"}
 
@@ -19,7 +22,8 @@ _BEFORE_THE = {"expect": "except", "accept": "except", "form": "from", "no": "on
 def spelled_between(before: str, word: str, after: str) -> str:
     """For a slip that is a word too, as in "all cups expect the red one"."""
     if after == "the" and before not in KINDS:
-        return _BEFORE_THE.get(word, word)
+        is_excepting = word in ("save", "bar") and singular(before) != before
+        return "except" if is_excepting else _BEFORE_THE.get(word, word)
     if word == "if" and after == "the" and KINDS[before] is Kind.PLACE:
         return "of"
     return "number" if word == "no" and after.isdigit() else word

@@ -23,6 +23,7 @@ _PAIRS = {(Kind.PREPOSITION, Kind.NOUN): Kind.NOUN} | {
     for second in (Kind.PREPOSITION, Kind.FILLER, Kind.VERB)
 }
 _MEANT_BY = dict.fromkeys("-:()–—\n", ",") | {"/": "or"}
+_STUFFS = ("glass", "wood", "metal")
 _CLITICS = ("s", "t", "re", "m", "d", "ll", "ve")
 
 
@@ -139,39 +140,19 @@ def _kind_between(before: Token, token: Token, after: Token) -> Kind:
     follows_noun, is_last = before.kind in NOUNS, after.kind not in IN_A_GROUP
     if re.fullmatch(r"[1-9]\d{0,3}(?:st|nd|rd|th)", word, re.A):
         return Kind.ORDINAL
-    if re.fullmatch(r"[1-9]\d{0,3}", word, re.A) or kind is Kind.NUMBER:
-        if after.text == "from" and before.kind is Kind.NOUN:
-            return Kind.ORDINAL  # "Cup number 2 from the left".
-        if after.text in lexicon.UNITS:
-            return Kind.ADJECTIVE  # "The 2 liter bottles".
-        is_commanded = before.text in lexicon.COMMANDS and not is_last
-        return Kind.NOUN if before.kind is Kind.NOUN and not is_commanded else Kind.NUMBER
-    if (
-        word == "all"
-        and after.kind is Kind.ATTRIBUTE
-        and before.kind in (Kind.VERB, Kind.IS, Kind.PREPOSITION)
-    ):
-        return Kind.FILLER  # "Dressed in all black".
-    begins_clause = before.text and before.kind in (Kind.NOT, Kind.AND, Kind.STOP)
-    has_object = after.kind is Kind.DETERMINER or after.text == "up"
-    if word in lexicon.COMMANDS and begins_clause and has_object:
-        return Kind.FILLER  # "Don't take the left cup, take the right one".
-    if word in ("want", "need", "meant") and before.kind is Kind.SPEAKER and has_object:
-        return Kind.FILLER
-    if word == "no" and (after.text == "," or before == EDGE and after.kind is Kind.DETERMINER):
-        return Kind.FILLER
-    if word in ("first", "go") and follows_noun and after.kind is Kind.STOP:
-        return Kind.FILLER  # "Take the cup first", "where did the cup go?"
-    if word == "left" and before.text in ("i", "you", "we") and after.text != "of":
+    is_number = re.fullmatch(r"[1-9]\d{0,3}", word, re.A) or kind is Kind.NUMBER
+    if (is_number or word == "one") and follows_noun and singular(after.text) in lexicon.DISTANCES:
+        return Kind.VERB  # "The box two meters behind the chair".
+    if is_number:
+        return _kind_of_number(before, after)
+    if _says_nothing(before, word, after):
         return Kind.FILLER
     if word == "off" and before.kind is Kind.IS and after.kind is Kind.DETERMINER:
         return Kind.NOT
+    if word == "leave" and before.kind is Kind.AND and after.kind is Kind.DETERMINER:
+        return Kind.NOT
     if word in ("missing", "lacking") and after.kind not in (Kind.DETERMINER, *NOUNS):
         return Kind.VERB
-    if word == "missing" and before.kind not in (*NOUNS, Kind.IS):
-        return Kind.FILLER  # "My missing keys".
-    if word == "hand" and before.kind is Kind.PLACE and after.kind in (*NOUNS, Kind.PLACE):
-        return Kind.FILLER  # "The right-hand pillow".
     if word == "one" and before.kind is Kind.NUMBER:
         return Kind.NUMBER
     if word == "a" and follows_noun and is_last:
@@ -182,15 +163,58 @@ def _kind_between(before: Token, token: Token, after: Token) -> Kind:
         return Kind.NOUN
     if word == "that" and not follows_noun and before.kind is not Kind.PLACE and not is_last:
         return Kind.DETERMINER
-    if word == "right" and _is_adverb(before, after):
-        return Kind.FILLER
     if word in ("near", "next", "outside", "inside") and before.kind is Kind.DETERMINER:
         return Kind.PLACE
+    if kind is Kind.ATTRIBUTE and after.text in lexicon.OF_A_PART:
+        return Kind.ADJECTIVE
     if word in lexicon.NOUNS_TOO and _is_the_thing(before, token, after):
         return Kind.NOUN
     if kind is Kind.VERB or kind is Kind.NOUN and word not in KINDS:
         return Kind.VERB if _is_verb(before, token, after) else Kind.NOUN
     return kind
+
+
+def _kind_of_number(before: Token, after: Token) -> Kind:
+    if after.text == "from" and before.kind is Kind.NOUN:
+        return Kind.ORDINAL  # "Cup number 2 from the left".
+    if after.text in lexicon.UNITS:
+        return Kind.ADJECTIVE  # "The 2 liter bottles".
+    is_commanded = before.text in lexicon.COMMANDS and after.kind in IN_A_GROUP
+    return Kind.NOUN if before.kind is Kind.NOUN and not is_commanded else Kind.NUMBER  # "Bin 3".
+
+
+def _says_nothing(before: Token, word: str, after: Token) -> bool:
+    """Of a word that elsewhere describes a thing."""
+    is_done = before.text in ("i", "you", "we")  # By a speaker: "the keys that I left".
+    is_at_end = before.kind in NOUNS and after.kind is Kind.STOP
+    has_object = after.kind is Kind.DETERMINER or after.text == "up"
+    match word:
+        case "all":  # "Dressed in all black".
+            is_led = before.kind in (Kind.VERB, Kind.IS, Kind.PREPOSITION)
+            return is_led and after.kind is Kind.ATTRIBUTE
+        case "first" | "last":
+            return is_done or is_at_end or after.text in ("seen", "spotted")
+        case "left" | "spotted":
+            return is_done
+        case "right":
+            return _is_adverb(before, after) or (before.text, after.text) == (",", "?")
+        case "no":
+            return after.text == "," or before == EDGE and after.kind is Kind.DETERMINER
+        case "missing":  # "My missing keys".
+            return before.kind not in (*NOUNS, Kind.IS)
+        case "position" | "place" | "spot":
+            return before.kind is Kind.ORDINAL and after.kind is not Kind.NOUN
+        case "want" | "need" | "mean" | "meant" if is_done or before.kind is Kind.NOT:
+            return has_object
+        case "go" if is_at_end:
+            return True
+        case "hand" if before.kind is Kind.PLACE:  # "The right-hand pillow".
+            return after.kind in (*NOUNS, Kind.PLACE)
+    if singular(word) in lexicon.DISTANCES:
+        return before.kind is Kind.VERB and after.kind in (Kind.PREPOSITION, Kind.FILLER)
+    # "Don't take the left cup, take the right one".
+    begins_clause = bool(before.text) and before.kind in (Kind.NOT, Kind.AND, Kind.STOP)
+    return word in lexicon.COMMANDS and begins_clause and has_object
 
 
 def _is_adverb(before: Token, after: Token) -> bool:
@@ -205,7 +229,7 @@ def _is_the_thing(before: Token, token: Token, after: Token) -> bool:
     """Of a word such as "orange": the fruit, and not its colour."""
     if after.kind in (Kind.ATTRIBUTE, Kind.ONE) or after.text in ("color", "colored"):
         return False
-    if token.text == "light":
+    if token.text == "light" or singular(after.text) in lexicon.USED_ON and token.text in _STUFFS:
         return True
     is_said_of = before.kind in (Kind.IS, Kind.NOT) or before.text in ("in", "made of")
     is_one_of_two = after.text in ("and", "or") and before.text not in ("an", ",")
