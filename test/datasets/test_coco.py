@@ -230,3 +230,45 @@ def test_an_export_holds_every_box_or_says_what_it_left_out(caplog):
     assert main(["strike", "rows.jsonl", "1"]) == 0
     assert exported() == second
     assert "Left out 1 images that have a struck example, such as p.png, with 1 box" in caplog.text
+
+
+LABEL_STUDIO = {"segmentation": [], "ignore": 0}
+
+
+def test_two_peoples_boxes_of_one_thing_are_one_thing():
+    again = drawn((11, 19, 41, 60), image_id=1, **LABEL_STUDIO)
+    assert boxes(export([drawn(CUP, **LABEL_STUDIO), again], files=["p.png"] * 2))["cup"] == [CUP]
+
+
+def test_a_picture_that_was_uploaded_twice_is_refused_and_not_called_empty():
+    picture("images/door.png")
+    files = ["images/1a2b3c4d-door.png", "images/9f8e7d6c-door.png"]
+    with pytest.raises(YoroError, match="door.png may be"):
+        load_samples(export([drawn(CUP)], files=files))
+
+
+def test_another_days_picture_of_the_same_name_gets_no_box():
+    other = picture("images/day2/1.png")
+    assert other not in {
+        row.image for row in load_samples(export([drawn(CUP)], files=["day1/1.png"]))
+    }
+
+
+def test_a_subset_may_have_an_underscore_and_an_upload_may_lose_brackets():
+    picture("images/val/a (1).png")
+    meant = picture("images/night_val/a (1).png")
+    path = export([drawn(CUP)], files=["a_1.png"], path="annotations/instances_night_val.json")
+    assert {row.image for row in load_samples(path)} == {meant}
+
+
+def test_a_picture_that_was_cropped_after_it_was_annotated_is_refused():
+    with pytest.raises(YoroError, match="cropped"):
+        load_samples(export([drawn(CUP)], size=(300, 100)))
+
+
+def test_a_rectangle_that_sticks_out_does_not_turn_label_studios_others():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (200, 100)).save("turned.jpg", exif=exif)
+    rows = [drawn(CUP, **LABEL_STUDIO), drawn((80, 10, 110, 30), 2, **LABEL_STUDIO)]
+    assert boxes(export(rows, files=["turned.jpg"])) == {"cup": [CUP], "spoon": [(80, 10, 100, 30)]}

@@ -1,8 +1,10 @@
+import struct
 import sys
 
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from skimage import data
 
@@ -134,3 +136,49 @@ def test_a_cut_out_stands_on_white_and_an_unused_alpha_hides_nothing(tmp_path):
     assert (cut[:100] == 255).all() and (cut[100:] == rgb[100:]).all()
     assert (read_image(tmp_path / "padded.png") == rgb).all()
     assert difference(read_image(tmp_path / "print.jpg"), rgb) < 3
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("name", ["a.tif", "a.png"])
+def test_every_orientation_gives_the_upright_picture(tmp_path, name, orientation):
+    upright, exif = data.chelsea()[..., 0], Image.Exif()
+    mirrored = upright if orientation in (1, 3, 6, 8) else upright[:, ::-1]
+    exif[0x0112] = orientation
+    stored = np.rot90(mirrored, {3: 2, 4: 2, 5: 1, 6: 1, 7: 3, 8: 3}.get(orientation, 0))
+    Image.fromarray(stored).save(tmp_path / name, exif=exif)
+    np.testing.assert_array_equal(read_image(tmp_path / name)[..., 0], upright)
+    assert read_size(tmp_path / name) == upright.shape[::-1]
+
+
+def test_unusual_files_that_are_whole_are_read(tmp_path):
+    rgb = data.coffee()
+    tags = [(274, 3, 1, b"\6\0\0\0"), (282, 2, 3, b"72\0\0")]  # The resolution as text.
+    table = struct.pack("<IH", 8, 2) + b"".join(struct.pack("<HHI4s", *one) for one in tags)
+    Image.fromarray(np.rot90(rgb)).save(
+        tmp_path / "a.jpg", exif=b"Exif\0\0II*\0" + table + bytes(4)
+    )
+    Image.fromarray(rgb).convert("CMYK").save(tmp_path / "b.jpg", subsampling=2)
+    cv2.imwrite(str(tmp_path / "c.ppm"), rgb[..., ::-1].astype(np.uint16) * 16)
+    for path in tmp_path.iterdir():
+        assert cv2.absdiff(read_image(path), rgb).mean() < 8, path.name
+
+
+@pytest.mark.parametrize(
+    ("pixels", "options"),
+    [
+        (np.ones((3, 8, 8), "u2"), {"photometric": "rgb", "planarconfig": "separate"}),
+        (np.ones((8, 8), "u2"), {"photometric": "miniswhite"}),
+        (np.ones((8, 8), "f4"), {"byteorder": ">", "compression": "zlib"}),
+    ],
+)
+def test_a_tiff_that_the_decoders_would_garble_is_refused(tmp_path, pixels, options):
+    tifffile.imwrite(tmp_path / "a.tif", pixels, **options)
+    with pytest.raises(InputError, match="deep TIFF"):
+        read_image(tmp_path / "a.tif")
+
+
+def test_a_small_flame_does_not_flatten_a_thermal_picture():
+    centikelvin = (29300 + data.camera() / 255 * 1500).astype(np.uint16)
+    centikelvin[:24, :24] = 62315
+    grey = BitDepth().to_eight_bits(centikelvin)
+    assert np.ptp(grey[30:, 30:]) > 120 and grey[0, 0] == 255

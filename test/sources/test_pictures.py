@@ -84,3 +84,16 @@ def test_pictures_come_in_the_order_of_their_numbers(tmp_path, ordered):
         (tmp_path / file).parent.mkdir(exist_ok=True)
         CUPS[0].save(tmp_path / file)
     assert names(tmp_path) == files
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        ["1700000000.5000000", "1700000000.38000000", "1700000000.105000000", "1700000001.0"],
+        ["12.033333333", "12.1", "12.25", "12.3"],
+    ],
+)
+def test_a_stamps_fraction_may_be_nanoseconds_without_their_first_zeros(tmp_path, stamps):
+    for stamp in stamps:
+        CUPS[0].save(tmp_path / f"{stamp}.png")
+    assert names(tmp_path) == [f"{stamp}.png" for stamp in stamps]

@@ -203,3 +203,15 @@ def test_a_phones_video_is_turned_upright(tmp_path):
     struct.pack_into(">9i", data, data.index(b"tkhd") + 44, *quarter_turn)
     path.write_bytes(data)
     assert_shows_frames(open_video(path, Window()), [0])
+
+
+def test_parts_of_two_days_are_two_recordings_and_a_gap_is_reported(tmp_path, caplog):
+    bag = write_split_bag(tmp_path / "bag", StoragePlugin.MCAP)
+    (bag / "metadata.yaml").unlink()
+    (bag / "run_13.mcap").unlink()
+    open_bag(bag, None, Window())
+    assert "have a gap" in caplog.text
+    for day, part in enumerate(sorted(bag.iterdir()), 1):
+        part.rename(bag / f"rosbag2_2025_03_0{day}-10_00_00_0.mcap")
+    with pytest.raises(YoroError, match="several recordings"):
+        open_bag(bag, None, Window())

@@ -17,7 +17,8 @@ from yoro_ros.datasets.parsing import each_row, from_xywh, has_area, in_fraction
 from yoro_ros.datasets.sample import EXAMPLE, Sample
 from yoro_ros.errors import InputError, YoroError
 from yoro_ros.scene.answer import Box
-from yoro_ros.scene.boxes import clip
+from yoro_ros.scene.boxes import SAME_OBJECT_IOU, clip, iou
+from yoro_ros.scene.camera_model import same_shape
 from yoro_ros.scene.images import Size, read_orientation
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,8 @@ class Annotated:
     """Categories of which it shows, or may show, more than `boxes` has."""
     stretched: set[Box] = field(default_factory=set)
     """Label Studio scales polygons to `size`, even where that is the size before turning."""
+    upright: set[Box] = field(default_factory=set)
+    """Its rectangles are in the pixels that the browser showed."""
 
     def scaled(self, size: Size) -> list[tuple[str, Box]]:
         """The boxes on a picture of this size."""
@@ -54,6 +57,7 @@ def _parse(path: Path, data: Any) -> tuple[list[str], dict[str, Annotated]]:
     images: dict[str, str] = {}
     files: dict[str, Annotated] = {}
     crowds: list[tuple[Annotated, str, Box]] = []
+    listings: dict[tuple[str, str], list[tuple[str, Box]]] = defaultdict(list)
     drawn, pointless = set(), []
 
     def add_image(image: dict[str, Any]) -> None:
@@ -62,6 +66,16 @@ def _parse(path: Path, data: Any) -> tuple[list[str], dict[str, Annotated]]:
         if images.setdefault(_id(image["id"]), name) != name:
             raise ValueError(f"another image has the id {image['id']}; export them together")
         files.setdefault(name, Annotated(size if min(size) > 0 else None, []))
+
+    def is_repeated(image: str, name: str, box: Box) -> bool:
+        """Label Studio lists a picture once for each person who annotated it."""
+        earlier = listings[images[image], name]
+        if any(
+            one == box or by != image and iou(one, box) > SAME_OBJECT_IOU for by, one in earlier
+        ):
+            return True
+        earlier.append((image, box))
+        return False
 
     def add_annotation(row: dict[str, Any]) -> None:
         image, category = _id(row["image_id"]), _id(row["category_id"])
@@ -78,10 +92,10 @@ def _parse(path: Path, data: Any) -> tuple[list[str], dict[str, Annotated]]:
         # CVAT, which writes attributes, flags every mask as a crowd.
         elif row.get("iscrowd") in (1, "1") and "attributes" not in row:
             crowds.append((own, name, box))
-        elif (name, box) not in own.boxes:
+        elif not is_repeated(image, name, box):
             own.boxes.append((name, box))
-            if row.get("segmentation") and "ignore" in row:
-                own.stretched.add(box)
+            if "ignore" in row:
+                (own.stretched if row.get("segmentation") else own.upright).add(box)
 
     each_row(path, "images", data["images"], add_image)
     each_row(path, "annotations", data["annotations"], add_annotation)
@@ -165,11 +179,16 @@ def _fit(listed: dict[Path, Annotated]) -> dict[Path, Annotated]:
     for picture, (size, orientation) in headers.items():
         own, boxes, lost = listed[picture], [], set()
         width, height = own.size or size
+        if own.boxes and picture not in turned and _is_cropped((width, height), size):
+            raise YoroError(
+                f"{picture} is {size[0]}x{size[1]}, but its boxes were drawn on "
+                f"{width:g}x{height:g}, so it was cropped; give the picture that was annotated"
+            )
         for name, box in own.boxes:
             corners = np.reshape(box, (2, 2))
             if picture not in turned or box in own.stretched:
                 corners = corners * np.divide(size, (width, height))
-            elif as_stored:
+            elif as_stored and box not in own.upright:
                 corners = _upright(picture, corners / (width, height), orientation) * size
             else:
                 corners = corners * np.divide(size, (height, width))
@@ -179,6 +198,13 @@ def _fit(listed: dict[Path, Annotated]) -> dict[Path, Annotated]:
             log.warning("Left out a box of %s, which lies outside %s", min(lost), picture)
         fitted[picture] = Annotated(size, boxes, own.incomplete | lost)
     return fitted
+
+
+def _is_cropped(listed: tuple[float, float], size: Size) -> bool:
+    """Tools squash a picture into a square, and into no other shape."""
+    is_square = listed[0] == listed[1] or size[0] == size[1]
+    is_squashed = is_square and listed[0] != size[0] and listed[1] != size[1]
+    return not (same_shape(listed, size) or is_squashed)
 
 
 def _is_turned(own: Annotated, size: Size) -> bool:
@@ -194,7 +220,7 @@ def _drawn_as_stored(turned: Mapping[Path, Annotated]) -> bool:
     only: dict[bool, Path] = {}
     for picture, own in turned.items():
         limits = np.multiply(own.size or 0, _SLACK)
-        for box in {box for _, box in own.boxes} - own.stretched:
+        for box in {box for _, box in own.boxes} - own.stretched - own.upright:
             stored, upright = (bool(all(box[2:] <= size)) for size in (limits, limits[::-1]))
             if stored != upright:
                 only[stored] = picture
@@ -203,7 +229,7 @@ def _drawn_as_stored(turned: Mapping[Path, Annotated]) -> bool:
             f"a box fits {only[False]} only upright, and one fits {only[True]} only on its side; "
             "save the photographs upright, without EXIF orientation, and correct their boxes"
         )
-    if turned and not only:
+    if not only and any({box for _, box in own.boxes} - own.upright for own in turned.values()):
         log.warning("%s is listed on its side; its boxes are taken as upright", next(iter(turned)))
     return True in only
 

@@ -22,10 +22,11 @@ def pictures_of(export: Path, names: Collection[str], images: Path | None) -> li
         return named
     if images:
         return [*named, *files_below(folder)] if folder.is_dir() else []
-    subset, above = export.stem.rpartition("_")[2], folder.parent
+    subsets, above = (export.stem.partition("_")[2], export.stem.rpartition("_")[2]), folder.parent
     usual = [folder / "images"]
     if folder.name.lower() == "annotations":  # CVAT's and COCO's instances_SUBSET.json
-        usual += [above / "images" / subset, above / subset, above / "images"]
+        usual += [parent / one for one in subsets for parent in (above / "images", above)]
+        usual += [above / "images"]
     below = next((files_below(one) for one in usual if one.is_dir()), None)
     return [*named, *(below or filter(os.path.isfile, folder.iterdir()))]
 
@@ -42,6 +43,7 @@ def match_files(names: Iterable[str], pictures: Iterable[Path]) -> dict[str, Pat
         *folders, file = map(_plain, path.split("/"))
         spellings = (file, _UPLOAD_PREFIX.sub("", file))
         candidates = next((by_name[one] for one in spellings if one in by_name), [])
+        candidates = [one for one in candidates if not _is_of_another_set(folders, one)]
         ranked = sorted((_likeness(folders, name, one), one) for one in candidates)
         if len(ranked) > 1 and ranked[-1][0] == ranked[-2][0]:
             both = f"{ranked[-1][1]} or {ranked[-2][1]}"
@@ -51,11 +53,22 @@ def match_files(names: Iterable[str], pictures: Iterable[Path]) -> dict[str, Pat
     matched = {}
     for picture, rivals in claims.items():
         *others, best = sorted(rivals)
-        if others and others[-1][0] == best[0] and best[0][0] < -best[1]:
+        if (
+            others
+            and others[-1][0] == best[0]
+            and (best[0][0] < -best[1] or others[-1][1] == best[1])
+        ):
             both = f"{others[-1][2]} or {best[2]}"
-            raise YoroError(f"{picture} may be {both}; give the images with their folders")
+            raise YoroError(f"{picture} may be {both}; give the images as they were exported")
         matched[best[2]] = picture
     return matched
+
+
+def _is_of_another_set(folders: list[str], picture: Path) -> bool:
+    """day2/0001.jpg is not day1/0001.jpg, although photos/0001.jpg may be."""
+    listed, own = folders[-1] if folders else "", _plain(picture.parent.name)
+    stems = {re.sub(r"\d+", "0", one) for one in (listed, own)}
+    return listed != own and len(stems) == 1 and not own.isdecimal()
 
 
 def _likeness(folders: list[str], name: str, picture: Path) -> tuple[int, bool, int]:
@@ -67,4 +80,5 @@ def _likeness(folders: list[str], name: str, picture: Path) -> tuple[int, bool, 
 
 def _plain(name: str) -> str:
     """Without what uploading, or another system's disk, changes in a name."""
-    return unicodedata.normalize("NFC", unquote(name)).casefold().replace(" ", "_")
+    plain = unicodedata.normalize("NFC", unquote(name)).casefold().replace(" ", "_")
+    return re.sub(r"[^-\w.]", "", plain)

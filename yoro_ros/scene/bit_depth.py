@@ -6,6 +6,7 @@ import numpy as np
 _WHITES = tuple(2**bits - 1 for bits in (8, 10, 12, 14, 16))
 _HOT_SHARE = 0.001  # So many pixels may be stuck above white, and are clipped.
 _NARROW, _WIDE = 0.4, 0.6  # A band's width over its top: it is stretched fully, or not at all.
+_NO_DATA = -9999  # As mapping tools mark it.
 _FLAT = 8  # A band of fewer levels is noise.
 _SETTLING = 0.05  # A band widens at once, and narrows by this share of the way a frame.
 
@@ -54,12 +55,15 @@ def stretched(values: np.ndarray) -> np.ndarray:
 
 
 def _band(pixels: np.ndarray) -> tuple[float, float]:
-    """Where nearly all values lie, apart from blank borders and dead pixels."""
+    """Where nearly all values lie, apart from blank borders, dead pixels and a small flame."""
     step = max(1, len(pixels) // 100)
-    sample = pixels[::step, ::step]
-    sample = sample[np.isfinite(sample) & (sample != 0) & (sample != _WHITES[-1])]
-    low, high = np.quantile(sample, (_HOT_SHARE, 1 - _HOT_SHARE)) if sample.size else (0, 0)
-    return float(low), float(high)
+    sample = pixels[::step, ::step].astype(np.float32)
+    is_blank = (sample == 0) | (sample == _WHITES[-1]) | (sample <= _NO_DATA)
+    if not (sample := sample[np.isfinite(sample) & ~is_blank]).size:
+        return 0.0, 0.0
+    lowest, low, high, highest = np.quantile(sample, (_HOT_SHARE, 0.02, 0.98, 1 - _HOT_SHARE))
+    margin = high - low or np.inf
+    return float(max(lowest, low - margin)), float(min(highest, high + margin))
 
 
 def _scaled(pixels: np.ndarray, black: float, white: float) -> np.ndarray:

@@ -15,6 +15,17 @@ _PINHOLE_COUNTS = (4, 5, 8, 12, 14)  # OpenCV's; each continues the one before.
 _FOCAL_LENGTHS = (0.02, 1000)  # In image widths: far beyond any fisheye and any telephoto.
 # Of the principal point from the middle, in image sides: along both axes alike, and along either.
 _SCALED_OFFSET, _CROPPED_OFFSET = 0.06, 0.12
+# Less is enough to refuse one that is in the very middle of another of the usual sizes.
+_STALE_OFFSET, _CENTRED = 0.045, 0.0125
+_USUAL_SIZES = (
+    (640, 360),
+    (640, 400),
+    (640, 480),
+    (752, 480),
+    (848, 480),
+    (1280, 720),
+    (1280, 800),
+)
 _RECALIBRATE = "calibrate the camera"
 _UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-6)
 
@@ -29,7 +40,9 @@ def check_principal_point(centre: ArrayLike, size: tuple[int, int]) -> None:
     x, y = np.asarray(centre)
     offsets = np.divide((x, y), size) - 0.5
     is_scaled = offsets.prod() > 0 and np.abs(offsets).min() > _SCALED_OFFSET
-    if is_scaled or not np.abs(offsets).max() < _CROPPED_OFFSET:
+    fits_another = (np.abs(np.divide((x, y), _USUAL_SIZES) - 0.5).max(1) < _CENTRED).any()
+    is_stale = fits_another and np.abs(offsets).max() > _STALE_OFFSET
+    if is_scaled or is_stale or not np.abs(offsets).max() < _CROPPED_OFFSET:
         raise InputError(
             f"the calibration's principal point ({x:.0f}, {y:.0f}) is far from the middle of "
             f"{size[0]}x{size[1]}, so its intrinsics are those of another size; calibrate at this "

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from yoro_ros.errors import InputError
 from yoro_ros.scene.bit_depth import BitDepth, stretched
@@ -31,6 +31,15 @@ _NO_PICTURES = {"MPEG", "EPS", "WMF", "HDF5", "BUFR", "GRIB"}  # Pillow knows on
 _ANIMATIONS = {"GIF", "PNG", "WEBP", "AVIF", "FLI"}  # Others' further frames are depths or layers.
 _HEIC_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")
 _PREVIEW_OR_MASK = 0b101  # In a TIFF page's NewSubfileType.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _DECODERS_ERRORS = (
     OSError,
     ValueError,
@@ -88,9 +97,10 @@ def is_picture(path: Path) -> bool:
 def read_image(path: str | Path) -> Pixels:
     """An image file as H x W x 3 RGB, turned upright as a viewer shows it."""
     with _opened(path) as stored:
-        if stored.format in ("JPEG", "MPO"):  # Pillow says nothing of lost data.
+        # Pillow says nothing of lost data, and the other decoder cannot read every CMYK.
+        if stored.format in ("JPEG", "MPO") and stored.mode != "CMYK":
             decompress_jpeg(Path(path).read_bytes(), "GRAY")
-        return _to_rgb(stored, BitDepth())
+        return _to_rgb(path, stored, BitDepth())
 
 
 def frame_numbers(path: Path) -> list[int]:
@@ -109,7 +119,7 @@ def read_frames(path: Path) -> Iterator[tuple[Pixels, float | None]]:
         for number in frame_numbers(path):
             stored.seek(number)
             check_size(stored.size, "it")
-            rgb = _to_rgb(stored, bits)
+            rgb = _to_rgb(path, stored, bits)
             seconds = (stored.info.get("duration") or 100) / 1000  # Browsers read 0 so.
             yield rgb, seconds if stored.format in _ANIMATIONS else None
 
@@ -134,7 +144,8 @@ def _opened(path: str | Path) -> Iterator[ImageFile.ImageFile]:
             _register_heic()
         if Path(path).suffix.lower() in _RAW_SUFFIXES:  # Pillow would give its thumbnail.
             raise ValueError("it is a camera's raw file; export it as a JPEG")
-        with Image.open(path) as stored:
+        # Given a name, Pillow maps the file, and scrambles a TIFF that is stored on its side.
+        with open(path, "rb") as file, Image.open(file) as stored:
             check_size(stored.size, "it")
             if stored.format == "TIFF" and _is_preview(stored, 0):
                 raise ValueError("it starts with a preview, as raw files do; export it as a JPEG")
@@ -165,17 +176,39 @@ def _is_preview(tiff: ImageFile.ImageFile, page: int) -> bool:
     return bool(tiff.getexif().get(ExifTags.Base.NewSubfileType, 0) & _PREVIEW_OR_MASK)
 
 
-def _to_rgb(stored: ImageFile.ImageFile, bits: BitDepth) -> Pixels:
+def _upright(stored: Image.Image) -> Image.Image:
+    """Pillow's own way rewrites the EXIF, and fails on any tag that a camera has mistyped."""
+    stored.load()  # This turns a TIFF, and drops its tag.
+    turn = _TURNS.get(stored.getexif().get(ExifTags.Base.Orientation, 1))
+    return stored if turn is None else stored.transpose(turn)
+
+
+def _is_garbled(tiff: ImageFile.ImageFile) -> bool:
+    """Of some rare kinds of deep TIFF, both decoders give wrong pixels in silence."""
+    tags, names = tiff.getexif(), ExifTags.Base
+    is_deep = np.max(tags.get(names.BitsPerSample, 8)) > 8
+    is_planar = tags.get(names.PlanarConfiguration) == 2 and len(tiff.getbands()) > 1
+    is_swapped = tiff.mode == "F" and tags.endian == ">" and tags.get(names.Compression, 1) != 1
+    return bool(
+        is_deep and (is_planar or is_swapped or tags.get(names.PhotometricInterpretation) == 0)
+    )
+
+
+def _to_rgb(path: str | Path, stored: ImageFile.ImageFile, bits: BitDepth) -> Pixels:
+    if stored.format == "TIFF" and _is_garbled(stored):
+        raise ValueError("its kind of deep TIFF is not supported; export it as a PNG")
     if stored.mode[0] in "IF":  # Pillow would clip deep grey.
-        grey = _from_deep(np.array(ImageOps.exif_transpose(stored)), bits)
+        grey = _from_deep(np.array(_upright(stored)), bits)
         return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
-    if stored.mode != "P" and ";16" in str(stored.tile):  # It would keep only the high byte.
+    # Of deep colour, it would keep only the high byte.
+    is_deep_ppm = stored.format == "PPM" and "65535" in str(stored.tile)
+    if stored.mode != "P" and (";16" in str(stored.tile) or is_deep_ppm):
         flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
-        _, pages = cv2.imreadmulti(str(stored.filename), stored.tell(), 1, flags=flags)
+        _, pages = cv2.imreadmulti(str(path), stored.tell(), 1, flags=flags)
         if not pages:
             raise ValueError("it is damaged")
         return cv2.cvtColor(bits.to_eight_bits(pages[0]), cv2.COLOR_BGR2RGB)
-    picture = ImageOps.exif_transpose(stored)
+    picture = _upright(stored)
     if picture.has_transparency_data:
         picture = picture.convert("RGBA")
         if np.ptp(np.asarray(picture)[..., 3]):  # An even alpha is a camera's padding.

@@ -29,6 +29,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+_PART = re.compile(r"_(\d+)(?=\.\w+$)")
 log = logging.getLogger(__name__)
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -75,11 +76,21 @@ def _files(folder: Path) -> list[Path]:
     listed = set(re.findall(r"[^\s/'\"\[,]+\.(?:mcap|db3)", text))
     if listed & parts.keys() and (lost := {n for n in listed if not any(n in p for p in parts)}):
         log.warning("%s lacks %s, so its frames are missing", folder, ", ".join(sorted(lost)))
-    series = {name: re.sub(r"\d+", "", name) for name in parts}
+    series = {name: _series(name) for name in parts}
     own = {series[name] for name in parts if name in text}
     if not own and len(own := set(series.values())) > 1:
         raise YoroError(f"{folder} holds several recordings; give one file, such as {files[-1]}")
-    return [parts[name] for name in sorted(parts) if series[name] in own]
+    names = [name for name in sorted(parts) if series[name] in own]
+    numbers = {int(found[1]) for name in names if (found := _PART.search(name))}
+    if not listed & parts.keys() and numbers and max(numbers) - min(numbers) >= len(numbers):
+        log.warning("The numbers of the parts in %s have a gap, so frames are missing", folder)
+    return [parts[name] for name in names]
+
+
+def _series(name: str) -> str:
+    """A part has its own time in its name in ROS 1, and where its number comes first."""
+    is_timed = name.lower().endswith(".bag") or re.match(r"\d{1,3}_", name)
+    return re.sub(r"\d+", "", name) if is_timed else _PART.sub("", name)
 
 
 @contextmanager

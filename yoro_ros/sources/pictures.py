@@ -35,12 +35,28 @@ def list_images(folder: Path) -> list[Path]:
         log.warning(
             "Left out %d files of %s that are no pictures: %s", others.total(), folder, kinds
         )
-    return sorted(pictures, key=_natural_order)
+    return sorted(pictures, key=partial(_natural_order, nanoseconds=_has_nanoseconds(pictures)))
 
 
-def _natural_order(path: Path) -> tuple[list[list[str | Decimal]], Path]:
+def _has_nanoseconds(pictures: list[Path]) -> bool:
+    """Scripts often name a frame f"{sec}.{nanosec}", which leaves out a fraction's first zeros."""
+    numbers = [
+        one.split(".") for path in pictures for one in _NUMBER.findall(path.stem) if "." in one
+    ]
+    fractions = [fraction for _, fraction in numbers if fraction != "0"]
+    if max(map(len, fractions), default=0) != 9 or any(one[0] == "0" for one in fractions):
+        return False
+    # A float has no zeros at its end, and since 1970 too few digits.
+    return any(len(whole) >= 9 or len(part) == 9 and part[-1] == "0" for whole, part in numbers)
+
+
+def _natural_order(path: Path, nanoseconds: bool) -> tuple[list[list[str | Decimal]], Path]:
+    def number(text: str) -> Decimal:
+        whole, _, fraction = text.partition(".")
+        return Decimal(f"{whole}.{fraction:0>9}" if nanoseconds else text)
+
     names = (_NUMBER.split(name.casefold()) for name in (*path.parent.parts, path.stem))
-    return [[Decimal(one) if n % 2 else one for n, one in enumerate(name)] for name in names], path
+    return [[number(one) if n % 2 else one for n, one in enumerate(name)] for name in names], path
 
 
 def count_frames(picture: Path) -> int:
