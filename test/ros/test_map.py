@@ -83,6 +83,7 @@ def test_a_thing_that_left_the_view_is_found_by_every_way_of_asking(robot, tf, t
     assert outcomes == ["not_there", "could_not_look", "found"], remembered
     assert picture.content[0].mime_type == "image/jpeg"
     assert json.loads(picture.content[1].text)[0]["found"]
+    assert "640 x 480 pixels" in picture.content[2].text
 
     names, (from_file,) = asyncio.run(agent(calls[:1], "--map", file))  # While the node writes it.
     assert names == {"where", "inventory"}

@@ -88,8 +88,9 @@ class MapFile:
         return [*map(self._finding, self._objects.where(texts, **limits))]
 
     def inventory(self, names: Sequence[str], **limits: Any) -> Finding:
-        blank = Answer("", (0, 0, 0, 0), 0.0, False)
-        return self._finding(blank.with_instances(self._objects.inventory(names, **limits)))
+        things = self._objects.inventory(names, **limits)
+        blank = Answer("", (0, 0, 0, 0), 0.0, False, alternatives=tuple(things))
+        return self._finding(blank.with_instances([one for one in things if one.status != "gone"]))
 
     def _finding(self, answer: Answer) -> Finding:
         about = self._objects.about

@@ -22,7 +22,8 @@ Query = Annotated[
     str, Field(description='In English: "the white mug", "all the cups on the table"')
 ]
 Box = Annotated[
-    tuple[float, float, float, float] | None, Field(description="x0, y0, x1, y1 in pixels")
+    tuple[float, float, float, float] | None,
+    Field(description="x0, y0, x1, y1 in the camera's pixels"),
 ]
 
 _INSTRUCTIONS = """A robot's sight. Each result's outcome is found, not_there or could_not_look;
@@ -90,8 +91,11 @@ def _add_camera_tools(server: MCPServer, node: RunningNode) -> None:
         except InputError as error:
             return [json.dumps([asdict(Finding.refused("", "invalid", str(error)))])]
         replies = [node.finding(one) for one in (result.instances if result.jpeg else [result])]
-        images = [Image(data=result.jpeg, format="jpeg")] if result.jpeg else []
-        return [*images, json.dumps([*map(asdict, replies)])]
+        text = json.dumps([*map(asdict, replies)])
+        if not (result.jpeg and result.box):
+            return [text]
+        scale = "The picture may be shrunk. Every box is in the camera's {:.0f} x {:.0f} pixels."
+        return [Image(data=result.jpeg, format="jpeg"), text, scale.format(*result.box[2:])]
 
 
 def _replying(query: str, request: Callable[[], Finding]) -> Finding:

@@ -39,6 +39,7 @@ class PictureService(Calls):
             if reply.frame:
                 response.image.data = await self._result(self._painter.submit(_jpeg, reply))
                 response.image.header, response.image.format = questions.header(reply), "jpeg"
+                response.width, response.height = reply.frame.size
             response.success = reply.frame is not None
             response.reason = "" if reply.frame else reply.reason.value
         return response

@@ -92,10 +92,13 @@ def _results(call: Any, reply: Any) -> list[Result]:
     if isinstance(call, Picture.Request):
         header, jpeg = reply.image.header, bytes(reply.image.data)
         answers = tuple(Result.from_answer(one, header) for one in reply.answers)
-        return [replace(done, header=header, instances=answers, jpeg=jpeg)]
-    things = tuple(Result.from_map_object(one.label, one, reply.header) for one in reply.objects)
-    done = replace(done, header=reply.header, frame_id=reply.header.frame_id, instances=things)
-    return [done if things else replace(done, outcome=Outcome.NOT_THERE, score=0.0)]
+        whole = (0.0, 0.0, float(reply.width), float(reply.height))
+        return [replace(done, box=whole, header=header, instances=answers, jpeg=jpeg)]
+    things = [Result.from_map_object(one.label, one, reply.header) for one in reply.objects]
+    there = tuple(one for one in things if one.status != "gone")
+    done = replace(done, header=reply.header, frame_id=reply.header.frame_id, instances=there)
+    done = replace(done, gone=tuple(one for one in things if one.status == "gone"))
+    return [done if there else replace(done, outcome=Outcome.NOT_THERE, score=0.0)]
 
 
 class TypedClient:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from yoro_ros import ObjectMap
+from yoro_ros.cli.findings import MapFile
 from yoro_ros.errors import InputError
 
 from .room import CAT, CUP, FAR_CAT, grounder, is_at, shot
@@ -79,6 +80,44 @@ def test_a_thing_that_was_moved_is_given_at_its_new_place_with_its_id(objects):
     objects.show(moved := ("cup", -0.2))
     (after,) = objects.ask("all the cups").instances
     assert is_at(after.position, moved) and after.id == before.id
+
+
+def test_darkness_removes_nothing(objects):
+    objects.show(CUP)
+    rgb, *geometry = shot(CUP)
+    for stamp in range(200, 320, 20):
+        assert objects.add(rgb // 40, *geometry, stamp)
+    assert is_at(objects.ask("the cup").instances[0].position, CUP)
+
+
+def test_a_thing_that_depth_cannot_miss_is_gone_once_it_is_missed_again_and_again(objects):
+    for _ in range(3):
+        objects.show(CUP)
+    statuses = []
+    for stamp in range(200, 280, 20):  # As if it had been flat: the depth is the same without it.
+        objects.add(shot()[0], *shot(CUP)[1:], stamp)
+        statuses += {one.status for one in objects.inventory(["cup"], threshold=0.05)}
+    assert statuses == ["missing"] * 3 + ["gone"]
+    listed = MapFile(objects).inventory(["cup"], threshold=0.05)
+    assert (listed.outcome, listed.instances) == ("not_there", []) and listed.gone
+
+
+def test_a_thing_that_is_nudged_is_given_at_its_new_place_at_once(objects):
+    for _ in range(5):
+        objects.show(CUP)
+    objects.show(("cup", 0.2))
+    (cup,) = objects.ask("all the cups").instances
+    assert cup.position[1] == pytest.approx(0.2, abs=0.03)
+
+
+def test_a_thing_of_another_colour_in_the_same_place_is_another_thing(objects):
+    for _ in range(5):
+        objects.show(CUP)
+    (red,) = objects.ask("the cup").instances
+    rgb, *geometry = shot(CUP)
+    objects.add(rgb[..., ::-1].copy(), *geometry, 500)
+    (blue,) = objects.ask("the blue cup").instances
+    assert blue.id != red.id and blue.status == "seen"
 
 
 def test_an_inventory_needs_no_query(objects):

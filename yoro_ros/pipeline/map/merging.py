@@ -29,7 +29,12 @@ _MEMORY = 0.85  # Of the views so far, at each new one.
 _LEAST_STEP = 0.25  # Of the way to a new sighting, by which a position moves.
 _CUT_OFF_WEIGHT = 0.3
 _EMPTY, _MOSTLY, _WHOLLY = 0.4, 0.6, 0.9  # Shares of an object's surface.
-_AS_NEAR = 1.3  # From farther away than it was seen, an object may be too small to find.
+_AS_NEAR = 1.3  # From farther away than it was seen, an object may be too small to find,
+_AMPLE = 0.15  # unless it is so many radians across.
+_MOST_MISSES = 4  # In a row, to be gone where depth cannot tell, as for a flat thing.
+_MANY, _FAR_APART = 4, 0.5  # Things, and metres: more than the parts of one thing.
+_OTHER_COLOUR = 0.35
+_SAME_VIEWPOINT, _NUDGE = 0.1, 0.05  # Metres.
 
 
 class Change(NamedTuple):
@@ -45,8 +50,12 @@ def merge(
     view: View,
     number: int,
     id_for: Callable[[Box], str],
+    is_lit: bool,
 ) -> Change:
-    """`number` counts the map's views. `id_for` names a new object, given its box in this one."""
+    """`number` counts the map's views. `id_for` names a new object, given its box in this one.
+
+    Unless the view `is_lit`, only its depth can say that a thing has left.
+    """
     sightings["first_view"] = sightings["last_view"] = number
     sightings["weight"] = _weights(sightings)
     ahead = view.pose.inverse(objects["position"])
@@ -59,7 +68,9 @@ def merge(
     is_unseen = ~np.isin(np.arange(len(known)), list(pairs.values()))
     distances = np.linalg.norm(ahead[near], axis=1)
     is_missed = (visibility.in_image >= _WHOLLY) & (visibility.there >= _MOSTLY)
-    is_missed &= distances < _AS_NEAR * np.linalg.norm(known["viewpoint"], axis=1)
+    as_near = _AS_NEAR * np.linalg.norm(known["viewpoint"], axis=1)
+    is_missed &= distances < np.maximum(as_near, diagonals(known) / _AMPLE)
+    is_missed &= is_lit and (bool(pairs) or not _is_blind(known[is_missed & ~is_absent(known)]))
     _note_unseen(known, is_unseen, has_left, is_missed, visibility.hidden >= _MOSTLY)
     for sighting, index in pairs.items():
         _join(known[index], sightings[sighting], bool(has_left[index]))
@@ -77,13 +88,18 @@ def merge(
 
     is_changed = known != objects[near]
     # One sighting that is never repeated was a false box.
-    is_false = (known["misses_in_a_row"] >= 2) & (known["misses"] > 2 * known["hits"])
+    is_false = (known["misses_in_a_row"] >= 2) & (known["first_view"] == known["last_view"])
     kept = np.ones(len(objects), bool)
     kept[near[is_changed]] = False
     written = np.concatenate([known[is_changed & ~is_false], new])
     _drop_oldest(objects, kept, is_absent(objects), MAX_ABSENT)
     _drop_oldest(objects, kept, np.ones(len(objects), bool), MAX_OBJECTS - len(written))
     return Change(written, kept)
+
+
+def _is_blind(missed: np.ndarray) -> bool:
+    """Of a view that finds nothing that it knows. Blur or glare is likelier than a clear-out."""
+    return len(missed) >= _MANY and bool(np.ptp(missed["position"], axis=0).max() > _FAR_APART)
 
 
 def matches(known: np.ndarray, sightings: np.ndarray) -> dict[int, int]:
@@ -98,6 +114,7 @@ def matches(known: np.ndarray, sightings: np.ndarray) -> dict[int, int]:
     alike = cosines(known, sightings, "look")
     fit = 2 * alike + cosines(known, sightings, "colours") - apart
     is_possible = (apart < 1) & is_as_large & (alike > _ALIKE)
+    is_possible &= is_partial | (cosines(known, sightings, "shares") > _OTHER_COLOUR)
     return _best_pairs(is_possible * (fit + 1 - 0.2 * is_absent(known)[:, None]))
 
 
@@ -135,6 +152,7 @@ def _join(known: np.void, sighting: np.void, has_moved: bool) -> None:
     for name in FEATURES:
         known[name] += share * (sighting[name] - known[name])
 
+    has_moved = has_moved or _was_nudged(known, sighting)
     is_partial = sighting["is_cut_off"] and not has_moved
     if not is_partial or known["is_cut_off"]:
         step = 1.0 if has_moved or known["is_cut_off"] > is_partial else max(share, _LEAST_STEP)
@@ -146,6 +164,14 @@ def _join(known: np.void, sighting: np.void, has_moved: bool) -> None:
         known[name] = sighting[name]
 
 
+def _was_nudged(known: np.void, sighting: np.void) -> bool:
+    """From one viewpoint neither drift nor another side explains an offset."""
+    offset = sighting["position"] - known["position"]
+    camera_step = np.linalg.norm(offset + sighting["viewpoint"] - known["viewpoint"])
+    is_whole = not (known["is_cut_off"] or sighting["is_cut_off"])
+    return bool(is_whole and camera_step < _SAME_VIEWPOINT and np.linalg.norm(offset) > _NUDGE)
+
+
 def _move(known: np.void, sighting: np.void, step: float, grows: bool) -> None:
     """A thing that has only been seen in parts `grows` to hold them all."""
     offset = sighting["position"] - known["position"]
@@ -154,7 +180,8 @@ def _move(known: np.void, sighting: np.void, step: float, grows: bool) -> None:
         ours, theirs = known[name] - step * offset, sighting[name] + (1 - step) * offset
         known[name] = outer(ours, theirs) if grows else ours + step * (theirs - ours)
     known["points"] = sighting["points"] + (1 - step) * offset
-    known["viewpoint"], known["right"] = sighting["viewpoint"], sighting["right"]
+    known["viewpoint"] = sighting["viewpoint"] + (1 - step) * offset
+    known["right"] = sighting["right"]
 
 
 def _note_unseen(
@@ -173,7 +200,7 @@ def _note_unseen(
     status[is_open & (status == SEEN)] = OUT_OF_VIEW
     status[is_open & is_hidden & (status != MISSING)] = HIDDEN
     status[is_missed] = MISSING
-    status[is_unseen & has_left] = GONE
+    status[is_unseen & (has_left | (known["misses_in_a_row"] >= _MOST_MISSES))] = GONE
 
 
 def _drop_oldest(objects: np.ndarray, kept: np.ndarray, among: np.ndarray, most: int) -> None:

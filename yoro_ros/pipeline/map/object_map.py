@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
 
 _IMPLAUSIBLE_METRES = 100
+_DARK = 40  # Of 255.
 
 
 class ObjectMap:
@@ -147,10 +148,13 @@ class ObjectMap:
                 taken.add(id.encode())
                 return id
 
-            written, kept = merging.merge(objects, sightings, view, about.views + 1, id_for)
+            is_lit = bool(np.percentile(rgb[::8, ::8], 95) > _DARK)
+            written, kept = merging.merge(objects, sightings, view, about.views + 1, id_for, is_lit)
             self._namer.set_rivals(written)
             camera = tuple(view.pose.translation.tolist())
             about = about._replace(views=about.views + 1, stamp=view.stamp, camera=camera)
+            heights = [one for one in (about.lowest, view.lowest()) if one is not None]
+            about = about._replace(lowest=min(heights, default=None))
             self._store.write(about, written, kept)
         return bool((written["status"] == MISSING).any())
 
@@ -164,7 +168,7 @@ class ObjectMap:
         for text in texts:
             reading = self._grounder.read(text)
             fits = yield from self._namer.fits(objects, reading)
-            known = where.Known(objects, fits, self._threshold(options), np.array(about.camera))
+            known = where.Known(objects, fits, self._threshold(options), about)
             answers.append(where.answer(text, reading, known).limited(options.max_instances))
             yield
         return answers

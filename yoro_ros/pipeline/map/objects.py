@@ -8,11 +8,9 @@ from yoro_ros.scene.answer import Detection, Location
 
 SEEN, OUT_OF_VIEW, HIDDEN, MISSING, GONE = range(5)
 STATUSES = ("seen", "out_of_view", "hidden", "missing", "gone")
-"""Missing: its place is in plain view and it is not found, but depth cannot say that it is gone."""
+"""Missing: its place is in plain view and it is not found, but not yet often enough to be gone."""
 
 POINTS = 24
-MOST_MISSES = 4
-"""In a row. A thing that is missed so often is no longer an answer."""
 
 _SAME_LOOK, _SAME_COLOURS, _SAME_SIZE = 0.6, 0.85, 1.6
 
@@ -48,7 +46,7 @@ def belief(objects: np.ndarray) -> np.ndarray:
 
 
 def is_absent(objects: np.ndarray) -> np.ndarray:
-    return np.asarray((objects["status"] == GONE) | (objects["misses_in_a_row"] >= MOST_MISSES))
+    return np.asarray(objects["status"] == GONE)
 
 
 def diagonals(objects: np.ndarray) -> np.ndarray:

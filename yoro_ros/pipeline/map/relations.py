@@ -9,7 +9,7 @@ from yoro_ros.language.reading import Measure, Relation
 
 _TOUCHING = 0.08  # Metres, with the error of two positions.
 _BESIDE, _FAR_SIDE = 0.25, 1.0  # Metres of gap, beyond what the objects' sizes allow.
-_ON_THE_FLOOR, _LEAST_ROOM_HEIGHT = 0.15, 0.6
+_ON_THE_FLOOR, _ROOM_HEIGHT, _ROOM_WIDTH = 0.15, 0.6, 3.0
 
 
 class Bodies:
@@ -89,14 +89,14 @@ def betweenness(ours: Bodies, first: Bodies, second: Bodies) -> np.ndarray:
     return np.asarray((holds / (1 + length / _BESIDE)).max(1) * np.isfinite(start.min(1)))
 
 
-def is_on_floor(ours: Bodies, everything: np.ndarray) -> np.ndarray:
-    """[ours]. A detector seldom boxes the floor, but it is where the lowest things end."""
-    bottoms = everything["position"][:, 2] + everything["low"][:, 2]
-    floor, top = np.percentile(bottoms, (2, 75))
+def is_on_floor(ours: Bodies, everything: np.ndarray, lowest: float | None) -> np.ndarray:
+    """[ours]. A detector seldom boxes the floor, but it is the lowest surface of a room."""
+    positions = everything["position"]
+    bottoms, tops = (positions[:, 2] + everything[end][:, 2] for end in ("low", "high"))
+    floor = min(np.percentile(bottoms, 2), np.inf if lowest is None else lowest)
     # A map of one table top has no floor in it.
-    return np.asarray(
-        (ours.low[:, 0, 2] < floor + _ON_THE_FLOOR) & (top - floor > _LEAST_ROOM_HEIGHT)
-    )
+    is_room = tops.max() - floor > _ROOM_HEIGHT or np.ptp(positions[:, :2], 0).max() > _ROOM_WIDTH
+    return np.asarray((ours.low[:, 0, 2] < floor + _ON_THE_FLOOR) & is_room)
 
 
 def measured(measure: Measure, ours: Bodies, camera: np.ndarray) -> np.ndarray:

@@ -35,6 +35,8 @@ class About(NamedTuple):
     """Of the last view,"""
     camera: tuple[float, ...] = (0.0, 0.0, 0.0)
     """and where it was taken from."""
+    lowest: float | None = None
+    """The height of the lowest surface in any view."""
 
 
 class Contents(NamedTuple):

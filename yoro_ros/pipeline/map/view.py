@@ -18,7 +18,7 @@ FARTHEST = 10.0
 _GRID = np.dstack(np.meshgrid(*[(np.arange(12) + 0.5) / 12] * 2)).reshape(-1, 2)
 _IS_CENTRAL = np.abs(_GRID - 0.5).max(1) < 0.35
 _EDGE = 0.01  # Of the image. A box that comes so near to its edge is cut off by it.
-_THINNEST = 0.01
+_THINNEST, _WELL_MEASURED = 0.01, 5.0  # Metres.
 _DRIFT = 0.03  # Metres by which poses may disagree. All within this must be empty.
 _AROUND = _DRIFT * np.array([(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
 _IMAGE_RIGHT = {0: (1, 0, 0), 90: (0, -1, 0), 180: (-1, 0, 0), 270: (0, 1, 0)}
@@ -74,6 +74,15 @@ class View:
             np.isfinite(centre) & (nearest > expected + tolerance),
         )
         return Visibility(*(one.mean(1) for one in shares))
+
+    def lowest(self) -> float | None:
+        """The height of the lowest surface that it measures well."""
+        pixels = _GRID * self.depth.size
+        metres = self._metres(pixels)
+        if np.count_nonzero(is_near := metres < _WELL_MEASURED) < len(pixels) / 4:
+            return None
+        points = self.depth.camera.rays(pixels[is_near]) * metres[is_near, None]
+        return float(np.percentile(self.pose(points)[:, 2], 5))
 
     def _lift(self, box: Box, sighting: np.void) -> bool:
         location = self.depth.locate(box)

@@ -13,6 +13,7 @@ from yoro_ros.language.reasoning import AS_GOOD
 from yoro_ros.pipeline.map import relations
 from yoro_ros.pipeline.map.objects import belief, detection_of, is_absent, may_have_become
 from yoro_ros.pipeline.map.relations import Bodies
+from yoro_ros.pipeline.map.store import About
 from yoro_ros.pipeline.options import MAX_INSTANCES
 from yoro_ros.scene.answer import Answer, Detection
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _MOST_CANDIDATES, _MOST_ALTERNATIVES = 400, 10
 _LANDMARK = 0.5  # Of the threshold. That it lies where the sentence says speaks for it too.
 _FLOOR = frozenset(["floor", "ground"])
+_ON_LEGS = frozenset(["table", "desk", "bench", "workbench"])
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,7 @@ class Known:
     objects: np.ndarray
     fits: "Fits"
     threshold: float
-    camera: np.ndarray
-    """Where it was last, which "the nearest" is measured from."""
+    about: About
 
     @cached_property
     def belief(self) -> np.ndarray:
@@ -139,17 +140,21 @@ def _meant(reading: Reading, known: Known, least: float, absent: bool = False) -
             holds = chances * ((chances > 0.5) & (scores[rows] * chances >= least))
             scores[rows] *= chances if holds.any() else 1
         elif claim.relation:
-            holds = _nearness(claim, rows := rows[:_MOST_CANDIDATES], known)
+            landmarks = _landmarks(claim, known)
+            rows = _shortlisted(rows, [] if claim.negated else landmarks, known)
+            holds = _nearness(claim, rows, landmarks, known)
             holds = np.asarray(holds == 0, float) if claim.negated else holds
         else:
             continue
         if holds.any():
             fit[rows] *= holds
             rows = rows[holds > 0]
-        elif is_hard_to_see(claim) and not (claim.negated or _is_on_floor(claim)):
+        elif is_hard_to_see(claim) and not (claim.negated or _is_on(claim, _FLOOR)):
             unchecked.append(claim.words)
         else:
             false.append(claim.words)
+    if rows[_MOST_CANDIDATES:].size and reading.orders and not reading.orders[0].negated:
+        rows = rows[np.argsort(_values(reading.orders[0], rows, reading, known), kind="stable")]
     rows = rows[:_MOST_CANDIDATES]
     rows = _moved_last(distinct(known.objects, rows, fit[rows]), fit, known)
     subject, rows = rows[:1], _in_order(rows, reading, known)
@@ -159,25 +164,41 @@ def _meant(reading: Reading, known: Known, least: float, absent: bool = False) -
     return _Meant(rows, others[~np.isin(others, rows)], scores, (*false, *unchecked))
 
 
-def _is_on_floor(claim: Claim) -> bool:
-    return claim.relation is Relation.ON and claim.landmarks[0].any_of[0].name.split()[-1] in _FLOOR
+def _is_on(claim: Claim, nouns: frozenset[str]) -> bool:
+    return claim.relation is Relation.ON and claim.landmarks[0].any_of[0].name.split()[-1] in nouns
 
 
-def _nearness(claim: Claim, rows: np.ndarray, known: Known) -> np.ndarray:
+def _landmarks(claim: Claim, known: Known) -> list[_Meant]:
+    least = known.threshold * (1 if claim.negated else _LANDMARK)
+    return [] if _is_on(claim, _FLOOR) else [_meant(one, known, least) for one in claim.landmarks]
+
+
+def _shortlisted(rows: np.ndarray, landmarks: list[_Meant], known: Known) -> np.ndarray:
+    """Of very many, those that are nearest to a landmark, or else the best."""
+    if len(rows) > _MOST_CANDIDATES and landmarks and len(landmarks[0].rows):
+        ours, theirs = (known.objects["position"][one] for one in (rows, landmarks[0].rows))
+        ours, theirs = ours - theirs[0], theirs - theirs[0]
+        gaps = ((theirs**2).sum(1) - 2 * ours @ theirs.T).min(1) + (ours**2).sum(1)
+        return rows[np.sort(np.argsort(gaps, kind="stable")[:_MOST_CANDIDATES])]
+    return rows[:_MOST_CANDIDATES]
+
+
+def _nearness(claim: Claim, rows: np.ndarray, landmarks: list[_Meant], known: Known) -> np.ndarray:
     """For each of the rows: 0 unless it lies as the claim says, and otherwise up to 1."""
     assert claim.relation
     ours = Bodies(known.objects, rows)
-    if _is_on_floor(claim):
-        return relations.is_on_floor(ours, known.objects).astype(float)
-    least = known.threshold * (1 if claim.negated else _LANDMARK)
-    landmarks = [_meant(one, known, least) for one in claim.landmarks]
+    if _is_on(claim, _FLOOR):
+        return relations.is_on_floor(ours, known.objects, known.about.lowest).astype(float)
     if not all(len(one.rows) for one in landmarks):
         return np.zeros(len(rows))
     theirs = [Bodies(known.objects, one.rows, axis=1) for one in landmarks]
     if claim.relation is Relation.BETWEEN:
         return relations.betweenness(ours, *theirs)
     sure = (landmarks[0].scores[landmarks[0].rows] / (known.threshold or 1)).clip(max=1)
-    return np.asarray((relations.nearness(claim.relation, ours, theirs[0]) ** 2 * sure).max(1))
+    nearness = relations.nearness(claim.relation, ours, theirs[0])
+    if _is_on(claim, _ON_LEGS):  # Its box holds what stands beneath it too.
+        nearness[relations.is_on_floor(ours, known.objects, known.about.lowest)] = 0
+    return np.asarray((nearness**2 * sure).max(1))
 
 
 def _moved_last(rows: np.ndarray, scores: np.ndarray, known: Known) -> np.ndarray:
@@ -214,7 +235,7 @@ def _values(order: Order, rows: np.ndarray, reading: Reading, known: Known) -> n
     ours = Bodies(known.objects, rows)
     if order.measure is Measure.GAP:
         claim = next(one for one in reading.claims if one.relation is Relation.APART)
-        values = -_nearness(claim, rows, known)
+        values = -_nearness(claim, rows, _landmarks(claim, known), known)
     else:
-        values = relations.measured(order.measure, ours, known.camera)
+        values = relations.measured(order.measure, ours, np.array(known.about.camera))
     return -values if order.descending else values
