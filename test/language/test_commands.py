@@ -44,6 +44,11 @@ from .test_parser import outline
         "Which room is the {} in?",
         "Search your memory for a {}",
         "Is the {} still there?",
+        "Let me know when you see the {}",
+        "Wait until you see a {}",
+        "Any chance you've seen my {}?",
+        "You haven't seen my {}, have you?",
+        "I don't see the {}",
     ],
 )
 @pytest.mark.parametrize("thing", ["red cup", "blue cardboard box"])

@@ -121,7 +121,7 @@ def _is_the_view(last: Chunk, chunk: Chunk, is_first: bool) -> bool:
         return led == "of" and follows_place
     if nouns[0].kind is not Kind.NOUN or nouns[0].text not in lexicon.VIEW:
         return False
-    is_beside = nouns[0].text in lexicon.PICTURES and not last.lead.has("on", "in", "at")
+    is_beside = nouns[0].text in lexicon.PICTURES and not last.lead.has("on", "in", "at", "towards")
     return led == "in" or led == "of" and follows_place and (is_first or not is_beside)
 
 

@@ -29,6 +29,8 @@ def without_commands(tokens: Tokens) -> tuple[Tokens, list[Tokens]]:
 
 def _says_something(aside: Tokens) -> bool:
     """ "To the sink" does, and "hey Spot" does not."""
+    if aside and aside[0].text in lexicon.CONJUNCTIONS:
+        return any(_is_content(word) or word.kind is Kind.VERB for word in aside)
     leads = (Kind.DETERMINER, Kind.PREPOSITION)
     return any(a.kind in leads and _is_content(b) for a, b in pairwise(aside))
 
@@ -106,8 +108,9 @@ def _opens(tokens: Tokens, at: int) -> bool:
         return word.text != "back" or after.kind not in NOUNS
     if word.text in ("have", "has"):
         return Kind.SPEAKER in (before.kind, after.kind) or before.text == "where"
-    if word.kind is Kind.NOT:
-        return any(one.text in ("there", "you") for one in following[:2])  # "Isn't there a mug?"
+    if word.kind is Kind.NOT:  # "Isn't there a mug?", "I can't find my mug".
+        sought = ("find", "see", "seen") if before.kind is Kind.SPEAKER else ()
+        return any(one.text in ("there", "you", *sought) for one in following[:2])
     if word.kind not in (Kind.NOUN, Kind.VERB):
         return word.kind in _SAY_NOTHING
     is_led = after.kind in (Kind.DETERMINER, Kind.ALL) or after.text in ("both", "me", "us")
@@ -123,7 +126,7 @@ def _without_recipient(tokens: Tokens, said: set[str]) -> tuple[Tokens, Tokens]:
     """The man of "give the man the bottle"."""
     if said & lexicon.GIVING:
         for at, (word, after) in enumerate(pairwise(tokens[:5]), 1):
-            if word.text in lexicon.PEOPLE and after.kind is Kind.DETERMINER:
+            if lexicon.singular(word.text) in lexicon.PEOPLE and after.kind is Kind.DETERMINER:
                 return tokens[:at], tokens[at:]
     return [], tokens
 
@@ -150,6 +153,8 @@ def _without_next_step(tokens: Tokens, said: set[str]) -> tuple[Tokens, Tokens]:
 def _is_next_step(tokens: Tokens, at: int) -> bool:
     """At the verb of "and put it in the sink"."""
     before, word, after = tokens[at - 1], tokens[at], [*tokens[at + 1 : at + 2], EDGE][0]
+    if word.text in lexicon.CONJUNCTIONS:
+        return word.kind is Kind.FILLER
     if word.text in ("so", "because"):
         return after.kind in (Kind.SPEAKER, Kind.IT, Kind.THAT)
     is_verb = word.kind in (Kind.NOUN, Kind.VERB) and after.text in ("it", "them")

@@ -67,6 +67,8 @@ class Grammar:
             self._link = None
         if not group:
             self._end_clause(chunk)
+        elif lead and lead[-1].kind is Kind.OWNER and self._link and group[-1].kind is Kind.PLACE:
+            self._take_own_side(chunk, self._link)
         elif lead and lead[-1].kind is Kind.OWNER:
             self._take_owned(chunk)
         elif not group.of_kind(Kind.NOUN, Kind.NAME, Kind.THING) and not self._is_landmark(chunk):
@@ -128,6 +130,19 @@ class Grammar:
         relation = Relation.PART if chunk.group.head in lexicon.PARTS else None
         owned.links.append(Link(chunk.lead, relation, [whole]))
 
+    def _take_own_side(self, chunk: Chunk, link: Link) -> None:
+        """ "The robot's left" is the image's. "The man's left" depends on the way that he faces."""
+        head = self._last.words.head
+        if head in lexicon.VIEWERS and not link.negated:
+            self._owner.links.remove(link)
+            self._owner.words += chunk.group
+            self._link, self._last = None, self._owner
+        elif head in lexicon.PEOPLE or link.negated or not link.relation:
+            link.relation = None
+            link.words += chunk.group
+        else:  # What is "on the table's edge" is on the table.
+            self._owner.links.append(Link(Words([*self._last.words, *chunk.group])))
+
     def _describe(self, chunk: Chunk) -> None:
         """Words with no noun: "is red", "second from the left", "not on the right"."""
         lead, group = chunk.lead, chunk.group
@@ -167,6 +182,8 @@ class Grammar:
         lead, head = chunk.lead, chunk.group.head
         if chunk.relations == [Relation.ON] and lead.has("in") and head in lexicon.WORN:
             return [Relation.WITH]
+        if chunk.relations == [Relation.AT] and lead.has(*lexicon.GAZING):
+            return [] if head in lexicon.VIEWERS else [Relation.APART]
         has = self._link and self._link.relation is Relation.WITH
         is_lacking = lead.has("no") or lead.has("nor") and has
         if is_lacking and not chunk.relations and self.subject.words.head:

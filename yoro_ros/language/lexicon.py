@@ -41,7 +41,8 @@ class Kind(Enum):
 
 _PREPOSITIONS = {
     Relation.NEAR: """next-to next near near-to nearby close-to beside by alongside adjacent-to
-        adjacent around surrounded-by among amongst along close-by neighboring parallel-to""",
+        adjacent around surrounded-by among amongst along along-side close-by neighboring
+        parallel-to""",
     Relation.ABOVE: "above over over-top-of",
     Relation.BELOW: "below under underneath beneath",
     Relation.BEHIND: "behind in-back-of beyond past",
@@ -51,7 +52,7 @@ _PREPOSITIONS = {
     Relation.AT: "at against touching attached-to connected-to covering held-by worn-by across",
     Relation.WITH: """with has have having holding holds wearing wears carrying carries containing
         contains hold wear contain dressed-in filled-with full-of covered-in covered-with
-        without with-out missing lacking""",
+        without with-out with-or-o missing lacking""",
     Relation.APART: "opposite across-from facing away-from far-from outside outside-of",
     None: "to toward towards for than as like through about after",
 }
@@ -137,6 +138,8 @@ STANCES = _words("""
     leaning
 """)
 """Before a preposition they say no more than "is"."""
+CONJUNCTIONS = _words("while when whilst although until")
+"""Their clauses are about something else: "on the left when you face the wall"."""
 _KINDS = {
     Kind.NOUN: """
         right-angle left-turn right-turn left-arrow right-arrow up-arrow down-arrow first-aid
@@ -153,7 +156,7 @@ _KINDS = {
         earring bedding shelving icing frosting topping washing dining cutting filing vending
         folding recycling drying ironing rolling shopping parking frying cooling sewing measuring
         charging living watering cleaning writing reading bed shed sled seed""",
-    Kind.ONE: "one ones",
+    Kind.ONE: "one ones others",
     Kind.THING: "thing things object objects item items anything something everything whatever",
     Kind.ADJECTIVE: """big large small little tiny huge tall short long thin thick wide narrow flat
         clean dirty wet dry old new young dark light bright pale clear transparent
@@ -168,7 +171,7 @@ _KINDS = {
     + " side hand-side corner edge end",
     Kind.PREPOSITION: " ".join(word.replace(" ", "-") for word in RELATIONS),
     Kind.OF: "of out-of",
-    Kind.VERB: " ".join(STANCES),
+    Kind.VERB: " ".join(STANCES) + " apart-from-the-others",
     Kind.IS: "is are was were be can-be being been has-been have-been appears",
     Kind.THAT: "that which who whose where",
     Kind.IT: "it them they he she him nobody",
@@ -176,7 +179,7 @@ _KINDS = {
     Kind.NOT: """not no non never neither nor without except except-for excluding other-than
         rather-than instead-of apart-from aside-from besides ignore ignoring as-opposed-to
         save-for minus skip with-the-exception-of with-out missing lacking nowhere no-longer
-        avoid forget unless""",
+        avoid forget unless with-or-o""",  # The last is how "w/o" is spelled out.
     Kind.AND: "and or but , &",
     Kind.STOP: ". ; ? !",
     Kind.FILLER: """please thanks thank-you hello hi hey ok okay yes now there here just very most
@@ -191,7 +194,9 @@ _KINDS = {
         in-which-room in-your-map on-your-map in-the-map the-map-for your-map in-your-memory
         your-memory anywhere still recently today yesterday yet earlier lately usually ever already
         gone when-did at-the-moment this-morning so-far last-time seen 3d-position-of
-        leave-the-others not-the-others leave-the-rest""",
+        barely together neatly a-bit leave-the-others not-the-others leave-the-rest
+        any-chance let-me-know let-us-know wait-until wait-for """
+    + " ".join(CONJUNCTIONS),
 }
 KINDS = {word: kind for kind, words in _KINDS.items() for word in _words(words)}
 
@@ -206,6 +211,9 @@ SLIPS = {
 """Those that are too short or too common to be told from words."""
 
 CORRECTIONS = _words("no no-wait sorry actually i-mean")
+
+GAZING = _words("looking staring pointing smiling waving")
+"""What follows these and "at" may be anywhere."""
 
 NO_NOUNS = _words("""
     find get grab fetch show locate detect bring give take identify want need see grasp retrieve
@@ -226,7 +234,7 @@ UNITS = _words("mm cm inch meter metre liter litre ml kg gram oz ounce gallon po
 DESCRIBING = _words("""
     heavy cute nice pretty ugly fancy ripe fresh rotten cold hot warm soft hard fluffy furry fuzzy
     broken cheap expensive favorite favourite giant massive skinny fat smooth rough sharp spare
-    single
+    single modern antique vintage decorative colorful multi blurry curved sturdy
 """)
 """Adjectives where they come before another. The "hot" of "hot dog" is a part of its name."""
 DISTANCES = _words("meter metre foot")
@@ -241,7 +249,9 @@ HARD_TO_SEE = _words("""
     wall floor ground ceiling room kitchen bathroom bedroom office hallway house area space surface
     air sky street road field grass snow water beach sand dirt sun shade distance row line group
     stack pile hand hair shoulder lap wrist time game tennis baseball other side corner edge end
-    doorway entrance counter countertop ledge sill windowsill
+    doorway entrance counter countertop ledge sill windowsill hall corridor lobby aisle warehouse
+    lab garage yard garden park patio lawn sidewalk intersection head face tongue thumb knee foot
+    position layer stuff trick focus
 """)
 """Landmarks that have no outline. That the model does not see one says nothing."""
 GARMENTS = _words("""

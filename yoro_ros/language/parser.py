@@ -181,7 +181,7 @@ class _Reader:
     def _name_elsewhere(self, thing: Thing) -> _Name:
         """Of "the left one": the subject's, or that of the thing which the subject is not."""
         subject, words = self._subject, thing.words
-        is_plural = words.has("ones", "things", "objects", "items")
+        is_plural = words.has("ones", "others", "things", "objects", "items")
         sources = [subject]
         excluded = [link.things[0] for link in subject.links if link.relation is Relation.SAME]
         # "Not the left cup" asks for another cup, and "not the cup" for anything else.

@@ -58,7 +58,7 @@ def tokenize(text: str, vocabulary: Vocabulary) -> list[Token]:
         before = next(
             one for one in tokens[::-1] if one.kind is not Kind.FILLER or one.text == "made of"
         )
-        if token.text in _CLITICS and tokens[1:] and text[token.start - 1] in "'’`":
+        if token.text in _CLITICS and tokens[1:] and text[: token.start].rstrip()[-1] in "'’`":
             kind = _clitic(before, token, after)
         else:
             kind = token.kind if token.kind is Kind.NAME else _kind_between(before, token, after)
@@ -169,6 +169,8 @@ def _kind_between(before: Token, token: Token, after: Token) -> Kind:
         return Kind.ADJECTIVE
     if word in lexicon.NOUNS_TOO and _is_the_thing(before, token, after):
         return Kind.NOUN
+    if kind is Kind.NOUN and _has_object(before, word, after):
+        return Kind.VERB
     if kind is Kind.VERB or kind is Kind.NOUN and word not in KINDS:
         return Kind.VERB if _is_verb(before, token, after) else Kind.NOUN
     return kind
@@ -206,6 +208,13 @@ def _says_nothing(before: Token, word: str, after: Token) -> bool:
             return before.kind is Kind.ORDINAL and after.kind is not Kind.NOUN
         case "want" | "need" | "mean" | "meant" if is_done or before.kind is Kind.NOT:
             return has_object
+        case "little":  # "A little to the left".
+            is_placed = after.kind is Kind.PREPOSITION or after.text in (
+                "further",
+                "farther",
+                "more",
+            )
+            return before.text == "a" and is_placed
         case "go" if is_at_end:
             return True
         case "hand" if before.kind is Kind.PLACE:  # "The right-hand pillow".
@@ -235,6 +244,13 @@ def _is_the_thing(before: Token, token: Token, after: Token) -> bool:
     is_one_of_two = after.text in ("and", "or") and before.text not in ("an", ",")
     is_last = after.kind not in (*NOUNS, *QUALITIES) or after.text.endswith("ing")
     return is_last and not is_said_of and not (is_one_of_two and before.kind is not Kind.NOUN)
+
+
+def _has_object(before: Token, word: str, after: Token) -> bool:
+    """Of "cutting" in "the woman cutting a cake", and of "swings" in "the boy swings a bat"."""
+    is_inflected = word.endswith("ing") or singular(word) != word
+    is_done_by = before.text in lexicon.PEOPLE or before.text in lexicon.WORN
+    return is_inflected and is_done_by and after.kind is Kind.DETERMINER
 
 
 def _is_verb(before: Token, token: Token, after: Token) -> bool:

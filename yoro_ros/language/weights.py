@@ -32,7 +32,8 @@ WEIGHTS = {
     "compound": {"whole": 0.48, "last": 0.74, "constant": 2.05},
 }
 
-_PIVOT, _SHARPNESS = 0.4, 2.5  # Nine in ten false twins of held-out training sentences then fail.
+# Chosen on training photographs: a higher pivot loses two true sentences for each false one.
+_PIVOT, _SHARPNESS = 0.4, 2.5
 
 
 def log_odds(kind: str, cues: Cues) -> np.ndarray:
