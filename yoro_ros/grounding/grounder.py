@@ -238,7 +238,7 @@ class Grounder:
                     seen, inspector = yield from self.sight.see(
                         upright, phrases, look, clip, lap, inspect
                     )
-                    for one in cheap.keys() & spoken(phrases):
+                    for one in cheap.keys() & phrases:
                         seen[one] = closer.seconded(seen[one], cheap[one], size)
                     if on_features and inspector:
                         on_features(inspector.features)

@@ -43,7 +43,7 @@ def grounder():
 def test_it_finds_nouns_and_parts(grounder, photograph, query, box):
     (answer,) = grounder.ground(PHOTOGRAPHS[photograph](), [query])
     assert answer.found
-    assert iou(answer.box, box) > 0.5
+    assert iou(answer.box, box) > 0.65
 
 
 def test_wording_around_the_noun_changes_nothing(grounder):
