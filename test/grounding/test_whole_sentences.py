@@ -33,7 +33,10 @@ def grounder():
         (
             data.astronaut,
             ["the woman", "a person without an umbrella"],
-            {"the woman holding a guitar": "holding a guitar"},
+            {
+                "the woman holding a guitar": "holding a guitar",
+                "a person wearing a hard hat": "wearing a hard hat",
+            },
         ),
     ],
 )

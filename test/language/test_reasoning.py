@@ -171,6 +171,12 @@ def test_a_hat_is_worn_on_the_head():
     assert boxes("the man holding an umbrella", **seen) == []
 
 
+@pytest.mark.parametrize(("hat", "is_worn"), [((20, 0, 80, 70), True), ((20, 25, 80, 65), False)])
+def test_in_a_portrait_a_hat_reaches_the_top_and_a_collar_does_not(hat, is_worn):
+    seen = {"man": {(0, 0, 100, 100): 0.9}, "hat": {hat: 0.6}}
+    assert bool(boxes("the man wearing a hat", **seen)) == is_worn
+
+
 def test_an_exclusion_needs_no_noun():
     assert boxes("anything but the cup", item={**THREE, LAMP: 0.5}, cup=THREE) == [LAMP]
     assert boxes("anything but the cup", item=THREE, cup=THREE) == []

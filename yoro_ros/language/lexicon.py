@@ -260,9 +260,10 @@ GARMENTS = _words("""
 """)
 """Everybody wears some, so a faint one counts. It is their colour that tells people apart."""
 ON_THE_HEAD = _words(
-    "hat cap helmet beanie glasses sunglasses eyeglasses spectacle goggles mask headband beard"
+    "hat cap helmet beanie glasses sunglasses eyeglasses spectacle goggles headband"
 )
-WORN = GARMENTS | ON_THE_HEAD | _words("vest apron sleeve wetsuit pant tie scarf glove shoe boot")
+WORN = GARMENTS | ON_THE_HEAD | _words("mask beard")
+WORN |= _words("vest apron sleeve wetsuit pant tie scarf glove shoe boot")
 PARTS = _words("""
     handle lid cap knob button switch rim spout neck base stem blade tip label logo strap zipper
     wheel tire tyre door window windshield mirror seat saddle headlight engine tank handlebar pedal

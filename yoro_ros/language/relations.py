@@ -75,8 +75,7 @@ class Layout:
             case Relation.AT:
                 return self._within(0.15)
             case Relation.HEAD:
-                height = self.offset[..., 1] / self._our_sides[..., 1]
-                return _over(height, 0.0, 0.06) * _over(self._covering, 0.3, 0.1)
+                return self._crowned() * _over(self._covering, 0.3, 0.1)
             case Relation.PART:  # A handle sticks out.
                 is_smaller = area(self._ours) < 0.7 * area(self._theirs)
                 return np.asarray((self._inside >= 0.6) & is_smaller, float)
@@ -115,6 +114,12 @@ class Layout:
         by_looks = 0.15 + 0.85 * _over(sign * higher, -0.05, 0.15)
         by_depth = _over(sign * np.nan_to_num(self._farther), 0, _DEPTH_STEP / 2)
         return np.where(np.isnan(self._farther), by_looks, by_depth)
+
+    def _crowned(self) -> np.ndarray:
+        """Theirs ends in the upper half of ours or, as in a portrait, begins at its top."""
+        edges = self._theirs[..., 1::2] - self._ours[..., 1:2]
+        top, bottom = np.moveaxis(edges / self._our_sides[..., 1:], -1, 0)
+        return np.maximum(_over(-bottom, -0.48, 0.04), _over(-top, -0.1, 0.04))
 
     def _rests(self) -> np.ndarray:
         """Its foot is on or in their box, and it is about as far away."""
