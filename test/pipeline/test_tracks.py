@@ -134,6 +134,19 @@ def test_things_of_different_colours_keep_their_ids_when_one_passes_behind_the_o
     assert (seen[-1][500], seen[-1][100]) == (seen[0][100], seen[0][500])
 
 
+def test_a_weak_box_does_not_take_a_track_from_a_strong_one():
+    assert play([{100: 0.9}, {100: 0.15, 125: 0.4}]) == [(100, 0), (125, 0)]
+
+
+def test_a_hidden_thing_is_known_by_the_colours_that_it_had_before_another_covered_it():
+    tracks = Tracks()
+    first = every(tracks, 0, [230, 150], [BROWN, GREEN])
+    for number, places in enumerate([[215, 185], [205, 195], [200, 198], [205], [215], [230]], 1):
+        every(tracks, number, places, [BROWN, GREEN][-len(places) :])
+    last = every(tracks, 7, [120, 245], [BROWN, GREEN])
+    assert (last[120], last[245]) == (first[230], first[150])
+
+
 def test_another_querys_answer_gets_the_id_of_the_track_on_the_same_object():
     tracks = Tracks()
     ids = every(tracks, 0, [0, 200])

@@ -20,7 +20,7 @@ from yoro_ros.pipeline.flow import Appearance, Picture, carry, differs, is_in_vi
 from yoro_ros.pipeline.frame import Frame
 from yoro_ros.pipeline.place import Place, Viewpoint, place_of
 from yoro_ros.scene.answer import Answer, Box, Detection
-from yoro_ros.scene.boxes import SAME_OBJECT_IOU, clip, iou, near_iou
+from yoro_ros.scene.boxes import SAME_OBJECT_IOU, clip, intersection, iou, near_iou
 from yoro_ros.scene.camera_model import CameraModel
 from yoro_ros.scene.images import size_of
 from yoro_ros.scene.transform import Transform
@@ -87,6 +87,14 @@ class _Track:
     is_changing: bool = False
     """It looked different from one detection to the next."""
     place: Place | None = None
+    unobstructed: Appearance | None = None
+    """From the last time that nothing overlapped it. What passes in front lends it its colours."""
+
+    def likeness(self, look: Appearance) -> float:
+        return max(one.likeness(look) for one in (self.appearance, self.unobstructed) if one)
+
+    def is_lost(self, then: _Moment) -> bool:
+        return self.alike_at < then.time or not self.belief
 
     def box_at(self, arrived: float) -> np.ndarray:
         earlier = (box for when, box in reversed(self.trail) if when <= arrived)
@@ -153,8 +161,9 @@ class Tracks:
         for answer in answers:
             own = [one for one in self._tracks if one.query == answer.query]
             candidates = self._candidates(frame, answer.candidates, threshold)
-            pairs = self._matches(frame, then, own, candidates)
+            pairs = self._matches(frame, then, own, candidates, threshold)
             instances = {one.box for one in answer.instances}
+            strong = [one.box for one, _, _ in candidates if one.score >= threshold]
             for index, (one, box, look) in enumerate(candidates):
                 is_strong = answer.found and one.score >= threshold
                 if is_strong and index not in pairs:
@@ -166,6 +175,8 @@ class Tracks:
                     self._weigh(track, one, is_strong, threshold, is_cheap)
                     track.is_instance = one.box in instances if is_strong else track.is_instance
                     self._anchor(track, then, box, look)
+                    if is_strong and np.count_nonzero(intersection(one.box, strong)) == 1:
+                        track.unobstructed = look
             for track in (one for one in own if one not in pairs.values()):
                 track.cheap_score = track.cheap_score if is_full else 0.0
                 if not (is_cheap and track.is_small):
@@ -187,7 +198,7 @@ class Tracks:
         own = [one for one in self._tracks if one.detection.id == id]
         if own and (then := self._moment(frame)):
             candidates = self._candidates(frame, detections, threshold)
-            if matched := self._matches(frame, then, own, candidates):
+            if matched := self._matches(frame, then, own, candidates, threshold):
                 self._anchor(own[0], then, *candidates[min(matched)][1:])
                 self._catch_up(own, then)
             else:
@@ -323,31 +334,31 @@ class Tracks:
         then: _Moment,
         tracks: Sequence[_Track],
         candidates: Sequence[tuple[Detection, np.ndarray, Appearance]],
+        threshold: float,
     ) -> dict[int, _Track]:
-        """For each candidate that has one, its track. The best pairs go first."""
+        """For each candidate that has one, its track. Strong ones choose first, best pair first."""
         pairs = []
         for track in tracks:
             if (expected := self._expected(track, frame, then)) is None:
                 continue
-            is_lost = track.alike_at < then.time and not track.place
+            is_lost = track.is_lost(then) and not track.place
             reach = _LEAP * math.sqrt(np.prod(expected[2:] - expected[:2]))
             for index, (one, box, look) in enumerate(candidates):
-                near, alike = float(near_iou(expected, box)), track.appearance.likeness(look)
+                near, alike = float(near_iou(expected, box)), track.likeness(look)
                 leap = float(np.abs(box - expected).max())
                 has_leapt = is_lost and alike > _VERY_ALIKE and leap < reach
                 if has_leapt or (near >= _NEAR and alike >= _ALIKE):
                     merit = near + alike + one.score / 2 + bool(track.belief) / 4
-                    pairs.append((merit, index, track))
+                    pairs.append(((one.score >= threshold, merit), index, track))
         matches: dict[int, _Track] = {}
-        for _, index, track in sorted(pairs, key=lambda pair: -pair[0]):
+        for _, index, track in sorted(pairs, key=lambda pair: pair[0], reverse=True):
             if index not in matches and track not in matches.values():
                 matches[index] = track
         return matches
 
     def _expected(self, track: _Track, frame: Frame, then: _Moment) -> np.ndarray | None:
         """Where its object should be. If the flow has lost it, its place in the world tells."""
-        is_lost = track.alike_at < then.time or not track.belief
-        world = self._world if is_lost else None
+        world = self._world if track.is_lost(then) else None
         if track.place and world and (pose := frame.geometry.pose(world[0], wait=False)):
             box = track.place.box(Viewpoint(pose.inverse, world[1], frame.size, 0))
             return None if box is None else np.multiply(box, self._scale(frame))
