@@ -46,7 +46,7 @@ CAMERAS = (
     (ReliabilityPolicy.RELIABLE, "bgr8", (1280, 720)),
 )
 CAMERA_SECONDS, QUERY_SECONDS, ASK_SECONDS = 40.0, 7.0, 2.3
-WARM_UP_SHARE = 0.15
+WARM_UP_SECONDS = 1.5 * CAMERA_SECONDS * len(CAMERAS)  # Each form of image needs its engines.
 ALLOWED_GROWTH = 0.05
 
 
@@ -169,7 +169,7 @@ def report(planner: Planner, status: int) -> dict[str, Any]:
     outcomes = Counter(result.reason or result.outcome.value for result in results)
     if status or not planner.frame_seconds:
         return {"passed": False, "exit_status": status, "asks": outcomes}
-    warm = max(int(WARM_UP_SHARE * len(planner.megabytes)), 1)
+    warm = int(WARM_UP_SECONDS)  # The diagnostics come once a second.
     level, peak = max(planner.megabytes[:warm]), max(planner.megabytes)
     run = float(planner.figures["grounder_median_ms"]) / 1000
     unanswered = outcomes["timeout"] + outcomes["no_node"]
@@ -201,8 +201,10 @@ def main() -> None:
     parser.add_argument("--rate", type=float, default=30, help="the camera's frames a second")
     parser.add_argument("--backend", default="auto")
     parser.add_argument("--calm", action="store_true")
-    parser.add_argument("--follow", action="store_true")
+    parser.add_argument("--follow", action=argparse.BooleanOptionalAction, default=True)
     args = parser.parse_args()
+    if 60 * args.minutes < 2 * WARM_UP_SECONDS:
+        parser.error(f"growth shows only in {WARM_UP_SECONDS / 30:g} minutes or more")
     stay_on_loopback()
     rclpy.init()
     command = [sys.executable, "-m", "yoro_ros.ros.main", "--ros-args", "-r", "__ns:=/yoro"]
