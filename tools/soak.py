@@ -139,9 +139,12 @@ def soak(node: subprocess.Popen, planner: Planner, args: argparse.Namespace) -> 
     while not planner.client.wait_until_ready(1):
         if node.poll() is not None:
             sys.exit("soak: the node did not start")
-    if not args.calm:  # Loads the mask model, which is no growth.
+    if not args.calm:  # Loads the mask model and fills the cache of texts, which is no growth.
         photo = image_message(data.coffee(), Header())
         planner.client.ask(NOUNS[0], timeout=600, masks=True, image=photo)
+        for batch in range(10):
+            texts = [f"the cup in bin {batch} {number}" for number in range(60)]
+            planner.client.ask_all(texts, timeout=600, image=photo)
     seconds, stop = 60 * args.minutes, threading.Event()
 
     def restart_cameras() -> None:
