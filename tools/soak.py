@@ -206,8 +206,8 @@ def main() -> None:
     parser.add_argument("--calm", action="store_true")
     parser.add_argument("--follow", action=argparse.BooleanOptionalAction, default=True)
     args = parser.parse_args()
-    if 60 * args.minutes < 2 * WARM_UP_SECONDS:
-        parser.error(f"growth shows only in {WARM_UP_SECONDS / 30:g} minutes or more")
+    if args.minutes < (shortest := 2 * WARM_UP_SECONDS / 60):
+        parser.error(f"growth shows only in {shortest:g} minutes or more")
     stay_on_loopback()
     rclpy.init()
     command = [sys.executable, "-m", "yoro_ros.ros.main", "--ros-args", "-r", "__ns:=/yoro"]

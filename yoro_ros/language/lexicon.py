@@ -262,8 +262,8 @@ GARMENTS = _words("""
 ON_THE_HEAD = _words(
     "hat cap helmet beanie glasses sunglasses eyeglasses spectacle goggles headband"
 )
-WORN = GARMENTS | ON_THE_HEAD | _words("mask beard")
-WORN |= _words("vest apron sleeve wetsuit pant tie scarf glove shoe boot")
+_ALSO_WORN = _words("mask beard vest apron sleeve wetsuit pant tie scarf glove shoe boot")
+WORN = GARMENTS | ON_THE_HEAD | _ALSO_WORN
 PARTS = _words("""
     handle lid cap knob button switch rim spout neck base stem blade tip label logo strap zipper
     wheel tire tyre door window windshield mirror seat saddle headlight engine tank handlebar pedal

@@ -209,12 +209,8 @@ def _says_nothing(before: Token, word: str, after: Token) -> bool:
         case "want" | "need" | "mean" | "meant" if is_done or before.kind is Kind.NOT:
             return has_object
         case "little":  # "A little to the left".
-            is_placed = after.kind is Kind.PREPOSITION or after.text in (
-                "further",
-                "farther",
-                "more",
-            )
-            return before.text == "a" and is_placed
+            is_compared = after.text in ("further", "farther", "more")
+            return before.text == "a" and (after.kind is Kind.PREPOSITION or is_compared)
         case "go" if is_at_end:
             return True
         case "hand" if before.kind is Kind.PLACE:  # "The right-hand pillow".
