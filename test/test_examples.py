@@ -9,7 +9,7 @@ import pytest
 import skimage.data
 
 from yoro_ros import Grounder
-from yoro_ros.scene.boxes import iou
+from yoro_ros.geometry.boxes import iou
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "config/grounding.yaml"]

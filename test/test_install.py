@@ -18,7 +18,7 @@ from PIL import Image
 from skimage import data
 
 from yoro_ros.environment import TRAINING_EXTRA, explain_missing
-from yoro_ros.scene.boxes import iou
+from yoro_ros.geometry.boxes import iou
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 CUP = (170, 16, 412, 300)  # in scikit-image's coffee

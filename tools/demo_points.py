@@ -8,11 +8,11 @@ from sensor_msgs.msg import CameraInfo
 from skimage import data
 from std_msgs.msg import Header
 
+from yoro_ros.answer import Answer, Detection
+from yoro_ros.geometry.transform import rotation_of
+from yoro_ros.image.drawing import PALETTE, draw_answers, draw_box
 from yoro_ros.ros.messages import image_message
 from yoro_ros.ros.result import Result
-from yoro_ros.scene.answer import Answer, Detection
-from yoro_ros.scene.drawing import PALETTE, draw_answers, draw_box
-from yoro_ros.scene.transform import rotation_of
 
 SENTENCE = "the red motorcycle"
 FOCAL, CENTRE, BASELINE, DISPARITY_OFFSET = 994.978, (311.193, 254.877), 0.193001, 31.086

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from yoro_ros.answer import Box
+from yoro_ros.geometry.boxes import area, intersection
 from yoro_ros.language.lexicon import COLOURS, PEOPLE, rivals_of
 from yoro_ros.language.reading import Reading
-from yoro_ros.scene.answer import Box
-from yoro_ros.scene.boxes import area, intersection
 
 SURFACES = ("dining table", "bed", "couch", "chair", "bench")
 LAST_NOUNS = (

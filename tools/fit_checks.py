@@ -21,17 +21,17 @@ from scipy.special import logit
 from tqdm import tqdm
 
 from yoro_ros import Grounder
+from yoro_ros.answer import Detection
 from yoro_ros.datasets import load_samples
 from yoro_ros.datasets.coco import read_boxes
+from yoro_ros.geometry.boxes import CORRECT_IOU, iou
 from yoro_ros.grounding.inspector import Inspector
 from yoro_ros.grounding.passes import finish
 from yoro_ros.grounding.sight import Seen, spoken
-from yoro_ros.language.candidates import Candidates, Sightings, is_hard_to_see, kind_of
+from yoro_ros.image.images import Size, read_image, size_of
 from yoro_ros.language.reading import Reading
-from yoro_ros.language.weights import WEIGHTS, Cues
-from yoro_ros.scene.answer import Detection
-from yoro_ros.scene.boxes import CORRECT_IOU, iou
-from yoro_ros.scene.images import Size, read_image, size_of
+from yoro_ros.reasoning.candidates import Candidates, Sightings, is_hard_to_see, kind_of
+from yoro_ros.reasoning.weights import WEIGHTS, Cues
 from yoro_ros.training.open.cached_dataset import is_held_out
 from yoro_ros.training.open.calibration import fit_weights
 

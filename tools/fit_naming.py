@@ -18,10 +18,10 @@ from tqdm import tqdm
 
 from yoro_ros import Grounder
 from yoro_ros.datasets.coco import read_boxes
+from yoro_ros.geometry.boxes import CORRECT_IOU, iou
 from yoro_ros.grounding.naming import cues_of
 from yoro_ros.grounding.passes import finish
-from yoro_ros.scene.boxes import CORRECT_IOU, iou
-from yoro_ros.scene.images import read_image
+from yoro_ros.image.images import read_image
 from yoro_ros.training.open.calibration import fit_weights
 
 PHOTOGRAPHS, PHOTOGRAPHS_A_ROOM, REFUSED = 300, 4, 0.88

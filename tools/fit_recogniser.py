@@ -18,13 +18,13 @@ import numpy as np
 from tqdm import tqdm
 
 from yoro_ros import Grounder
+from yoro_ros.answer import Box
 from yoro_ros.datasets.coco import read_boxes
+from yoro_ros.geometry.boxes import CORRECT_IOU, area, iou, pixel_window
 from yoro_ros.grounding.evidence import Evidence, weighed
 from yoro_ros.grounding.passes import finish
 from yoro_ros.grounding.sight import preset_of
-from yoro_ros.scene.answer import Box
-from yoro_ros.scene.boxes import CORRECT_IOU, area, iou, pixel_window
-from yoro_ros.scene.images import Pixels, read_image, size_of
+from yoro_ros.image.images import Pixels, read_image, size_of
 from yoro_ros.training.open.calibration import choose_threshold, fit_weights
 
 PHOTOGRAPHS, VIEWS, OBJECTS_A_PHOTOGRAPH = 44, 4, 1

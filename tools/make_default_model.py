@@ -12,7 +12,7 @@ from pathlib import Path
 from yoro_ros.datasets import Sample, load_samples
 from yoro_ros.datasets.coco import read_boxes
 from yoro_ros.datasets.manifest import write_manifest
-from yoro_ros.scene.images import read_size
+from yoro_ros.image.images import read_size
 from yoro_ros.training.open.cached_dataset import is_held_out
 
 HOLD_OUT_ONE_IN = 10

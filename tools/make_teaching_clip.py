@@ -17,11 +17,11 @@ import numpy as np
 from PIL import Image
 from skimage import data
 
+from yoro_ros.answer import Box
 from yoro_ros.datasets import Sample
 from yoro_ros.datasets.manifest import write_manifest
 from yoro_ros.datasets.parsing import to_xywh
-from yoro_ros.scene.answer import Box
-from yoro_ros.scene.images import USUAL_SIZE, Pixels, read_image, read_size
+from yoro_ros.image.images import USUAL_SIZE, Pixels, read_image, read_size
 from yoro_ros.sources.pictures import list_images
 
 NAME, FRAMES_A_PHOTOGRAPH, TAUGHT, TESTED = "zorb", 3, 20, 30

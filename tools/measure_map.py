@@ -15,9 +15,9 @@ import cv2
 import numpy as np
 
 from yoro_ros import Answer, Grounder, ObjectMap
-from yoro_ros.pipeline.map.objects import object_type
-from yoro_ros.pipeline.map.store import Store
-from yoro_ros.scene.transform import rotation_of
+from yoro_ros.geometry.transform import rotation_of
+from yoro_ros.map.objects import object_type
+from yoro_ros.map.store import Store
 
 INTRINSICS = [[525, 0, 320], [0, 525, 240], [0, 0, 1]]
 FRAMES_PER_SECOND, LARGE_MAP, TOURS = 30, 10_000, 10

@@ -16,8 +16,8 @@ import numpy as np
 
 from yoro_ros import Grounder
 from yoro_ros.datasets.parsing import from_xywh
-from yoro_ros.scene.images import read_image
-from yoro_ros.scene.quick_masks import quick_mask
+from yoro_ros.geometry.quick_masks import quick_mask
+from yoro_ros.image.images import read_image
 
 
 def filled(polygons: list[list[float]], shape: tuple[int, ...]) -> np.ndarray:

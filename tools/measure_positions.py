@@ -14,9 +14,9 @@ import cv2
 import numpy as np
 
 from yoro_ros import Grounder
-from yoro_ros.scene.camera_model import CameraModel
-from yoro_ros.scene.depth import DepthView
-from yoro_ros.scene.transform import Transform, rotation_of
+from yoro_ros.geometry.camera_model import CameraModel
+from yoro_ros.geometry.depth import DepthView
+from yoro_ros.geometry.transform import Transform, rotation_of
 
 CAMERA = CameraModel(np.array([[525.0, 0, 320.5], [0, 525, 240.5], [0, 0, 1]]), np.zeros(4))
 ELLIPSOIDS = {"68%": 3.51, "95%": 7.81, "99%": 11.34}  # Chi-squared, in three dimensions.

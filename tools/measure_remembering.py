@@ -13,8 +13,8 @@ import numpy as np
 from yoro_ros import Grounder
 from yoro_ros.datasets.coco import read_boxes
 from yoro_ros.datasets.parsing import read_json
-from yoro_ros.scene.boxes import CORRECT_IOU, area, iou
-from yoro_ros.scene.images import read_image
+from yoro_ros.geometry.boxes import CORRECT_IOU, area, iou
+from yoro_ros.image.images import read_image
 
 VIEWS = 3
 

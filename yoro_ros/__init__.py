@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
+from yoro_ros.answer import Answer, Detection
 from yoro_ros.errors import YoroError
-from yoro_ros.scene.answer import Answer, Detection
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
-    from yoro_ros.pipeline.map.object_map import ObjectMap
+    from yoro_ros.map.object_map import ObjectMap
 
 __all__ = ["Answer", "Detection", "Grounder", "ObjectMap", "YoroError"]
 
@@ -19,7 +19,7 @@ def __getattr__(name: str) -> Any:
 
         return Grounder
     if name == "ObjectMap":
-        from yoro_ros.pipeline.map.object_map import ObjectMap
+        from yoro_ros.map.object_map import ObjectMap
 
         return ObjectMap
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

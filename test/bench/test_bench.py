@@ -21,8 +21,8 @@ from yoro_ros.bench.frames import PannedPhotographs
 from yoro_ros.bench.report import Report, Row, as_text
 from yoro_ros.cli.main import main
 from yoro_ros.datasets.parsing import to_xywh
+from yoro_ros.geometry.boxes import iou
 from yoro_ros.model.folder import save_model
-from yoro_ros.scene.boxes import iou
 
 from ..engines.models import small
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from yoro_ros.answer import Answer
 from yoro_ros.cli import eval as command
 from yoro_ros.cli.main import main
-from yoro_ros.scene.answer import Answer
-from yoro_ros.scene.contact_sheet import WRONG
+from yoro_ros.image.contact_sheet import WRONG
 
 LEFT, RIGHT = [0, 0, 20, 20], [50, 0, 50, 50]
 # Each text ends in the score that the scripted model gives to its one box, the left one.

@@ -14,8 +14,8 @@ from yoro_ros import Grounder
 from yoro_ros.cli import options
 from yoro_ros.cli.main import main
 from yoro_ros.engines.backends.openvino import OpenVino
+from yoro_ros.geometry.boxes import iou
 from yoro_ros.model.folder import save_model
-from yoro_ros.scene.boxes import iou
 
 from ..engines.models import small
 from ..sources.test_sources import write_video

@@ -7,9 +7,9 @@ from PIL import Image
 
 from yoro_ros.cli.main import main
 from yoro_ros.datasets import load_samples
+from yoro_ros.geometry.boxes import iou
+from yoro_ros.image.contact_sheet import RIGHT
 from yoro_ros.labelling import detector, run
-from yoro_ros.scene.boxes import iou
-from yoro_ros.scene.contact_sheet import RIGHT
 
 from ..labelling.scenes import BlobDetector, draw
 

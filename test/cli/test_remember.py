@@ -12,8 +12,8 @@ from skimage import data
 from yoro_ros import Grounder
 from yoro_ros.cli import options
 from yoro_ros.cli.main import main
-from yoro_ros.scene.boxes import iou
-from yoro_ros.scene.object_store import ObjectStore
+from yoro_ros.geometry.boxes import iou
+from yoro_ros.grounding.object_store import ObjectStore
 
 CUP = np.array((170, 17, 411, 305))
 

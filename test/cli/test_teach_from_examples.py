@@ -11,7 +11,7 @@ from yoro_ros import Grounder
 from yoro_ros.cli.main import main
 from yoro_ros.datasets import load_samples
 from yoro_ros.datasets.coco import Annotated, read_boxes
-from yoro_ros.scene.boxes import iou
+from yoro_ros.geometry.boxes import iou
 
 HELMET = skimage.data.astronaut()[343:512, 278:506]
 NEW_BACKGROUND = pytest.mark.xfail(strict=True, reason="the clip never had it on the motorcycle")

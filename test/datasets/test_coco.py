@@ -14,7 +14,7 @@ from yoro_ros.cli.main import main
 from yoro_ros.datasets import load_samples
 from yoro_ros.datasets.coco import _box, read_boxes
 from yoro_ros.errors import YoroError
-from yoro_ros.scene.images import read_image
+from yoro_ros.image.images import read_image
 
 CUP, SPOON = (10, 20, 40, 60), (100, 10, 150, 30)
 MASK = {"counts": [5, 5], "size": [100, 200]}

@@ -13,7 +13,7 @@ from yoro_ros.engines.backends import openvino
 from yoro_ros.engines.backends.int8 import Int8Linear, Int8PatchEmbedding
 from yoro_ros.engines.backends.openvino import OpenVino
 from yoro_ros.engines.example_inputs import QUERIES
-from yoro_ros.scene.boxes import iou
+from yoro_ros.geometry.boxes import iou
 
 from .models import box_gaps, small
 

@@ -10,8 +10,8 @@ from skimage import data
 
 from yoro_ros import Grounder
 from yoro_ros.engines.engines import Engines
+from yoro_ros.geometry.boxes import iou
 from yoro_ros.model.folder import load_model
-from yoro_ros.scene.boxes import iou
 
 from .test_runners import Strict
 

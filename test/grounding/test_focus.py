@@ -9,7 +9,7 @@ from skimage import data
 
 from yoro_ros import Grounder
 from yoro_ros.errors import InputError
-from yoro_ros.scene.boxes import iou
+from yoro_ros.geometry.boxes import iou
 
 SMALL = np.add(np.divide((170, 17, 411, 305), 10), (640, 20) * 2)
 NEARBY = tuple(SMALL + 5)

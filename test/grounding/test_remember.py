@@ -10,8 +10,8 @@ import skimage.data
 from yoro_ros import Grounder
 from yoro_ros.datasets.coco import read_boxes
 from yoro_ros.errors import InputError
-from yoro_ros.scene.boxes import iou
-from yoro_ros.scene.images import read_image
+from yoro_ros.geometry.boxes import iou
+from yoro_ros.image.images import read_image
 
 from ..engines.models import small
 

@@ -11,13 +11,13 @@ import skimage.data
 from yoro_ros import Grounder
 from yoro_ros.datasets.parsing import from_xywh
 from yoro_ros.errors import InputError
-from yoro_ros.scene.camera_model import CameraModel
-from yoro_ros.scene.depth import DepthView
-from yoro_ros.scene.images import read_image
-from yoro_ros.scene.oriented_box import oriented_box
-from yoro_ros.scene.surface import surface
+from yoro_ros.geometry.camera_model import CameraModel
+from yoro_ros.geometry.depth import DepthView
+from yoro_ros.geometry.oriented_box import oriented_box
+from yoro_ros.geometry.surface import surface
+from yoro_ros.image.images import read_image
 
-from ..scene import cameras
+from ..image import cameras
 
 CUP, SPOON = (170, 17, 411, 305), (323, 65, 425, 328)
 

@@ -9,7 +9,7 @@ import skimage.data
 
 from yoro_ros import Grounder, YoroError
 from yoro_ros.engines.runners import Runner
-from yoro_ros.scene.boxes import iou
+from yoro_ros.geometry.boxes import iou
 
 CUP = (170, 17, 411, 305)
 LOOSE_BOX = pytest.mark.xfail(strict=True, reason="a weakness that the model's card lists")

@@ -9,8 +9,8 @@ import pytest
 from skimage import data
 
 from yoro_ros import Grounder
-from yoro_ros.scene.boxes import iou
-from yoro_ros.scene.colours import colour_shares
+from yoro_ros.geometry.boxes import iou
+from yoro_ros.image.colours import colour_shares
 
 CUP = np.array((170, 17, 411, 305))
 THREE_CUPS = np.hstack([data.coffee()[:, 90:490]] * 3)

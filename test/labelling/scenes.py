@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
+from yoro_ros.image.colours import COLOURS
 from yoro_ros.labelling.detector import Detector
 from yoro_ros.labelling.queries import read_scene
 from yoro_ros.labelling.scene_graph import PROBES, DetectorOutput
 from yoro_ros.labelling.vocabulary import Vocabulary
-from yoro_ros.scene.colours import COLOURS
 
 PAINT = {"red": (210, 20, 20), "green": (20, 170, 40), "blue": (20, 50, 220)}
 VOCABULARY = Vocabulary()

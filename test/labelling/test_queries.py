@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 from yoro_ros.datasets import Sample
 from yoro_ros.errors import YoroError
+from yoro_ros.image.colours import COLOURS, colour_shares
 from yoro_ros.labelling.descriptions import Description, Selector
 from yoro_ros.labelling.grammar import Realiser
 from yoro_ros.labelling.queries import Options, QuerySampler
 from yoro_ros.labelling.scene_graph import Fact
 from yoro_ros.labelling.statistics import describe
 from yoro_ros.labelling.vocabulary import Vocabulary, built_in_nouns, read_nouns
-from yoro_ros.scene.colours import COLOURS, colour_shares
 
 from .scenes import PAINT, VOCABULARY, objects_of, sight
 from .test_descriptions import PEOPLE, TABLE

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from yoro_ros.datasets.parsing import from_xywh
+from yoro_ros.geometry import boxes
 from yoro_ros.model import geometry
-from yoro_ros.scene import boxes
 
 BOXES = st.tuples(*[st.integers(-5, 15)] * 2, *[st.integers(0, 12)] * 2).map(from_xywh)
 

@@ -7,10 +7,10 @@ import skimage.data
 from hypothesis import given
 from hypothesis import strategies as st
 
+from yoro_ros.answer import Answer
+from yoro_ros.geometry.boxes import iou
 from yoro_ros.pipeline.frame import Frame
 from yoro_ros.pipeline.tracks import LONGEST_CARRY_SECONDS, Tracks
-from yoro_ros.scene.answer import Answer
-from yoro_ros.scene.boxes import iou
 
 COFFEE, CUP = skimage.data.coffee(), np.array((170.0, 17, 411, 305))
 CAT = skimage.data.chelsea()

@@ -7,18 +7,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from yoro_ros.answer import Answer, Detection
+from yoro_ros.geometry.depth import DepthView
+from yoro_ros.geometry.transform import Transform, rotation_of
 from yoro_ros.language.parser import parse
+from yoro_ros.options import Options
 from yoro_ros.pipeline.frame import Frame, Geometry
 from yoro_ros.pipeline.health import Health
 from yoro_ros.pipeline.locating import located
-from yoro_ros.pipeline.options import Options
 from yoro_ros.pipeline.request import Reply
-from yoro_ros.scene.answer import Answer, Detection
-from yoro_ros.scene.depth import DepthView
-from yoro_ros.scene.transform import Transform, rotation_of
 
-from ..scene import rendering
-from ..scene.rendering import LENS, SIZE, box_of, camera, carton, painted, photograph
+from ..geometry import rendering
+from ..geometry.rendering import LENS, SIZE, box_of, camera, carton, painted, photograph
 
 
 def locate(view, mask, query="the carton", pose=None, target="", oriented=False):

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from yoro_ros.language.parser import parse
+from yoro_ros.options import Options, Reason
 from yoro_ros.pipeline.frame import Frame, Geometry
 from yoro_ros.pipeline.health import Health
-from yoro_ros.pipeline.options import Options, Reason
 from yoro_ros.pipeline.pipeline import MAX_PENDING, Pipeline
 from yoro_ros.pipeline.request import Request, Standing
 from yoro_ros.pipeline.stage import Stage

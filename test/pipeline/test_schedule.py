@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from yoro_ros.answer import Answer
+from yoro_ros.geometry.boxes import iou
 from yoro_ros.pipeline.frame import Frame
 from yoro_ros.pipeline.request import Standing
 from yoro_ros.pipeline.schedule import Schedule
 from yoro_ros.pipeline.tracks import Detail, Tracks
-from yoro_ros.scene.answer import Answer
-from yoro_ros.scene.boxes import iou
 
 from ..ros.blobs import scene
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from yoro_ros.answer import Answer, Detection
 from yoro_ros.pipeline.frame import Frame
 from yoro_ros.pipeline.tracks import Tracks
-from yoro_ros.scene.answer import Answer, Detection
 
 THRESHOLD = 0.3
 GREEN, BROWN = (40, 170, 60), (150, 80, 20)

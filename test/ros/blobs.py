@@ -12,13 +12,13 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
+from yoro_ros.answer import Answer, Detection
 from yoro_ros.errors import FatalDeviceError, InputError
+from yoro_ros.geometry.boxes import pixel_window
+from yoro_ros.image.images import size_of
 from yoro_ros.language.parser import parse
-from yoro_ros.language.reasoning import Sightings, answer
 from yoro_ros.language.tokens import Vocabulary
-from yoro_ros.scene.answer import Answer, Detection
-from yoro_ros.scene.boxes import pixel_window
-from yoro_ros.scene.images import size_of
+from yoro_ros.reasoning.answering import Sightings, answer
 
 COLOURS = {"red": (220, 30, 30), "green": (30, 220, 30), "blue": (30, 30, 220), "white": (240,) * 3}
 RED, BLUE, WHITE = (40, 60, 100, 140), (200, 20, 280, 100), (140, 160, 200, 220)

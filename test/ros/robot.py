@@ -25,10 +25,10 @@ from std_msgs.msg import Bool, Header, String
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from yoro_ros.ros.client import GroundingClient
-from yoro_ros.ros.node import GroundingNode
+from yoro_ros.ros.node.lifecycle import GroundingNode
 from yoro_ros.ros.protocol import LATCHED
 
-from ..scene.cameras import encoded
+from ..image.cameras import encoded
 from .blobs import BlobGrounder
 
 PATIENCE = 60.0

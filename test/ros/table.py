@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from ..scene import cameras, rendering
+from ..geometry import rendering
+from ..image import cameras
 from .blobs import COLOURS
 
 INFO = cameras.calibration(rendering.SIZE, rendering.FOCAL, (319.5, 239.5))

@@ -4,12 +4,12 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import CameraInfo, Image
 from visualization_msgs.msg import Marker, MarkerArray
 
-from yoro_ros.ros import depth_pairing
+from yoro_ros.geometry.depth import DepthView
+from yoro_ros.ros.inputs import depth_pairing
 from yoro_ros.ros.messages import location_of
 from yoro_ros.ros.protocol import LATCHED
-from yoro_ros.scene.depth import DepthView
 
-from ..scene import cameras
+from ..image import cameras
 from .blobs import RED, scene
 from .robot import header_at, message, queries_in, reasons_in, wait_for
 

@@ -10,7 +10,7 @@ from yoro_ros.pipeline.pipeline import MAX_PENDING
 from yoro_ros.ros.messages import box_of
 from yoro_ros.ros.protocol import QUEUED
 
-from ..scene.cameras import encoded
+from ..image.cameras import encoded
 from .blobs import BLUE, RED, scene
 from .robot import FRAME, header_at, queries_in, reasons_in, wait_for
 

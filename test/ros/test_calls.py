@@ -13,10 +13,10 @@ from std_srvs.srv import SetBool
 
 from yoro_ros.cli.main import main
 from yoro_ros.errors import InputError
+from yoro_ros.grounding.object_store import ObjectStore
 from yoro_ros.ros.client import Outcome
 from yoro_ros.ros.messages import box_of
 from yoro_ros.ros.protocol import QUEUED
-from yoro_ros.scene.object_store import ObjectStore
 
 from .blobs import BLUE, RED, ReasoningBlobs, scene
 from .robot import PATIENCE, header_at, message, queries_in, wait_for

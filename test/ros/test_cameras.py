@@ -10,7 +10,7 @@ from yoro_ros.resources import shipped
 from yoro_ros.ros.messages import box_of
 from yoro_ros.ros.protocol import LATCHED
 
-from ..scene import cameras
+from ..image import cameras
 from .blobs import BLUE, RED, WHITE, scene
 from .robot import header_at, message, queries_in, wait_for
 

@@ -8,7 +8,7 @@ import pytest
 from yoro_ros.ros.launch_arguments import read_arguments
 from yoro_ros.ros.messages import box_of, location_of
 
-from ..scene import cameras
+from ..image import cameras
 from .blobs import RED, scene
 from .robot import header_at, wait_for
 from .test_3d import RED_POSITION, depth

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from yoro_ros.answer import Answer
+from yoro_ros.geometry.boxes import iou
 from yoro_ros.ros.messages import box_of, stamp_ns
-from yoro_ros.scene.answer import Answer
-from yoro_ros.scene.boxes import iou
 
-from ..scene.cameras import packed
+from ..image.cameras import packed
 from .blobs import BLUE, RED, scene
 from .robot import queries_in, wait_for
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from sensor_msgs.msg import CameraInfo
 
-from yoro_ros.ros import depth_pairing
+from yoro_ros.ros.inputs import depth_pairing
 from yoro_ros.ros.messages import box_of
 from yoro_ros.ros.protocol import LATCHED
 
-from ..scene import cameras
+from ..image import cameras
 from .blobs import BLUE, RED, ReasoningBlobs, scene
 from .robot import header_at, message, queries_in, reasons_in, wait_for
 

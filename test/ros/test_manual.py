@@ -17,11 +17,11 @@ from skimage import data
 from yoro_ros import Grounder
 from yoro_ros.cli.main import COMMANDS, main
 from yoro_ros.ros.launch_arguments import ARGUMENTS, read_arguments
-from yoro_ros.ros.node import load_grounder
+from yoro_ros.ros.node.lifecycle import load_grounder
 from yoro_ros.ros.parameters import Settings
 
-from ..pipeline.map import room, test_commands
-from ..pipeline.map.room import CUP, shot
+from ..map import room, test_commands
+from ..map.room import CUP, shot
 from .robot import PATIENCE, wait_for
 from .test_drivers import DRIVERS
 from .test_map import Camera

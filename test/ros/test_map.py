@@ -11,12 +11,12 @@ from mcp import Client, StdioServerParameters
 from visualization_msgs.msg import MarkerArray
 
 from yoro_ros.errors import InputError
-from yoro_ros.ros.node import load_grounder
-from yoro_ros.scene.transform import Transform
+from yoro_ros.geometry.transform import Transform
+from yoro_ros.ros.node.lifecycle import load_grounder
 
-from ..pipeline.map import room
-from ..pipeline.map.room import CUP, FAR_CAT, is_at, shot
-from ..scene import cameras
+from ..image import cameras
+from ..map import room
+from ..map.room import CUP, FAR_CAT, is_at, shot
 from .robot import PATIENCE, header_at, wait_for
 
 INFO = cameras.calibration(room.SIZE, room.FOCAL, (319.5, 239.5))

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from skimage import data
 
+from yoro_ros.geometry.boxes import iou
 from yoro_ros.ros.client import Outcome
 from yoro_ros.ros.messages import box_of
-from yoro_ros.scene.boxes import iou
 
-from ..scene import cameras
+from ..image import cameras
 from .robot import PATIENCE, Robot, header_at, queries_in, wait_for
 
 # Model-labelled, by looking at the photographs.

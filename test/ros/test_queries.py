@@ -5,12 +5,12 @@ import pytest
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
-from yoro_ros.ros import outputs
+from yoro_ros.image.encodings import decode
 from yoro_ros.ros.messages import box_of
+from yoro_ros.ros.node import outputs
 from yoro_ros.ros.protocol import LATCHED
-from yoro_ros.scene.encodings import decode
 
-from ..scene.cameras import encoded
+from ..image.cameras import encoded
 from .blobs import BLUE, RED, scene
 from .robot import queries_in, wait_for
 

@@ -10,12 +10,12 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
-from yoro_ros.ros import depth_pairing
+from yoro_ros.ros.inputs import depth_pairing
 from yoro_ros.ros.messages import location_of, points_of
 from yoro_ros.ros.protocol import LATCHED
 
-from ..scene import rendering
-from ..scene.test_shape import share_on, yaw_error
+from ..geometry import rendering
+from ..geometry.test_shape import share_on, yaw_error
 from .blobs import ReasoningBlobs
 from .robot import BLOB_NODE, PATIENCE, header_at, message, reasons_in, wait_for
 from .table import CENTRE, INFO, SIZE, shot

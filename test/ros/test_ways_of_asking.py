@@ -106,7 +106,7 @@ def test_the_client_takes_the_same_way_with_or_without_options(robot, ways):
 
 def test_a_result_can_be_fetched_after_the_middleware_has_expired_its_goal(robot, monkeypatch):
     """As Humble does when a long search ends."""
-    from yoro_ros.ros.find_action import _Server
+    from yoro_ros.ros.services.find_action import _Server
 
     expired, expire = [], _Server._execute_expire_goals
 

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 from geometry_msgs.msg import TransformStamped
 
+from yoro_ros.geometry.transform import quaternion_of
 from yoro_ros.ros.messages import stamp_ns
-from yoro_ros.scene.transform import quaternion_of
 
 IS_REAL = importlib.util.find_spec("tf2_ros") is not None
 

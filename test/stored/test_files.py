@@ -12,9 +12,9 @@ from yoro_ros import Grounder
 from yoro_ros.datasets import load_samples
 from yoro_ros.datasets.manifest import manifest_line
 from yoro_ros.engines.preprocess import resize
+from yoro_ros.grounding.object_store import ObjectStore
 from yoro_ros.model.config import ModelConfig
 from yoro_ros.model.folder import find_model, load_model, save_config
-from yoro_ros.scene.object_store import ObjectStore
 
 from . import FOLDERS, expected
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
+from yoro_ros.answer import Answer
 from yoro_ros.bench.stock import best_boxes
 from yoro_ros.engines import example_inputs
 from yoro_ros.engines.backends import BACKENDS, open_backend
@@ -15,9 +16,8 @@ from yoro_ros.engines.job import Job
 from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.engines.runners import Lap
 from yoro_ros.engines.stages import ImageStage, feature_error
+from yoro_ros.image.images import Pixels, Size
 from yoro_ros.model.open.backbones import Patches, owl_vit
-from yoro_ros.scene.answer import Answer
-from yoro_ros.scene.images import Pixels, Size
 
 NAME = "compiled OWL-ViT"
 _SIZE = (owl_vit.NATIVE_SIDE, owl_vit.NATIVE_SIDE)

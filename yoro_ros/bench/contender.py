@@ -7,13 +7,13 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
+from yoro_ros.answer import Answer
 from yoro_ros.bench.cases import Case, Subject
 from yoro_ros.bench.compiled_owl import CompiledOwlVit
 from yoro_ros.bench.frames import PannedPhotographs
 from yoro_ros.bench.timing import WHOLE, Seconds, Stopwatch
 from yoro_ros.grounding.grounder import Grounder
-from yoro_ros.scene.answer import Answer
-from yoro_ros.scene.encodings import decode
+from yoro_ros.image.encodings import decode
 
 Publish = Callable[[Sequence[Answer]], None]
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from yoro_ros.answer import Box
 from yoro_ros.engines import example_inputs
 from yoro_ros.errors import YoroError
-from yoro_ros.scene.answer import Box
-from yoro_ros.scene.boxes import area
-from yoro_ros.scene.images import USUAL_SIZE, Pixels
+from yoro_ros.geometry.boxes import area
+from yoro_ros.image.images import USUAL_SIZE, Pixels
 from yoro_ros.sources import Window, open_source
 
 RATE = 30

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from yoro_ros.errors import YoroError
+from yoro_ros.image.images import Pixels, check_size, read_image
 from yoro_ros.model.stem import Size
-from yoro_ros.scene.images import Pixels, check_size, read_image
 
 _MOST_PICTURES = 16
 _IMAGES = {".jpg", ".jpeg", ".png", ".webp", ".bmp"}

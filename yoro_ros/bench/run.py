@@ -16,7 +16,7 @@ from yoro_ros.bench.stream import Stream, newest_frames, through_node
 from yoro_ros.bench.timing import WHOLE, Seconds, Spread, interleave, summarise
 from yoro_ros.errors import YoroError
 from yoro_ros.grounding.grounder import Grounder
-from yoro_ros.scene.images import Pixels
+from yoro_ros.image.images import Pixels
 
 if TYPE_CHECKING:
     from yoro_ros.ros.probe import Probe

@@ -5,14 +5,14 @@ from typing import Any
 
 import torch
 
+from yoro_ros.answer import Answer
 from yoro_ros.engines.backends.base import first_line
 from yoro_ros.engines.runners import Lap
 from yoro_ros.errors import YoroError
+from yoro_ros.image.images import Pixels, size_of
 from yoro_ros.model.geometry import to_corners
 from yoro_ros.model.hub import REVISIONS
 from yoro_ros.model.open.backbones.owl_vit import NATIVE_SIDE, SOURCE, PhraseTokenizer
-from yoro_ros.scene.answer import Answer
-from yoro_ros.scene.images import Pixels, size_of
 
 NAME = "stock OWL-ViT"
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import NamedTuple
 
+from yoro_ros.answer import Detection
 from yoro_ros.bench.cases import Setup, Subject
 from yoro_ros.bench.footage import RATE, Footage, is_right
 from yoro_ros.bench.process import cpu_seconds, megabytes
-from yoro_ros.scene.answer import Detection
 
 
 class Message(NamedTuple):

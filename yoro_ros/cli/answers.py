@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from yoro_ros.scene.answer import Answer, Detection
-from yoro_ros.scene.polygons import polygons
+from yoro_ros.answer import Answer, Detection
+from yoro_ros.geometry.polygons import polygons
 
 CURES = {
     "no_node": "no grounding node answers in {namespace}; start one, or check --namespace and "

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from yoro_ros.cli.answers import CURES, unconfirmed
 from yoro_ros.cli.options import corners
 from yoro_ros.errors import YoroError
-from yoro_ros.scene.polygons import polygons
+from yoro_ros.geometry.polygons import polygons
 
 if TYPE_CHECKING:
     from yoro_ros.ros.result import Result

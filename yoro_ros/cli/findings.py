@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from yoro_ros.answer import Answer
 from yoro_ros.cli import options
 from yoro_ros.cli.answers import CURES, printable
 from yoro_ros.errors import YoroError
-from yoro_ros.pipeline.map.object_map import ObjectMap
-from yoro_ros.scene.answer import Answer
+from yoro_ros.map.object_map import ObjectMap
 
 if TYPE_CHECKING:
     from yoro_ros.ros.client import GroundingClient

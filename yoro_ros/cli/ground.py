@@ -16,21 +16,21 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
+from yoro_ros.answer import Answer
 from yoro_ros.cli import options
 from yoro_ros.cli.answers import as_lines, as_record, printable
 from yoro_ros.errors import InputError, YoroError
 from yoro_ros.files import atomic_path, check_output
+from yoro_ros.image.drawing import draw_answers
+from yoro_ros.image.images import IMAGE_SUFFIXES, Pixels, read_image, size_of
+from yoro_ros.language.queries import check_query
+from yoro_ros.options import MAX_INSTANCES, MAX_OUTLINED, MAX_QUERIES, Options
 from yoro_ros.pipeline.frame import Frame
 from yoro_ros.pipeline.health import Health
-from yoro_ros.pipeline.options import MAX_INSTANCES, MAX_OUTLINED, MAX_QUERIES, Options
 from yoro_ros.pipeline.pipeline import Pipeline
 from yoro_ros.pipeline.request import Request
 from yoro_ros.pipeline.tracks import Tracks
 from yoro_ros.pipeline.worker import Worker
-from yoro_ros.scene.answer import Answer
-from yoro_ros.scene.drawing import draw_answers
-from yoro_ros.scene.images import IMAGE_SUFFIXES, Pixels, read_image, size_of
-from yoro_ros.scene.queries import check_query
 from yoro_ros.sources import Source, Window, is_one_image, open_source
 from yoro_ros.sources.film import FILM_SUFFIXES, check_length, film
 from yoro_ros.sources.frames import SourceFrame, open_webcam, webcam_number

@@ -12,9 +12,9 @@ from yoro_ros.cli import findings, options
 from yoro_ros.cli.answers import printable
 from yoro_ros.cli.findings import Thing
 from yoro_ros.errors import InputError, YoroError
-from yoro_ros.pipeline.map.store import is_map
-from yoro_ros.pipeline.options import Options
-from yoro_ros.scene.images import Pixels, read_image
+from yoro_ros.image.images import Pixels, read_image
+from yoro_ros.map.store import is_map
+from yoro_ros.options import Options
 from yoro_ros.sources import Window, is_one_image, open_source
 
 log = logging.getLogger(__name__)

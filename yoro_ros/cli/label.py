@@ -21,13 +21,13 @@ from yoro_ros.datasets.manifest import read_manifest
 from yoro_ros.datasets.sample import EXAMPLE
 from yoro_ros.errors import YoroError
 from yoro_ros.files import check_output
+from yoro_ros.grounding.object_store import ObjectStore
+from yoro_ros.image.contact_sheet import ALSO_RIGHT, RIGHT, SHEET_SUFFIX, Tile, write_contact_sheet
 from yoro_ros.labelling.journal import Journal
 from yoro_ros.labelling.queries import Options
 from yoro_ros.labelling.statistics import describe, format_description
 from yoro_ros.labelling.vocabulary import Vocabulary, read_nouns
 from yoro_ros.labelling.writer import RowWriter
-from yoro_ros.scene.contact_sheet import ALSO_RIGHT, RIGHT, SHEET_SUFFIX, Tile, write_contact_sheet
-from yoro_ros.scene.object_store import ObjectStore
 from yoro_ros.sources import Source, Window, is_recording, open_source
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from yoro_ros.cli import options
 from yoro_ros.errors import YoroError
 from yoro_ros.files import atomic_path, check_output
-from yoro_ros.pipeline.map.object_map import ObjectMap
+from yoro_ros.map.object_map import ObjectMap
 from yoro_ros.sources import is_bag
 
 log = logging.getLogger(__name__)

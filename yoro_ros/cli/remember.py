@@ -4,13 +4,13 @@ import argparse
 from contextlib import closing
 from pathlib import Path
 
+from yoro_ros.answer import Box
 from yoro_ros.cli import options
 from yoro_ros.errors import YoroError
-from yoro_ros.language.remembered import add_view
-from yoro_ros.scene.answer import Box
-from yoro_ros.scene.crop import Crop
-from yoro_ros.scene.images import Pixels, read_image, size_of
-from yoro_ros.scene.object_store import ObjectStore, name_key
+from yoro_ros.grounding.object_store import ObjectStore, name_key
+from yoro_ros.grounding.remembered import add_view
+from yoro_ros.image.crop import Crop
+from yoro_ros.image.images import Pixels, read_image, size_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,8 +7,8 @@ from dataclasses import asdict
 from yoro_ros.cli import findings
 from yoro_ros.cli.answers import printable, unconfirmed
 from yoro_ros.cli.findings import Finding
-from yoro_ros.pipeline.options import Options
-from yoro_ros.scene.queries import check_query
+from yoro_ros.language.queries import check_query
+from yoro_ros.options import Options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

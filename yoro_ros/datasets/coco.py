@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
+from yoro_ros.answer import Box
 from yoro_ros.datasets.file_names import match_files, pictures_of
 from yoro_ros.datasets.parsing import each_row, from_xywh, has_area, in_fractions, read_json
 from yoro_ros.datasets.sample import EXAMPLE, Sample
 from yoro_ros.errors import InputError, YoroError
-from yoro_ros.scene.answer import Box
-from yoro_ros.scene.boxes import SAME_OBJECT_IOU, clip, iou
-from yoro_ros.scene.camera_model import same_shape
-from yoro_ros.scene.images import Size, read_orientation
+from yoro_ros.geometry.boxes import SAME_OBJECT_IOU, clip, iou
+from yoro_ros.geometry.camera_model import same_shape
+from yoro_ros.image.images import Size, read_orientation
 
 log = logging.getLogger(__name__)
 _MOST_ABSENT = 20  # With more categories, rows about the absent ones would drown the rest.

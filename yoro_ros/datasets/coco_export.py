@@ -11,7 +11,7 @@ from yoro_ros.datasets.parsing import to_xywh
 from yoro_ros.datasets.sample import EXAMPLE, Sample
 from yoro_ros.errors import YoroError
 from yoro_ros.files import atomic_path
-from yoro_ros.scene.images import read_size
+from yoro_ros.image.images import read_size
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from typing import Literal
 
 from yoro_ros.datasets.sample import Sample
 from yoro_ros.errors import YoroError
-from yoro_ros.scene.boxes import intersection
-from yoro_ros.scene.images import read_size
+from yoro_ros.geometry.boxes import intersection
+from yoro_ros.image.images import read_size
 
 Source = Literal["coco", "gqa", "flickr", "referit"]
 

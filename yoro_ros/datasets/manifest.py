@@ -13,7 +13,7 @@ from yoro_ros.datasets.sample import Box, Sample, Span
 from yoro_ros.datasets.splits import standard_split
 from yoro_ros.errors import YoroError
 from yoro_ros.files import atomic_path
-from yoro_ros.scene.queries import check_query
+from yoro_ros.language.queries import check_query
 
 TAGS = ("dataset", "split", "kind", "category", "labelled_by")
 STRUCK = "struck_out"

@@ -9,7 +9,7 @@ from yoro_ros.datasets.images import ImageFinder, Source
 from yoro_ros.datasets.parsing import collect, each_row, from_xywh, has_area
 from yoro_ros.datasets.sample import Box, Sample, Span
 from yoro_ros.datasets.splits import split_in_name
-from yoro_ros.scene.boxes import clip
+from yoro_ros.geometry.boxes import clip
 
 log = logging.getLogger(__name__)
 

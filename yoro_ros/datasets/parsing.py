@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from yoro_ros.datasets.sample import Box, Sample
 from yoro_ros.errors import YoroError
 from yoro_ros.files import read_text
-from yoro_ros.scene.queries import check_query
+from yoro_ros.language.queries import check_query
 
 Result = TypeVar("Result")
 log = logging.getLogger(__name__)

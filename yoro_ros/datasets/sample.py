@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from yoro_ros.scene.answer import Box
+from yoro_ros.answer import Box
 
 Span = tuple[int, int]
 EXAMPLE = "example"

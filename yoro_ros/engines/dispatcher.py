@@ -19,8 +19,8 @@ from yoro_ros.engines.backends.cuda import machine_has_gpu, raise_if_fatal
 from yoro_ros.engines.engines import Engines
 from yoro_ros.engines.runners import GraphRunner, Guesses, Lap, Runner
 from yoro_ros.errors import YoroError
+from yoro_ros.image.images import Pixels, Size, size_of
 from yoro_ros.model.yoro import Yoro
-from yoro_ros.scene.images import Pixels, Size, size_of
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")

@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from yoro_ros.scene.images import Pixels, Size, read_image
+from yoro_ros.image.images import Pixels, Size, read_image
 
 # The photograph shows all but the last two, so a check covers both verdicts.
 QUERIES = (

@@ -6,8 +6,8 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
+from yoro_ros.image.images import Pixels, Size, size_of
 from yoro_ros.model.stem import Stem
-from yoro_ros.scene.images import Pixels, Size, size_of
 
 
 def _area_steps(size: Size, target: Size) -> list[Size]:

@@ -11,8 +11,8 @@ from yoro_ros.engines import example_inputs
 from yoro_ros.engines.engines import Engines
 from yoro_ros.engines.preprocess import resize_tensor, resize_to
 from yoro_ros.engines.text import TextBatch
+from yoro_ros.image.images import Pixels
 from yoro_ros.model.stem import Size, Tensors
-from yoro_ros.scene.images import Pixels
 
 Guesses = NDArray[np.float32]
 """[queries, N, 5 or more]: fractional (cx, cy, w, h), the score and any evidence, best first."""

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from yoro_ros.scene.answer import Box, Detection
-from yoro_ros.scene.boxes import SAME_OBJECT_IOU, area, intersection, iou, pooled
-from yoro_ros.scene.crop import Crop
-from yoro_ros.scene.images import Size
+from yoro_ros.answer import Box, Detection
+from yoro_ros.geometry.boxes import SAME_OBJECT_IOU, area, intersection, iou, pooled
+from yoro_ros.image.crop import Crop
+from yoro_ros.image.images import Size
 
 SURE = 0.55
 """From this score on, a closer look seldom changes the answer."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from yoro_ros.answer import Detection
+from yoro_ros.geometry.boxes import SAME_OBJECT_IOU, area, intersection, iou, nms
+from yoro_ros.image.images import Size
 from yoro_ros.language.reading import Phrase
-from yoro_ros.scene.answer import Detection
-from yoro_ros.scene.boxes import SAME_OBJECT_IOU, area, intersection, iou, nms
-from yoro_ros.scene.images import Size
 
 THOROUGH = "thorough"
 Calibration = Mapping[str, Mapping[str, float]]

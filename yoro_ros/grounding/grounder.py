@@ -10,33 +10,34 @@ from typing import Any
 import numpy as np
 import torch
 
+from yoro_ros.answer import Answer, Box, Detection
 from yoro_ros.engines.backends import check_backend
 from yoro_ros.engines.dispatcher import Dispatcher
 from yoro_ros.engines.runners import Lap
 from yoro_ros.engines.text import MAX_QUERIES_PER_CALL
 from yoro_ros.errors import InputError, YoroError
+from yoro_ros.geometry.boxes import checked_boxes, pixel_window
 from yoro_ros.grounding import closer
 from yoro_ros.grounding.evidence import THOROUGH
 from yoro_ros.grounding.inspector import names_inspected
 from yoro_ros.grounding.naming import Namer
+from yoro_ros.grounding.object_store import ObjectStore
 from yoro_ros.grounding.passes import Passes, finish
+from yoro_ros.grounding.remembered import add_view
 from yoro_ros.grounding.segmenter import Segmenter
 from yoro_ros.grounding.sight import Seen, Sight, preset_of, spoken
 from yoro_ros.grounding.thorough import PRESETS_OF_THOROUGH
-from yoro_ros.language import reasoning
+from yoro_ros.image.crop import Crop, checked_rotation
+from yoro_ros.image.images import USUAL_SIZE, Pixels, Size, check_image, check_size, size_of
+from yoro_ros.language.names import name_key
 from yoro_ros.language.parser import parse
+from yoro_ros.language.queries import check_query, check_threshold
 from yoro_ros.language.reading import Phrase, Reading
-from yoro_ros.language.remembered import add_view
 from yoro_ros.language.tokens import Vocabulary
 from yoro_ros.model.config import FULL, PRESET_CHOICES
 from yoro_ros.model.folder import find_model, load_model
 from yoro_ros.model.yoro import Yoro
-from yoro_ros.scene.answer import Answer, Box, Detection
-from yoro_ros.scene.boxes import checked_boxes, pixel_window
-from yoro_ros.scene.crop import Crop, checked_rotation
-from yoro_ros.scene.images import USUAL_SIZE, Pixels, Size, check_image, check_size, size_of
-from yoro_ros.scene.object_store import ObjectStore, name_key
-from yoro_ros.scene.queries import check_query, check_threshold
+from yoro_ros.reasoning import answering
 
 _TILES = "tiles"
 _CANNOT_REMEMBER = "this model cannot look for remembered objects; use yoro-open"
@@ -183,7 +184,7 @@ class Grounder:
         focus: Box | None = None,
         region: Box | None = None,
         rotation: int = 0,
-        distance: reasoning.Distance | None = None,
+        distance: answering.Distance | None = None,
         preset: str | None = None,
         deadline: float = math.inf,
         clip: bool = True,
@@ -244,8 +245,8 @@ class Grounder:
                         on_features(inspector.features)
                 if focus and look in self.presets:
                     seen = yield from self.sight.with_close_up(upright, seen, focus, look)
-            sightings = reasoning.Sightings(seen, size, threshold, metres, inspector)
-            answers |= {n: reasoning.answer(texts[n], readings[n], sightings) for n in asked}
+            sightings = answering.Sightings(seen, size, threshold, metres, inspector)
+            answers |= {n: answering.answer(texts[n], readings[n], sightings) for n in asked}
             sure = [n for n in asked if answers[n].score >= max(closer.SURE, threshold)]
             settled |= {n for n in sure if _is_settled(readings[n], answers[n], size, is_cheap)}
         return [answers[n].mapped(crop.to_image) for n in range(len(texts))]

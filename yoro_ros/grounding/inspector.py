@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 import torch
 
+from yoro_ros.answer import Detection
 from yoro_ros.engines.dispatcher import Dispatcher
 from yoro_ros.engines.text import EAGER_MODULES
+from yoro_ros.geometry.boxes import iou, nms
 from yoro_ros.grounding.evidence import corners_of, nesting
+from yoro_ros.image.colours import COLOURS, colour_odds, colour_shares
+from yoro_ros.image.images import Pixels, size_of
 from yoro_ros.language.lexicon import rivals_of
 from yoro_ros.language.reading import Phrase, Reading
-from yoro_ros.language.weights import Cues, chance
-from yoro_ros.scene.answer import Detection
-from yoro_ros.scene.boxes import iou, nms
-from yoro_ros.scene.colours import COLOURS, colour_odds, colour_shares
-from yoro_ros.scene.images import Pixels, size_of
+from yoro_ros.reasoning.weights import Cues, chance
 
 _MOST_KEPT = 4096
 _SHORTLIST, _MOST_LANDMARKS = 32, 10

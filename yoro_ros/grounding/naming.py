@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from yoro_ros.answer import Detection
 from yoro_ros.engines.cache import EngineCache
 from yoro_ros.engines.dispatcher import Dispatcher
 from yoro_ros.engines.text import MAX_QUERIES_PER_CALL
 from yoro_ros.errors import InputError
+from yoro_ros.geometry.boxes import area, intersection, nms
 from yoro_ros.grounding.evidence import corners_of, weighed
 from yoro_ros.grounding.inspector import (
     attribute_cues,
@@ -22,22 +24,20 @@ from yoro_ros.grounding.inspector import (
     rivals_named,
 )
 from yoro_ros.grounding.likeness import Looks, unit
+from yoro_ros.grounding.object_store import ObjectStore
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.grounding.recogniser import Features
 from yoro_ros.grounding.sight import Sight
-from yoro_ros.language import weights
-from yoro_ros.language.candidates import kind_of
+from yoro_ros.grounding.things import thing_type
+from yoro_ros.image.colours import colour_shares
+from yoro_ros.image.images import Pixels, size_of
+from yoro_ros.language.queries import check_query
 from yoro_ros.language.reading import Claim, Phrase, Reading
 from yoro_ros.model.config import FULL
 from yoro_ros.model.open.colours import WHOLE_BOX
 from yoro_ros.model.open.stem import OwlStem
-from yoro_ros.scene.answer import Detection
-from yoro_ros.scene.boxes import area, intersection, nms
-from yoro_ros.scene.colours import colour_shares
-from yoro_ros.scene.images import Pixels, size_of
-from yoro_ros.scene.object_store import ObjectStore
-from yoro_ros.scene.queries import check_query
-from yoro_ros.scene.things import thing_type
+from yoro_ros.reasoning import weights
+from yoro_ros.reasoning.candidates import kind_of
 
 WEIGHTS = {"fit": 1.35, "lead": 0.51, "constant": 2.34}
 """Of each cue, in the log-odds that a name is right. tools/fit_naming.py fits them."""

@@ -8,15 +8,15 @@ import cv2
 import numpy as np
 
 from yoro_ros.engines.dispatcher import Dispatcher
+from yoro_ros.geometry.boxes import area, iou, nms
 from yoro_ros.grounding.evidence import Evidence, corners_of, vote_shares, weighed
 from yoro_ros.grounding.inspector import Inspector, Names
 from yoro_ros.grounding.likeness import Likeness, Looks, Study, corrections, unit
+from yoro_ros.grounding.object_store import ObjectStore, View
 from yoro_ros.grounding.passes import Passes
+from yoro_ros.image.images import Pixels, Size, size_of
 from yoro_ros.language.reading import Phrase
 from yoro_ros.model.open.colours import WHOLE_BOX
-from yoro_ros.scene.boxes import area, iou, nms
-from yoro_ros.scene.images import Pixels, Size, size_of
-from yoro_ros.scene.object_store import ObjectStore, View
 
 WEIGHTS = {"likeness": 9.9, "look": 2.77, "colour": -4.0, "clash": -5.86, "constant": -8.38}
 """Of each cue, in the log-odds. tools/fit_recogniser.py fits them."""

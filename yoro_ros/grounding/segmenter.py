@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import torch
 
+from yoro_ros.answer import Box
 from yoro_ros.engines.backends.base import Engine
 from yoro_ros.engines.dispatcher import Dispatcher
 from yoro_ros.engines.engines import Engines
@@ -16,12 +17,11 @@ from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.engines.runners import Runner
 from yoro_ros.engines.stages import feature_error
 from yoro_ros.errors import InputError
+from yoro_ros.geometry.boxes import checked_boxes, pixel_window
 from yoro_ros.grounding.passes import Passes
+from yoro_ros.image.images import Pixels, Size, size_of
 from yoro_ros.model import sam
 from yoro_ros.model.stem import Tensors
-from yoro_ros.scene.answer import Box
-from yoro_ros.scene.boxes import checked_boxes, pixel_window
-from yoro_ros.scene.images import Pixels, Size, size_of
 
 MAX_MASK_PIXELS = 2**30
 """In all the masks of one call: 500 at 1080p."""

@@ -6,21 +6,21 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from yoro_ros.answer import Box, Detection
 from yoro_ros.engines.dispatcher import Dispatcher, Output
 from yoro_ros.engines.runners import Lap
+from yoro_ros.geometry.boxes import may_continue, pooled
 from yoro_ros.grounding import closer
 from yoro_ros.grounding.evidence import THOROUGH, Evidence, instances, objects_in, voted
 from yoro_ros.grounding.inspector import Inspector, Names
+from yoro_ros.grounding.object_store import ObjectStore
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.grounding.recogniser import Recogniser
 from yoro_ros.grounding.thorough import ThoroughLook
+from yoro_ros.image.crop import Crop
+from yoro_ros.image.images import Pixels, size_of
 from yoro_ros.language.reading import Phrase
 from yoro_ros.model.config import FULL
-from yoro_ros.scene.answer import Box, Detection
-from yoro_ros.scene.boxes import may_continue, pooled
-from yoro_ros.scene.crop import Crop
-from yoro_ros.scene.images import Pixels, size_of
-from yoro_ros.scene.object_store import ObjectStore
 
 Seen = dict[Phrase, list[Detection]]
 """The objects that each phrase may mean, best first."""

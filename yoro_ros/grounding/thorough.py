@@ -13,14 +13,14 @@ from yoro_ros.engines.dispatcher import Dispatcher
 from yoro_ros.engines.engines import Engines
 from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.engines.runners import Guesses, Runner
+from yoro_ros.geometry.boxes import SAME_OBJECT_IOU, area, iou, nms
 from yoro_ros.grounding.evidence import Evidence, nesting, objects_in
 from yoro_ros.grounding.passes import Passes
+from yoro_ros.image.crop import Crop
+from yoro_ros.image.images import Pixels, Size, size_of
 from yoro_ros.language.reading import Phrase
 from yoro_ros.model.config import FULL
 from yoro_ros.model.open import siglip
-from yoro_ros.scene.boxes import SAME_OBJECT_IOU, area, iou, nms
-from yoro_ros.scene.crop import Crop
-from yoro_ros.scene.images import Pixels, Size, size_of
 
 WIDE_PASSES = ("accurate", FULL)
 ZOOM_PASS = "balanced"

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from yoro_ros.answer import Box
+from yoro_ros.geometry.boxes import area, intersection, iou
+from yoro_ros.image.colours import COLOURS, colour_odds, colour_shares
+from yoro_ros.image.images import Pixels
 from yoro_ros.labelling.objects import ON_THE_HEAD
 from yoro_ros.labelling.scene_graph import PROBES, DetectorOutput, Fact, SceneObject
 from yoro_ros.labelling.vocabulary import ATTACHED
-from yoro_ros.scene.answer import Box
-from yoro_ros.scene.boxes import area, intersection, iou
-from yoro_ros.scene.colours import COLOURS, colour_odds, colour_shares
-from yoro_ros.scene.images import Pixels
 
 # The words for a person of (gender, age), with how usual each is. None stands for either.
 PERSON_WORDS = {

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from yoro_ros.answer import Box
 from yoro_ros.datasets.coco import Annotated
 from yoro_ros.errors import YoroError
+from yoro_ros.geometry.boxes import area, intersection, may_continue, pixel_window
 from yoro_ros.grounding.grounder import Grounder
-from yoro_ros.scene.answer import Box
-from yoro_ros.scene.boxes import area, intersection, may_continue, pixel_window
-from yoro_ros.scene.images import Pixels, size_of
-from yoro_ros.scene.object_store import ObjectStore, name_key
+from yoro_ros.grounding.object_store import ObjectStore, name_key
+from yoro_ros.image.images import Pixels, size_of
 from yoro_ros.sources.frames import Source, SourceFrame
 
 _SURE, _SURELY_NOT = 0.5, 0.2  # A score between these counts only where the last frame had it.

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from yoro_ros.answer import Box
+from yoro_ros.geometry.boxes import iou
 from yoro_ros.labelling.scene_graph import DetectorOutput, SceneObject
 from yoro_ros.labelling.vocabulary import ATTACHED, Noun, Vocabulary
-from yoro_ros.scene.answer import Box
-from yoro_ros.scene.boxes import iou
 
 SAME_NOUN_IOU = 0.4  # Pseudo-Q's
 SAME_OBJECT_IOU = 0.7

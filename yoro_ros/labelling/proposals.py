@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from random import Random
 
+from yoro_ros.image.colours import COLOURS
 from yoro_ros.labelling.descriptions import (
     ANY,
     ORDERS,
@@ -15,7 +16,6 @@ from yoro_ros.labelling.descriptions import (
 from yoro_ros.labelling.relations import CONTACT, INVERSE
 from yoro_ros.labelling.scene_graph import Fact, SceneObject
 from yoro_ros.labelling.vocabulary import Noun
-from yoro_ros.scene.colours import COLOURS
 
 # How often people use each mix of facts (f), clauses (c) and a selector (s).
 _TERSE = {"s": 44, "f": 26, "fs": 15, "c": 7, "ff": 3, "fc": 2, "cs": 3}

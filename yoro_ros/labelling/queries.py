@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yoro_ros.answer import Box
 from yoro_ros.labelling.attributes import read_attributes
 from yoro_ros.labelling.descriptions import ANY, SALIENT_SHARE, Description, fitting, resolve
 from yoro_ros.labelling.grammar import Realiser
@@ -18,7 +19,6 @@ from yoro_ros.labelling.relations import link_objects
 from yoro_ros.labelling.scene_graph import DetectorOutput, SceneObject
 from yoro_ros.labelling.twins import TWIN_KINDS, WRONG_COLOUR, Twins
 from yoro_ros.labelling.vocabulary import ATTACHED, Noun, Vocabulary
-from yoro_ros.scene.answer import Box
 
 _STYLES = {"terse": 44, "long": 38, "statement": 12, "command": 6}
 _PLAIN_SHARE = 0.17

@@ -22,12 +22,12 @@ from yoro_ros.datasets.coco import Annotated
 from yoro_ros.datasets.manifest import relative_name
 from yoro_ros.errors import InputError, YoroError
 from yoro_ros.files import atomic_path
+from yoro_ros.image.images import Pixels, size_of
 from yoro_ros.labelling.detector import Detector
 from yoro_ros.labelling.examples import Carrier
 from yoro_ros.labelling.journal import Journal
 from yoro_ros.labelling.vocabulary import mention_of
 from yoro_ros.labelling.writer import DetectedFrame, RowWriter
-from yoro_ros.scene.images import Pixels, size_of
 from yoro_ros.sources.frames import Duplicates, Source, SourceFrame
 
 log = logging.getLogger(__name__)

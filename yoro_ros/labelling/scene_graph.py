@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yoro_ros.answer import Box
+from yoro_ros.image.colours import COLOURS
 from yoro_ros.labelling.vocabulary import Noun
-from yoro_ros.scene.answer import Box
-from yoro_ros.scene.colours import COLOURS
 
 # Each probe is a set of rival phrases, which the detector scores at every patch.
 PROBES = {

@@ -6,11 +6,11 @@ that might go by the noun, however small or doubtful.
 
 from collections.abc import Iterator, Sequence
 
+from yoro_ros.image.colours import COLOURS
 from yoro_ros.labelling.descriptions import ANY, Clause, Description
 from yoro_ros.labelling.relations import rules_out
 from yoro_ros.labelling.scene_graph import Fact, SceneObject
 from yoro_ros.labelling.vocabulary import ATTACHED, Noun
-from yoro_ros.scene.colours import COLOURS
 
 WRONG_COLOUR, WRONG_LANDMARK, WRONG_RELATION = TWIN_KINDS = (
     "absent_attribute",

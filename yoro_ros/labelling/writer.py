@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yoro_ros.answer import Box
 from yoro_ros.datasets.coco import Annotated
 from yoro_ros.datasets.manifest import manifest_line
 from yoro_ros.datasets.sample import EXAMPLE, Sample
+from yoro_ros.geometry.boxes import area, clip
 from yoro_ros.labelling.queries import Options, QuerySampler, read_scene
 from yoro_ros.labelling.scene_graph import DetectorOutput
 from yoro_ros.labelling.vocabulary import Vocabulary, tidy
-from yoro_ros.scene.answer import Box
-from yoro_ros.scene.boxes import area, clip
 
 DETECTOR = "model:owlvit-base-patch32"
 RECOGNISER = "model:yoro-open from examples"

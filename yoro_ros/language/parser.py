@@ -10,6 +10,7 @@ from yoro_ros.language.chunks import Words, chunks_of
 from yoro_ros.language.commands import without_commands
 from yoro_ros.language.grammar import Grammar, Link, Thing
 from yoro_ros.language.lexicon import ATTRIBUTES, Kind, rivals_of, singular
+from yoro_ros.language.names import folded
 from yoro_ros.language.reading import Claim, Measure, Order, Phrase, Reading, Relation
 from yoro_ros.language.selection import (
     count_of,
@@ -20,7 +21,6 @@ from yoro_ros.language.selection import (
     wants_several,
 )
 from yoro_ros.language.tokens import IN_A_GROUP, NOUNS, Token, Vocabulary, tokenize
-from yoro_ros.scene.object_store import folded
 
 MAX_LISTED = 100
 MAX_LANDMARKS = 12

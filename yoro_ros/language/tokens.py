@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from yoro_ros.language import lexicon
 from yoro_ros.language.lexicon import KINDS, RELATIONS, Kind, singular
+from yoro_ros.language.names import words_in
 from yoro_ros.language.reading import Relation
 from yoro_ros.language.spelling import spelled, spelled_between
-from yoro_ros.scene.object_store import words_in
 
 NOUNS = (Kind.NOUN, Kind.NAME, Kind.ONE, Kind.THING)
 QUALITIES = (Kind.ADJECTIVE, Kind.ATTRIBUTE)

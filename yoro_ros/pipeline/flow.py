@@ -7,11 +7,10 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from yoro_ros.scene.boxes import area, clip
-from yoro_ros.scene.images import Pixels, size_of
+from yoro_ros.geometry.boxes import area, clip
+from yoro_ros.image.change import shrunk, thumbnail_of
+from yoro_ros.image.images import Pixels, size_of
 
-_LONGER_SIDE = 320
-_CELL, _CHANGE, _CHANGED_CELLS = 4, 12, 2  # A cell's mean hides a sensor's noise.
 _GRID = np.dstack(np.meshgrid(*[np.linspace(0.15, 0.85, 6)] * 2)).reshape(-1, 2)
 _FEWEST_POINTS, _ROUND_TRIP_PIXELS, _MOST_GROWTH, _RIGID = 6, 1.0, 1.1, 0.05
 _SIDE, _RIM = 24, 8  # Samples across a box, and further ones that show what lies around it.
@@ -32,19 +31,15 @@ class Picture:
 
     @classmethod
     def of(cls, rgb: Pixels) -> "Picture":
-        while max(rgb.shape) > _LONGER_SIDE:  # By halves at most, so that every pixel counts.
-            scale = max(_LONGER_SIDE / max(rgb.shape), 0.5)
-            rgb = cv2.resize(rgb, tuple(max(round(side * scale), 1) for side in size_of(rgb)))
-        return cls(np.ascontiguousarray(rgb))
+        return cls(shrunk(rgb))
 
     @cached_property
     def grey(self) -> np.ndarray:
         return cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY)
 
     @cached_property
-    def thumbnail(self) -> np.ndarray:
-        size = tuple(max(side // _CELL, 1) for side in size_of(self.rgb))
-        return cv2.resize(self.rgb, size, interpolation=cv2.INTER_AREA)
+    def thumbnail(self) -> Pixels:
+        return thumbnail_of(self.rgb)
 
     def sample(self, box: np.ndarray, rim: Sequence[int] = (0, 0)) -> Pixels:
         """The box as a square of `_SIDE`, and `rim` further samples to each side and above."""
@@ -54,15 +49,6 @@ class Picture:
         flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
         large = cv2.warpAffine(self.rgb, matrix, sides, flags=flags, borderMode=border)
         return cv2.resize(large, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-
-
-def differs(thumbnail: np.ndarray, other: np.ndarray | None) -> bool:
-    """Whether anything in the scene has changed."""
-    if other is None or other.shape != thumbnail.shape:
-        return True
-    changed = cv2.absdiff(thumbnail, other) > _CHANGE
-    cells = int(np.count_nonzero(changed[..., 0] | changed[..., 1] | changed[..., 2]))
-    return cells >= _CHANGED_CELLS
 
 
 def _bins(rgb: Pixels) -> np.ndarray:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from yoro_ros.geometry.depth import DepthView
+from yoro_ros.geometry.transform import Transform
+from yoro_ros.image.images import Pixels, Size, size_of
 from yoro_ros.pipeline.flow import Picture
-from yoro_ros.scene.depth import DepthView
-from yoro_ros.scene.images import Pixels, Size, size_of
-from yoro_ros.scene.transform import Transform
 
 _DEPTH_PATIENCE = 0.4  # Seconds for which a look that wants depth waits for a frame that has it.
 _MOST_KEPT = 16

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from yoro_ros.scene.answer import Answer
+from yoro_ros.answer import Answer
 
 _WINDOW_SECONDS = 5.0
 _LOG_INTERVAL_SECONDS = 30.0

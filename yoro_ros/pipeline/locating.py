@@ -8,20 +8,20 @@ from functools import cache
 
 import numpy as np
 
+from yoro_ros.answer import Box, Detection
 from yoro_ros.errors import InputError
+from yoro_ros.geometry.depth import DepthView
+from yoro_ros.geometry.frame_names import LEVEL_FRAMES, is_level
+from yoro_ros.geometry.glass import Kind
+from yoro_ros.geometry.oriented_box import oriented_box
+from yoro_ros.geometry.quick_masks import quick_mask
+from yoro_ros.geometry.surface import FINE, surface
+from yoro_ros.geometry.transform import Transform
 from yoro_ros.language.reading import Reading
+from yoro_ros.options import Options, Reason
 from yoro_ros.pipeline.frame import Frame
 from yoro_ros.pipeline.health import Health
-from yoro_ros.pipeline.options import Options, Reason
 from yoro_ros.pipeline.request import Reply
-from yoro_ros.scene.answer import Box, Detection
-from yoro_ros.scene.depth import DepthView
-from yoro_ros.scene.frame_names import LEVEL_FRAMES, is_level
-from yoro_ros.scene.glass import Kind
-from yoro_ros.scene.oriented_box import oriented_box
-from yoro_ros.scene.quick_masks import quick_mask
-from yoro_ros.scene.surface import FINE, surface
-from yoro_ros.scene.transform import Transform
 
 _IMAGE_UP = {0: (0, -1, 0), 90: (-1, 0, 0), 180: (0, 1, 0), 270: (1, 0, 0)}
 

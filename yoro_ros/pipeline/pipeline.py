@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from yoro_ros.errors import FatalDeviceError, InputError
 from yoro_ros.grounding.passes import Passes
+from yoro_ros.options import MAX_OUTLINED, MAX_QUERIES, Options, Reason
 from yoro_ros.pipeline.frame import Frame, RecentFrames
 from yoro_ros.pipeline.health import Health
 from yoro_ros.pipeline.locating import distance_in, located
-from yoro_ros.pipeline.options import MAX_OUTLINED, MAX_QUERIES, Options, Reason
 from yoro_ros.pipeline.request import Reply, Request
 from yoro_ros.pipeline.stream import Stream
 from yoro_ros.pipeline.worker import IDLE, Lane, Worker

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yoro_ros.scene.answer import Box, Detection
-from yoro_ros.scene.boxes import area, clip
-from yoro_ros.scene.camera_model import CameraModel
-from yoro_ros.scene.images import Size
-from yoro_ros.scene.transform import Transform
+from yoro_ros.answer import Box, Detection
+from yoro_ros.geometry.boxes import area, clip
+from yoro_ros.geometry.camera_model import CameraModel
+from yoro_ros.geometry.transform import Transform
+from yoro_ros.image.images import Size
 
 _MOSTLY = 0.7  # Of an object's box, that must be in the image before it can be missed there.
 _MISSING_SECONDS = 1.0

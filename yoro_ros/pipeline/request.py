@@ -8,14 +8,14 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from yoro_ros.answer import Answer, Detection
 from yoro_ros.errors import InputError
+from yoro_ros.geometry.transform import Transform
+from yoro_ros.language.queries import check_query
+from yoro_ros.options import COULD_NOT_LOOK_SCORE, Options, Reason
 from yoro_ros.pipeline.frame import Frame
-from yoro_ros.pipeline.options import COULD_NOT_LOOK_SCORE, Options, Reason
 from yoro_ros.pipeline.place import Place
 from yoro_ros.pipeline.tracks import Tracks
-from yoro_ros.scene.answer import Answer, Detection
-from yoro_ros.scene.queries import check_query
-from yoro_ros.scene.transform import Transform
 
 _MOST_WITHOUT_TRANSFORM = 5
 

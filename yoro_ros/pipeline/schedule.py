@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from yoro_ros.answer import Box, Detection
 from yoro_ros.grounding.closer import SURE, close_up_of
-from yoro_ros.pipeline.flow import differs
+from yoro_ros.image.change import differs
 from yoro_ros.pipeline.frame import Frame
 from yoro_ros.pipeline.request import Standing
 from yoro_ros.pipeline.tracks import Detail, Tracks
-from yoro_ros.scene.answer import Box, Detection
 
 _REST, _LEAST_REST, _LONGEST_REST = 14, 1.0, 6.0  # In the last look's durations, and in seconds.
 # After a full pass, so many of its durations go to cheaper ones before the next.

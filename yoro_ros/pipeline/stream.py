@@ -8,25 +8,25 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from yoro_ros.answer import Answer, Box
 from yoro_ros.errors import FatalDeviceError
+from yoro_ros.geometry.camera_model import CameraModel
+from yoro_ros.geometry.frame_names import FIXED_FRAMES, is_fixed
+from yoro_ros.geometry.surface import COARSE
 from yoro_ros.model.config import FULL
+from yoro_ros.options import Reason
 from yoro_ros.pipeline.frame import Frame, RecentFrames
 from yoro_ros.pipeline.health import Health
 from yoro_ros.pipeline.locating import distance_in, located, with_quick_masks
-from yoro_ros.pipeline.options import Reason
 from yoro_ros.pipeline.request import Reply, Standing
 from yoro_ros.pipeline.schedule import Look, Schedule
 from yoro_ros.pipeline.stage import Stage
 from yoro_ros.pipeline.tracks import Tracks
 from yoro_ros.pipeline.worker import IDLE, Lane, Worker
-from yoro_ros.scene.answer import Answer, Box
-from yoro_ros.scene.camera_model import CameraModel
-from yoro_ros.scene.frame_names import FIXED_FRAMES, is_fixed
-from yoro_ros.scene.surface import COARSE
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
-    from yoro_ros.pipeline.map.mapper import Lookout
+    from yoro_ros.pipeline.mapper import Lookout
 
 _STALE_SECONDS = 1.0  # The last frame of a camera that has stopped must not answer a new query.
 _MASKS_SHARE = 0.5  # Of one core's time. Frames go without masks where they would take more.

@@ -7,7 +7,6 @@ matched where the track was then, and carried forward from there.
 
 import itertools
 import math
-import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,14 +15,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yoro_ros.pipeline.flow import Appearance, Picture, carry, differs, is_in_view
+from yoro_ros.answer import Answer, Box, Detection
+from yoro_ros.geometry.boxes import SAME_OBJECT_IOU, clip, intersection, iou, near_iou
+from yoro_ros.geometry.camera_model import CameraModel
+from yoro_ros.geometry.transform import Transform
+from yoro_ros.ids import new_id
+from yoro_ros.image.change import differs
+from yoro_ros.image.images import size_of
+from yoro_ros.pipeline.flow import Appearance, Picture, carry, is_in_view
 from yoro_ros.pipeline.frame import Frame
 from yoro_ros.pipeline.place import Place, Viewpoint, place_of
-from yoro_ros.scene.answer import Answer, Box, Detection
-from yoro_ros.scene.boxes import SAME_OBJECT_IOU, clip, intersection, iou, near_iou
-from yoro_ros.scene.camera_model import CameraModel
-from yoro_ros.scene.images import size_of
-from yoro_ros.scene.transform import Transform
 
 MEMORY_SECONDS = 1.5
 """An object that is lost for longer, and has no place, is a new one when it returns."""
@@ -38,13 +39,6 @@ _LEAD = 0.15  # In belief, by which another object takes over a query that asks 
 _HIDDEN_SECONDS = 0.3
 _NEAR, _ALIKE, _VERY_ALIKE = 0.3, 0.55, 0.8
 _LEAP = 2.5  # In its own sizes: so far may a lost object be known again by its colours.
-
-_RUN, _NUMBERS = uuid.uuid4().hex[:8], itertools.count(1)
-
-
-def new_id() -> str:
-    """For a track, or for an object of the map. None is used again, even after a restart."""
-    return f"{_RUN}-{next(_NUMBERS)}"
 
 
 class Detail(Enum):

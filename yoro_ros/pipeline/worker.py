@@ -10,9 +10,9 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from yoro_ros.image.crop import Crop
+from yoro_ros.options import Options
 from yoro_ros.pipeline.frame import Frame
-from yoro_ros.pipeline.options import Options
-from yoro_ros.scene.crop import Crop
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder

@@ -21,12 +21,12 @@ from rclpy.node import Node
 from std_msgs.msg import Bool, String
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
+from yoro_ros.answer import Box
 from yoro_ros.environment import explain_missing
 from yoro_ros.errors import InputError, YoroError
+from yoro_ros.language.queries import check_query
 from yoro_ros.ros.protocol import LATCHED, QUEUED, check_ask
 from yoro_ros.ros.result import Outcome, Result
-from yoro_ros.scene.answer import Box
-from yoro_ros.scene.queries import check_query
 
 __all__ = ["GroundingClient", "Outcome", "Result"]
 

@@ -8,11 +8,11 @@ from std_msgs.msg import Header
 from yoro_interfaces.msg import Answer as AnswerMessage
 from yoro_interfaces.msg import Instance
 
-from yoro_ros.pipeline.options import COULD_NOT_LOOK_SCORE, Options, Reason
+from yoro_ros.answer import Answer, Box, Detection
+from yoro_ros.options import COULD_NOT_LOOK_SCORE, Options, Reason
 from yoro_ros.pipeline.request import Reply
 from yoro_ros.ros.messages import cloud_message, entry_2d, entry_3d, header_of, image_message
 from yoro_ros.ros.protocol import frame_name
-from yoro_ros.scene.answer import Answer, Box, Detection
 
 
 def region_of(region: RegionOfInterest) -> Box | None:

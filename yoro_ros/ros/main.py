@@ -19,7 +19,7 @@ from yoro_ros.environment import explain_missing
 from yoro_ros.errors import FatalDeviceError, YoroError
 
 if TYPE_CHECKING:
-    from yoro_ros.ros.node import GrounderFactory, GroundingNode
+    from yoro_ros.ros.node.lifecycle import GrounderFactory, GroundingNode
 
 _TIME_TO_STOP = 30.0
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -49,7 +49,7 @@ def _run(args: list[str] | None, factory: "GrounderFactory | None", stop: thread
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
-    from yoro_ros.ros.node import GroundingNode, load_grounder
+    from yoro_ros.ros.node.lifecycle import GroundingNode, load_grounder
 
     try:
         rclpy.init(args=args, signal_handler_options=SignalHandlerOptions.NO)

@@ -8,10 +8,10 @@ from rclpy.duration import Duration
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
+from yoro_ros.geometry.transform import Transform, rotation_of
 from yoro_ros.pipeline.request import Reply
 from yoro_ros.ros.messages import pose_of
 from yoro_ros.ros.topics import Topics
-from yoro_ros.scene.transform import Transform, rotation_of
 
 _COLOURS = {
     "": ColorRGBA(r=0.1, g=0.9, b=0.4, a=0.45),

@@ -20,9 +20,9 @@ from vision_msgs.msg import (
     ObjectHypothesisWithPose,
 )
 
-from yoro_ros.pipeline.options import COULD_NOT_LOOK_SCORE, Reason
-from yoro_ros.scene.answer import Box, Detection, Location, Points
-from yoro_ros.scene.frame_names import optical_frame_of
+from yoro_ros.answer import Box, Detection, Location, Points
+from yoro_ros.geometry.frame_names import optical_frame_of
+from yoro_ros.options import COULD_NOT_LOOK_SCORE, Reason
 
 if TYPE_CHECKING:
     from yoro_ros.pipeline.request import Reply

@@ -11,10 +11,10 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from yoro_ros.errors import YoroError
+from yoro_ros.language.queries import MAX_QUERY_CHARACTERS
 from yoro_ros.model.config import PRESET_CHOICES
-from yoro_ros.pipeline.options import MAX_INSTANCES, MAX_QUERIES, check_frame_name
+from yoro_ros.options import MAX_INSTANCES, MAX_QUERIES, check_frame_name
 from yoro_ros.ros.protocol import MAX_TIMEOUT_SECONDS, frame_name, parse_queries
-from yoro_ros.scene.queries import MAX_QUERY_CHARACTERS
 
 READ_AT_CONFIGURE = ("model", "backend", "preset", "objects", "map")
 SHARED = (*READ_AT_CONFIGURE, "threshold", "thorough", "watchdog_timeout", "autostart", "cameras")

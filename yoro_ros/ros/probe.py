@@ -16,11 +16,11 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Bool, Header
 from vision_msgs.msg import Detection2DArray
 
+from yoro_ros.answer import Answer, Detection
 from yoro_ros.errors import YoroError
 from yoro_ros.ros.loopback import stay_on_loopback
 from yoro_ros.ros.messages import array_2d, box_of, entry_2d, image_message, stamp_ns
 from yoro_ros.ros.protocol import LATCHED
-from yoro_ros.scene.answer import Answer, Detection
 
 _START_SECONDS = 600.0
 _FRAME_SECONDS = 60.0

@@ -6,8 +6,8 @@ import re
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from yoro_ros.errors import InputError
-from yoro_ros.pipeline.options import Options
-from yoro_ros.scene.queries import check_query
+from yoro_ros.language.queries import check_query
+from yoro_ros.options import Options
 
 MAX_ENTRIES = 1024
 """An ask with more lines than this is refused with this many entries."""

@@ -8,9 +8,9 @@ import numpy as np
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection3D
 
-from yoro_ros.pipeline.options import COULD_NOT_LOOK_SCORE
+from yoro_ros.answer import Box, Location, Points, Vector
+from yoro_ros.options import COULD_NOT_LOOK_SCORE
 from yoro_ros.ros.messages import box_of, location_of, points_of
-from yoro_ros.scene.answer import Box, Location, Points, Vector
 
 
 class Outcome(Enum):

@@ -11,12 +11,12 @@ from sensor_msgs.msg import RegionOfInterest
 from yoro_interfaces.action import Find
 from yoro_interfaces.srv import Ground, Inventory, Picture, Remember, Where
 
+from yoro_ros.answer import Box
 from yoro_ros.errors import InputError
-from yoro_ros.pipeline.options import MAX_STEADY_FRAMES, Options
+from yoro_ros.options import MAX_STEADY_FRAMES, Options
 from yoro_ros.ros.messages import box_of
 from yoro_ros.ros.protocol import MAX_TIMEOUT_SECONDS, QUEUED
 from yoro_ros.ros.result import Outcome, Result
-from yoro_ros.scene.answer import Box
 
 _OPTIONS = ("threshold", "max_instances", "thorough", "region", "target_frame", "masks", "points")
 _IMAGES = ("image", "depth", "camera_info")

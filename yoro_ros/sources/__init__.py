@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from yoro_ros.errors import YoroError
-from yoro_ros.scene.images import IMAGE_SUFFIXES, is_picture
+from yoro_ros.image.images import IMAGE_SUFFIXES, is_picture
 from yoro_ros.sources.frames import BAG_FILE, Source, Window, open_video
 from yoro_ros.sources.pictures import count_frames, list_images, open_animation, open_images
 

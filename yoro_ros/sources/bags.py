@@ -20,8 +20,8 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from yoro_ros.errors import InputError, YoroError
-from yoro_ros.scene.bit_depth import BitDepth
-from yoro_ros.scene.encodings import decode
+from yoro_ros.image.bit_depth import BitDepth
+from yoro_ros.image.encodings import decode
 from yoro_ros.sources.frames import BAG_FILE, Source, SourceFrame, Window, unreadable
 
 if sys.version_info >= (3, 14):

@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 
 from yoro_ros.errors import YoroError
 from yoro_ros.files import atomic_path
-from yoro_ros.scene.images import Pixels, Size, size_of
+from yoro_ros.image.images import Pixels, Size, size_of
 
 log = logging.getLogger(__name__)
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoro_ros.errors import InputError, YoroError
-from yoro_ros.scene.images import Pixels
+from yoro_ros.image.images import Pixels
 
 BAG_FILE = re.compile(r"[^.].*\.(mcap|db3)(\.zstd)?", re.IGNORECASE)
 log = logging.getLogger(__name__)

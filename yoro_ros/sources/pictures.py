@@ -10,8 +10,8 @@ from pathlib import Path
 
 from yoro_ros.errors import InputError, YoroError
 from yoro_ros.files import files_below
-from yoro_ros.scene.contact_sheet import SHEET_SUFFIX
-from yoro_ros.scene.images import frame_numbers, is_picture, read_frames, read_image
+from yoro_ros.image.contact_sheet import SHEET_SUFFIX
+from yoro_ros.image.images import frame_numbers, is_picture, read_frames, read_image
 from yoro_ros.sources.frames import Source, SourceFrame, Window, unreadable
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from yoro_ros.scene.transform import Transform, rotation_of
+from yoro_ros.geometry.transform import Transform, rotation_of
 
 _LONGEST_GAP_NS = 10_000_000_000  # As far as tf2's buffer reaches.
 _STATIC = -1

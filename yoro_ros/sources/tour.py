@@ -10,12 +10,12 @@ from types import SimpleNamespace
 from typing import Any
 
 from yoro_ros.errors import InputError, YoroError
-from yoro_ros.pipeline.map.view import View
-from yoro_ros.scene.bit_depth import BitDepth
-from yoro_ros.scene.camera_model import CameraModel
-from yoro_ros.scene.depth import DepthView
-from yoro_ros.scene.encodings import decode, decode_depth
-from yoro_ros.scene.images import Pixels, size_of
+from yoro_ros.geometry.camera_model import CameraModel
+from yoro_ros.geometry.depth import DepthView
+from yoro_ros.image.bit_depth import BitDepth
+from yoro_ros.image.encodings import decode, decode_depth
+from yoro_ros.image.images import Pixels, size_of
+from yoro_ros.map.view import View
 from yoro_ros.sources.bags import IMAGE_TYPES, choose_topic, message_of
 from yoro_ros.sources.recorded_tf import RecordedTf, stamp_ns
 

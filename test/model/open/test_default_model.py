@@ -6,7 +6,7 @@ import skimage.data
 
 from yoro_ros import Grounder
 from yoro_ros.datasets import load_samples
-from yoro_ros.scene.boxes import iou
+from yoro_ros.geometry.boxes import iou
 from yoro_ros.training.evaluation.metrics import summarise
 from yoro_ros.training.evaluation.scoring import answer_all
 

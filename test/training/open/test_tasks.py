@@ -10,8 +10,8 @@ from PIL import Image
 from yoro_ros import Grounder, YoroError
 from yoro_ros.datasets import Sample
 from yoro_ros.datasets.manifest import write_manifest
+from yoro_ros.geometry.boxes import iou
 from yoro_ros.model.folder import load_model, own_weights, save_model
-from yoro_ros.scene.boxes import iou
 from yoro_ros.training.open.distil import DistilTask
 from yoro_ros.training.open.start import starting_model
 from yoro_ros.training.recipe_files import load_recipe

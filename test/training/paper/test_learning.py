@@ -14,8 +14,8 @@ from yoro_ros import Grounder
 from yoro_ros.cli.main import main
 from yoro_ros.datasets import Sample
 from yoro_ros.datasets.manifest import write_manifest
-from yoro_ros.scene.boxes import iou
-from yoro_ros.scene.images import read_image
+from yoro_ros.geometry.boxes import iou
+from yoro_ros.image.images import read_image
 
 # Model-labelled. Each photograph has two rows, so the image alone does not give the answer.
 PHOTOGRAPHS = {

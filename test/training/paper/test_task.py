@@ -12,11 +12,11 @@ from yoro_ros.cli.main import main
 from yoro_ros.datasets import Sample, load_samples
 from yoro_ros.datasets.load import BENCHMARK_FILES, PRETRAINING_FILES
 from yoro_ros.errors import YoroError
+from yoro_ros.geometry.boxes import iou
+from yoro_ros.image.images import read_image
 from yoro_ros.model.folder import load_model, save_model
 from yoro_ros.model.paper.configs import YORO_BASE
 from yoro_ros.model.yoro import Yoro
-from yoro_ros.scene.boxes import iou
-from yoro_ros.scene.images import read_image
 from yoro_ros.training.paper.labels import make_batch, positive_patches, positive_tokens
 from yoro_ros.training.paper.model import starting_model
 from yoro_ros.training.paper.settings import PaperSettings, Shape

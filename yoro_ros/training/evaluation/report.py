@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from yoro_ros.scene.contact_sheet import ALSO_RIGHT, RIGHT, WRONG, Tile, write_contact_sheet
+from yoro_ros.image.contact_sheet import ALSO_RIGHT, RIGHT, WRONG, Tile, write_contact_sheet
 from yoro_ros.training.evaluation.scoring import ScoredAnswer
 
 _BREAKDOWNS = {

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from yoro_ros.answer import Answer, Box
 from yoro_ros.datasets import Sample
 from yoro_ros.engines.text import MAX_QUERIES_PER_CALL
+from yoro_ros.geometry.boxes import CORRECT_IOU, area, iou
 from yoro_ros.grounding.grounder import Grounder
+from yoro_ros.image.images import read_image, size_of
 from yoro_ros.model.stem import Size
-from yoro_ros.scene.answer import Answer, Box
-from yoro_ros.scene.boxes import CORRECT_IOU, area, iou
-from yoro_ros.scene.images import read_image, size_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,8 +3,8 @@
 import numpy as np
 from torch import Tensor
 
+from yoro_ros.image.images import Pixels
 from yoro_ros.model.geometry import area, to_centres
-from yoro_ros.scene.images import Pixels
 
 _GREY = 118
 

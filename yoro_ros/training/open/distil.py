@@ -17,13 +17,13 @@ from torch.nn import functional
 from yoro_ros.datasets.sample import Sample
 from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.errors import YoroError
+from yoro_ros.image.images import read_image
 from yoro_ros.model.folder import CONFIG_FILE, load_model
 from yoro_ros.model.geometry import generalised_iou, iou, to_corners
 from yoro_ros.model.open.backbones import Patches
 from yoro_ros.model.open.backbones.owl_vit import LAYERS, NATIVE_SIDE, PATCH
 from yoro_ros.model.open.stem import OwlStem
 from yoro_ros.model.yoro import Yoro
-from yoro_ros.scene.images import read_image
 from yoro_ros.training.matcher import GIOU_WEIGHT, L1_WEIGHT, box_cost, match
 from yoro_ros.training.open.augment import boxes_in_window, crop
 from yoro_ros.training.open.cached_dataset import is_held_out

@@ -17,10 +17,10 @@ from tqdm import tqdm
 from yoro_ros.engines.offline import fast_encoder
 from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.files import atomic_path
+from yoro_ros.image.images import read_image, size_of
 from yoro_ros.model.open.candidates import ImageFeatures
 from yoro_ros.model.stem import Size, Tensors
 from yoro_ros.model.yoro import Yoro
-from yoro_ros.scene.images import read_image, size_of
 from yoro_ros.training.open.augment import crop
 from yoro_ros.training.open.start import open_stem
 

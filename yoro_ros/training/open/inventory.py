@@ -11,12 +11,12 @@ from functools import partial
 from math import prod
 from pathlib import Path
 
+from yoro_ros.answer import Box
 from yoro_ros.datasets.coco import place_boxes, read_boxes
 from yoro_ros.datasets.sample import Sample
 from yoro_ros.errors import YoroError
-from yoro_ros.scene.answer import Box
-from yoro_ros.scene.boxes import area
-from yoro_ros.scene.images import read_size
+from yoro_ros.geometry.boxes import area
+from yoro_ros.image.images import read_size
 
 KIND = "inventory"
 _BY = "template on given boxes"

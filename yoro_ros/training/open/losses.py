@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
+from yoro_ros.geometry.boxes import CORRECT_IOU
 from yoro_ros.model.geometry import iou, to_corners
 from yoro_ros.model.head import Prediction
 from yoro_ros.model.stem import Tokens
-from yoro_ros.scene.boxes import CORRECT_IOU
 from yoro_ros.training.losses import NO_OBJECT_WEIGHT, box_losses, class_loss
 from yoro_ros.training.matcher import GIOU_WEIGHT, L1_WEIGHT, box_cost, class_cost, match
 from yoro_ros.training.open.cached_dataset import Targets

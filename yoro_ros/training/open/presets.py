@@ -11,12 +11,12 @@ from scipy.special import logit
 from tqdm import tqdm
 
 from yoro_ros.datasets.sample import Sample
+from yoro_ros.geometry.boxes import CORRECT_IOU, iou
 from yoro_ros.grounding.evidence import Calibration, Evidence, instances, kind_of
 from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.grounding.passes import finish
+from yoro_ros.image.images import read_image
 from yoro_ros.language.reading import Phrase, Reading
-from yoro_ros.scene.boxes import CORRECT_IOU, iou
-from yoro_ros.scene.images import read_image
 from yoro_ros.training.open.cached_dataset import is_held_out
 from yoro_ros.training.open.calibration import choose_threshold, fit_weights
 from yoro_ros.training.open.inventory import inventory

@@ -12,13 +12,13 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from yoro_ros.datasets.sample import EXAMPLE, Sample
 from yoro_ros.errors import YoroError
+from yoro_ros.geometry.boxes import CORRECT_IOU
 from yoro_ros.grounding.evidence import THOROUGH
 from yoro_ros.labelling.statistics import spatial_words
 from yoro_ros.labelling.twins import TWIN_KINDS
 from yoro_ros.model.head import Guesses, Prediction
 from yoro_ros.model.open.head import PointerHead
 from yoro_ros.model.stem import Tokens
-from yoro_ros.scene.boxes import CORRECT_IOU
 from yoro_ros.training.open.cached_dataset import CachedDataset, Inputs, is_held_out
 from yoro_ros.training.open.calibration import calibrated, choose_threshold, fit_calibration
 from yoro_ros.training.open.features import FeatureStore, views_of

@@ -9,11 +9,11 @@ from torch.nn import functional
 
 from yoro_ros.datasets.coco import Annotated, place_boxes, read_boxes
 from yoro_ros.errors import YoroError
+from yoro_ros.image.images import read_size
 from yoro_ros.labelling.vocabulary import Vocabulary
 from yoro_ros.model.geometry import area, iou, to_centres, to_corners
 from yoro_ros.model.open.backbones import Patches
 from yoro_ros.model.open.backbones.owl_vit import PATCH
-from yoro_ros.scene.images import read_size
 from yoro_ros.training.open.features import FeatureStore, View
 from yoro_ros.training.open.start import build_model, new_config
 

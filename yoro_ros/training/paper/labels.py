@@ -10,10 +10,10 @@ from torch import Tensor
 
 from yoro_ros.datasets.sample import Sample, Span
 from yoro_ros.engines.preprocess import resize
+from yoro_ros.image.images import read_image
 from yoro_ros.model.geometry import intersection, to_centres
 from yoro_ros.model.paper.grid_stem import GridStem
 from yoro_ros.model.stem import Size
-from yoro_ros.scene.images import read_image
 
 
 def positive_tokens(encoding: Encoding, spans: Sequence[Span]) -> list[bool]:

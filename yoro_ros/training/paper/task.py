@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 
 from yoro_ros.datasets.sample import Sample
+from yoro_ros.geometry.boxes import CORRECT_IOU
+from yoro_ros.image.drawing import PALETTE, draw_box
+from yoro_ros.image.images import read_image
 from yoro_ros.model.geometry import iou, to_corners
 from yoro_ros.model.head import Guesses
 from yoro_ros.model.paper.grid_stem import GridStem
-from yoro_ros.scene.boxes import CORRECT_IOU
-from yoro_ros.scene.drawing import PALETTE, draw_box
-from yoro_ros.scene.images import read_image
 from yoro_ros.training.batches import on_device
 from yoro_ros.training.paper.labels import make_batch
 from yoro_ros.training.paper.model import starting_model

@@ -1,0 +1,63 @@
+"""Sentences about made-up maps, whose objects have just the names that they are given."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from yoro_ros.grounding.things import thing_type
+from yoro_ros.language.parser import parse
+from yoro_ros.map import where
+from yoro_ros.map.objects import object_type
+from yoro_ros.map.store import About
+
+TABLE = ("table", (0, 0, 0.375), (1.2, 1.6, 0.75))
+
+
+def small(name, x, y, bottom=0.0):
+    return (name, (x, y, bottom + 0.05), (0.1, 0.1, 0.1))
+
+
+def ask(query, things, lowest=0.0):
+    """The index of the answer, or None. Earlier things fit their names a little better."""
+    names, positions, sizes = map(np.array, zip(*things, strict=True))
+    objects = np.zeros(len(things), object_type(thing_type(4, 4)))
+    objects["position"], objects["low"], objects["high"] = positions, -sizes / 2, sizes / 2
+    objects["id"], objects["hits"] = np.arange(len(things)).astype("S"), 1
+    reading, chances = parse(query), np.linspace(0.9, 0.8, len(things))
+    named = {one: chances * (names == one.name) for one in reading.phrases}
+    about = About("map", "", "", lowest=lowest)
+    known = where.Known(objects, SimpleNamespace(named=named), 0.4, about)
+    answer = where.answer(query, reading, known)
+    return int(answer.instances[0].id) if answer.found else None
+
+
+def test_between_prefers_landmarks_that_are_close_by_to_a_pair_across_the_room():
+    across = [small("mug", 0.5, 3), small("book", -0.2, 3), small("box", 3, 3)]
+    close = [small("mug", 0, 0), small("book", -0.2, 0), small("box", 0.2, 0)]
+    assert ask("the mug between the book and the box", across + close) == 3
+    assert ask("the mug between the book and the box", [small("mug", -2, 2), *close[1:]]) is None
+
+
+def test_what_stands_under_a_table_is_on_the_floor_and_not_on_the_table():
+    things = [small("cup", 0, 0), small("cup", 0.3, 0, 0.75), TABLE]
+    places = ["under the table", "on the floor", "on the table"]
+    assert [ask(f"the cup {place}", things) for place in places] == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("others", "lowest", "is_on_floor"),
+    [
+        ([small("box", 5, 0), small("box", -4, 0)], 0.0, True),
+        ([small("book", 0, 1, 0.75)], -0.75, False),  # Depth has seen a lower surface.
+        ([small("book", 0.5, 0)], 0.0, False),  # One table top is no room.
+    ],
+)
+def test_the_floor_is_the_lowest_surface_of_a_room(others, lowest, is_on_floor):
+    assert (ask("the cup on the floor", [small("cup", 0, 0), *others], lowest) == 0) == is_on_floor
+
+
+@pytest.mark.parametrize("query", ["the box next to the ladder", "the nearest box"])
+def test_the_right_one_of_very_many_need_not_fit_its_name_best(query):
+    far = [small("box", 10 + n, 0) for n in range(450)]
+    assert ask(query, [*far, small("box", 1, 0), small("ladder", 1, 0.2)]) == 450

@@ -1,0 +1,1 @@
+"""Boxes, depth and cameras, without torch or ROS."""

@@ -1,0 +1,1 @@
+"""Pixels, codecs and drawing, without torch or ROS."""

@@ -1,0 +1,240 @@
+"""`ObjectMap`: frames with depth and a pose in; where things are, out."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from yoro_ros.answer import Answer, Box, Detection
+from yoro_ros.errors import InputError
+from yoro_ros.geometry.camera_model import CameraModel
+from yoro_ros.geometry.depth import DepthView
+from yoro_ros.geometry.transform import Transform
+from yoro_ros.grounding.passes import Passes, finish
+from yoro_ros.ids import new_id
+from yoro_ros.image.crop import Crop, checked_rotation
+from yoro_ros.image.images import Pixels, Size, check_image, size_of
+from yoro_ros.language.queries import check_query
+from yoro_ros.map import merging, where
+from yoro_ros.map.keyframes import Keyframes
+from yoro_ros.map.objects import MISSING, belief, detection_of, is_absent, object_type
+from yoro_ros.map.store import About, Contents, Store
+from yoro_ros.map.view import View
+from yoro_ros.options import Options, check_frame_name
+
+if TYPE_CHECKING:
+    from yoro_ros.grounding.grounder import Grounder
+
+_IMPLAUSIBLE_METRES = 100
+_DARK = 40  # Of 255.
+
+
+class ObjectMap:
+    """What a camera has seen, and where. Threads may share one."""
+
+    def __init__(
+        self, grounder: "Grounder", path: str | Path | None = None, *, frame: str = ""
+    ) -> None:
+        """Without a `path` it lasts as long as the process.
+
+        `frame` names the world, whose z is up. A file in another frame is refused. Left empty, it
+        is the file's, or "map" for a new one.
+        """
+        check_frame_name(frame)
+        self._grounder, self._namer = grounder, grounder.namer
+        about = About(frame, grounder.model.config.name, self._namer.fingerprint)
+        file = None if path is None else Path(path).expanduser()
+        self._store = Store(file, about, object_type(self._namer.thing_type))
+        self._keyframes, self._lock = Keyframes(), threading.Lock()
+
+    def __enter__(self) -> "ObjectMap":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._store.close()
+
+    @property
+    def about(self) -> About:
+        return self._store.contents.about
+
+    def add(
+        self,
+        rgb: Pixels,
+        depth: ArrayLike,
+        intrinsics: ArrayLike,
+        pose: ArrayLike,
+        stamp: float | None = None,
+        *,
+        rotation: int = 0,
+    ) -> bool:
+        """Offer a frame, and return whether it was looked at. It may be given every frame.
+
+        `depth` is H x W metres, registered to `rgb`; 0 and NaN are holes. `intrinsics` is 3 x 3.
+        `pose` is 4 x 4, from the optical frame to the world. `stamp` is in seconds, or now.
+        """
+        check_image(rgb)
+        stamp = time.time() if stamp is None else stamp
+        if not (isinstance(stamp, int | float | np.number) and abs(stamp) < 2**32):
+            raise InputError(f"the stamp is {stamp!r:.40}; give seconds")
+        measured = DepthView(_metres(depth), 1.0, _camera(intrinsics, size_of(rgb)), size_of(rgb))
+        view = View(measured, _transform(pose), float(stamp), checked_rotation(rotation))
+        return self.add_view(rgb, view)
+
+    def add_view(self, rgb: Pixels, view: View) -> bool:
+        """`add`, for a lens with distortion or depth in other units."""
+        if not self._keyframes.wants(rgb, view.stamp, view.pose):
+            return False
+        finish(self._namer.prepare())
+        upright = Crop((0, 0, *size_of(rgb)), view.rotation).of(rgb)
+        self._keyframes.is_unsettled = self.merge(rgb, self._namer.features(upright), view)
+        self._keyframes.note(rgb, view.stamp, view.pose)
+        return True
+
+    def where(
+        self, texts: Sequence[str], *, threshold: float | None = None, max_instances: int = 0
+    ) -> list[Answer]:
+        """One answer for each text. What fitted it until it was gone is among its alternatives."""
+        return finish(self.where_passes(texts, Options(threshold, max_instances)))
+
+    def inventory(
+        self, names: Sequence[str] = (), *, threshold: float | None = None
+    ) -> list[Detection]:
+        """Everything that has a name, best first, and then what is gone.
+
+        Labels come from the built-in vocabulary, the remembered names and `names`.
+        """
+        return finish(self.inventory_passes(names, Options(threshold)))
+
+    # The steps of those, for a pipeline that gives each to a thread of its own:
+
+    def id_at(self, view: View, box: Box) -> str:
+        """That of the object which is in this box, if the map has one. It never waits."""
+        objects = self._store.contents.objects
+        thing = np.zeros(1, self._namer.thing_type)
+        thing["box"] = box
+        return merging.id_at(objects, view.sightings(thing))
+
+    def merge(
+        self,
+        rgb: Pixels,
+        features: Sequence[np.ndarray],
+        view: View,
+        tracked: Callable[[Box], str] = lambda box: "",
+    ) -> bool:
+        """Take in a full pass over the upright image, and return whether a thing has gone missing.
+
+        `tracked` gives the id of the track that is on a box, if there is one.
+        """
+        crop = Crop((0, 0, *view.depth.size), view.rotation)
+        things = self._namer.things(crop.of(rgb), features)
+        for one in things:
+            one["box"] = crop.to_image(tuple(one["box"].tolist()))
+        sightings = view.sightings(things)
+        with self._lock, self._store.writing() as (about, objects):
+            taken = {b"", *objects["id"].tolist()}
+
+            def id_for(box: Box) -> str:
+                id = new_id() if (id := tracked(box)).encode() in taken else id
+                taken.add(id.encode())
+                return id
+
+            is_lit = bool(np.percentile(rgb[::8, ::8], 95) > _DARK)
+            written, kept = merging.merge(objects, sightings, view, about.views + 1, id_for, is_lit)
+            self._namer.set_rivals(written)
+            camera = tuple(view.pose.translation.tolist())
+            about = about._replace(views=about.views + 1, stamp=view.stamp, camera=camera)
+            heights = [one for one in (about.lowest, view.lowest()) if one is not None]
+            about = about._replace(lowest=min(heights, default=None))
+            self._store.write(about, written, kept)
+        return bool((written["status"] == MISSING).any())
+
+    def where_passes(self, texts: Sequence[str], options: Options) -> Passes[list[Answer]]:
+        if isinstance(texts, str):
+            raise InputError(f"the queries are a list; pass [{texts[:40]!r}]")
+        options.check(len(texts))
+        for text in texts:
+            check_query(text)
+        (about, objects), answers = self._contents(), []
+        for text in texts:
+            reading = self._grounder.read(text)
+            fits = yield from self._namer.fits(objects, reading)
+            known = where.Known(objects, fits, self._threshold(options), about)
+            answers.append(where.answer(text, reading, known).limited(options.max_instances))
+            yield
+        return answers
+
+    def inventory_passes(self, names: Sequence[str], options: Options) -> Passes[list[Detection]]:
+        options.check(0)
+        phrases, objects = self._namer.phrases_beside_vocabulary(names), self._contents().objects
+        labels, scores = yield from self._namer.labels(objects, phrases)
+        scores, absent = scores * belief(objects), is_absent(objects)
+        by_label: dict[tuple[bool, str], list[int]] = {}
+        for n in np.flatnonzero(scores >= self._threshold(options)).tolist():
+            by_label.setdefault((absent[n], labels[n]), []).append(n)
+        rows = [
+            n for some in by_label.values() for n in where.distinct(objects, some, scores[some])
+        ]
+        rows.sort(key=lambda n: (absent[n], -scores[n]))
+        return [detection_of(objects[n], scores[n], labels[n]) for n in rows]
+
+    def _threshold(self, options: Options) -> float:
+        return self._grounder.threshold if options.threshold is None else options.threshold
+
+    def _contents(self) -> Contents:
+        """It does not wait for a view that is being written."""
+        if not self._lock.acquire(blocking=False):
+            return self._store.contents
+        try:
+            return self._store.read()
+        finally:
+            self._lock.release()
+
+
+def _array(values: ArrayLike, shape: tuple[int, int], problem: str) -> np.ndarray:
+    try:
+        array = np.array(values, np.float64).reshape(shape)
+    except (TypeError, ValueError):
+        raise InputError(problem) from None
+    if not np.isfinite(array).all():
+        raise InputError(problem)
+    return array
+
+
+def _metres(depth: ArrayLike) -> np.ndarray:
+    metres = np.asarray(depth)
+    metres = metres[..., 0] if metres.shape[2:] == (1,) else metres
+    if metres.ndim != 2 or metres.dtype.kind not in "fiu" or not metres.size:
+        raise InputError("a map needs depth: an H x W array of metres, registered to the image")
+    some = metres[::16, ::16]
+    some = some[np.isfinite(some) & (some > 0)]
+    if metres.dtype.kind != "f" or some.size and np.median(some) > _IMPLAUSIBLE_METRES:
+        raise InputError("the depth is not in metres; divide millimetres by 1000")
+    return metres
+
+
+def _camera(intrinsics: ArrayLike, size: Size) -> CameraModel:
+    problem = "the intrinsics are [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], in this image's pixels"
+    matrix = _array(intrinsics, (3, 3), problem)
+    is_centred = (np.abs(matrix[:2, 2] / size - 0.5) < 0.4).all()
+    if not (is_centred and (matrix.diagonal() >= 1).all() and np.allclose(matrix[2], (0, 0, 1))):
+        raise InputError(problem)
+    matrix[:2, 2] += 0.5  # As in camera_info, a whole number is a pixel's centre.
+    return CameraModel(matrix, np.zeros(4))
+
+
+def _transform(pose: ArrayLike) -> Transform:
+    problem = "the pose is a rigid 4 x 4 transform, from the optical frame to the world"
+    matrix = _array(pose, (4, 4), problem)
+    rotation = matrix[:3, :3]
+    is_rigid = np.allclose(rotation @ rotation.T, np.eye(3), atol=0.02)
+    if not (is_rigid and np.linalg.det(rotation) > 0 and np.allclose(matrix[3], (0, 0, 0, 1))):
+        raise InputError(problem)
+    return Transform(rotation, matrix[:3, 3])

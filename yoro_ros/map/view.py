@@ -1,0 +1,115 @@
+"""One view's geometry: lifting its things into the world, and checking on the places in it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from yoro_ros.answer import Box
+from yoro_ros.errors import InputError
+from yoro_ros.geometry.depth import DepthView
+from yoro_ros.geometry.transform import Transform
+from yoro_ros.map.objects import POINTS, object_type
+
+FARTHEST = 10.0
+"""Metres. Beyond this, depth is too rough to tell one thing's place from the next one's."""
+
+_GRID = np.dstack(np.meshgrid(*[(np.arange(12) + 0.5) / 12] * 2)).reshape(-1, 2)
+_IS_CENTRAL = np.abs(_GRID - 0.5).max(1) < 0.35
+_EDGE = 0.01  # Of the image. A box that comes so near to its edge is cut off by it.
+_THINNEST, _WELL_MEASURED = 0.01, 5.0  # Metres.
+_DRIFT = 0.03  # Metres by which poses may disagree. All within this must be empty.
+_AROUND = _DRIFT * np.array([(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
+_IMAGE_RIGHT = {0: (1, 0, 0), 90: (0, -1, 0), 180: (-1, 0, 0), 270: (0, 1, 0)}
+
+
+class Visibility(NamedTuple):
+    """For each object, the share of its surface that is so."""
+
+    in_image: np.ndarray
+    there: np.ndarray
+    hidden: np.ndarray
+    seen_through: np.ndarray
+
+
+@dataclass(frozen=True)
+class View:
+    depth: DepthView
+    pose: Transform
+    """From the optical frame to the world."""
+    stamp: float
+    rotation: int = 0
+
+    def sightings(self, things: np.ndarray) -> np.ndarray:
+        """Those of the things that depth measures, as objects that have been seen once."""
+        sightings = np.zeros(len(things), object_type(things.dtype))
+        for name in things.dtype.names or ():
+            sightings[name] = things[name]
+        is_measured = np.zeros(len(things), bool)
+        for n, box in enumerate(things["box"].tolist()):
+            with suppress(InputError):  # A wide lens's calibration may not hold in its corners.
+                is_measured[n] = self._lift(tuple(box), sightings[n])
+        sightings = sightings[is_measured]
+        boxes = sightings["box"] / np.tile(self.depth.size, 2)
+        sightings["is_cut_off"] = ((boxes < _EDGE) | (boxes > 1 - _EDGE)).any(1)
+        sightings["viewpoint"] = self.pose.translation - sightings["position"]
+        sightings["right"] = self.pose.rotation @ _IMAGE_RIGHT[self.rotation]
+        sightings["last_seen"], sightings["hits"] = self.stamp, 1
+        return np.asarray(sightings)
+
+    def visibility(self, objects: np.ndarray) -> Visibility:
+        world = objects["position"][:, None] + objects["points"]
+        points = self.pose.inverse(world)[:, :, None] + _AROUND
+        pixels = self.depth.camera.pixels(points.reshape(-1, 3))
+        measured = self._metres(pixels).reshape(points.shape[:3])
+        expected, centre = points[:, :, 0, 2], measured[..., 0]
+        tolerance = _DRIFT + 0.01 * expected**2  # A depth camera's error grows with the square.
+        in_image = self._is_in_image(pixels).reshape(measured.shape)[..., 0]
+        nearest = np.fmin.reduce(measured, axis=-1)
+        shares = (
+            in_image,
+            np.abs(centre - expected) <= 2 * tolerance,
+            centre < expected - 2 * tolerance,
+            np.isfinite(centre) & (nearest > expected + tolerance),
+        )
+        return Visibility(*(one.mean(1) for one in shares))
+
+    def lowest(self) -> float | None:
+        """The height of the lowest surface that it measures well."""
+        pixels = _GRID * self.depth.size
+        metres = self._metres(pixels)
+        if np.count_nonzero(is_near := metres < _WELL_MEASURED) < len(pixels) / 4:
+            return None
+        points = self.depth.camera.rays(pixels[is_near]) * metres[is_near, None]
+        return float(np.percentile(self.pose(points)[:, 2], 5))
+
+    def _lift(self, box: Box, sighting: np.void) -> bool:
+        location = self.depth.locate(box)
+        if location is None or location.position[2] > FARTHEST:
+            return False
+        pixels = box[:2] + _GRID * np.subtract(box[2:], box[:2])
+        metres = self._metres(pixels)
+        # What lies much nearer or farther than the thing is wide is something else.
+        reach = max(min(location.size[:2]), location.size[2]) / 2 + _THINNEST
+        is_on_it = np.abs(metres - location.position[2]) <= reach
+        if not is_on_it.any():
+            return False
+        points = self.depth.camera.rays(pixels[is_on_it]) * metres[is_on_it, None]
+        points = (points - location.position) @ self.pose.rotation.T
+        central = points[_IS_CENTRAL[is_on_it]] if _IS_CENTRAL[is_on_it].any() else points
+        low, high = np.percentile(points, (3, 97), axis=0)
+        sighting["position"] = self.pose(location.position)
+        sighting["low"], sighting["high"] = low - _THINNEST / 2, high + _THINNEST / 2
+        sighting["points"] = central[np.linspace(0, len(central) - 1, POINTS).astype(int)]
+        return True
+
+    def _is_in_image(self, pixels: np.ndarray) -> np.ndarray:
+        return np.asarray(((pixels >= 0) & (pixels < self.depth.size)).all(1))
+
+    def _metres(self, pixels: np.ndarray) -> np.ndarray:
+        """At [N, 2] pixels of the colour image; NaN in holes and off the image."""
+        inside, metres = self._is_in_image(pixels), np.full(len(pixels), np.nan)
+        columns, rows = (pixels[inside] / self.depth.size * self.depth.depth.shape[::-1]).T
+        metres[inside] = self.depth.metres_at(rows.astype(int), columns.astype(int))
+        return metres

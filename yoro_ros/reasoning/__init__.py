@@ -1,0 +1,1 @@
+"""A `Reading` and some candidates in, an answer out."""

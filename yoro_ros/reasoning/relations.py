@@ -1,0 +1,143 @@
+"""How well boxes lie in a relation, from 0 to 1. The result is [ours, theirs]."""
+
+from functools import cached_property
+
+import numpy as np
+
+from yoro_ros.geometry.boxes import area, intersection, iou
+from yoro_ros.language.reading import Relation
+
+_SAME_IOU = 0.6  # Nothing is its own landmark.
+_DEPTH_STEP = 0.04  # Of the distance: by less, nothing is behind another thing.
+
+
+def logistic(x: np.ndarray) -> np.ndarray:
+    return np.asarray(1 / (1 + np.exp(-np.clip(x, -30, 30))))
+
+
+def _over(values: np.ndarray, limit: float, width: float) -> np.ndarray:
+    return logistic((values - limit) / width)
+
+
+class Layout:
+    """Of boxes [N, 4] and [M, 4]. Their metres from the camera are NaN where unknown."""
+
+    def __init__(
+        self, ours: np.ndarray, theirs: np.ndarray, metres: tuple[np.ndarray, np.ndarray] | None
+    ) -> None:
+        self._ours, self._theirs = ours[:, None], theirs[None]
+        self._our_sides = self._ours[..., 2:] - self._ours[..., :2] + 1e-6
+        self._their_sides = self._theirs[..., 2:] - self._theirs[..., :2] + 1e-6
+        self._farther = np.full((len(ours), len(theirs)), np.nan)
+        if metres:
+            self._farther = np.log(metres[0][:, None] / metres[1])
+
+    @cached_property
+    def offset(self) -> np.ndarray:
+        """[N, M, 2], from their centre to ours."""
+        moved = self._ours - self._theirs
+        return np.asarray((moved[..., :2] + moved[..., 2:]) / 2)
+
+    @cached_property
+    def _gaps(self) -> np.ndarray:
+        """[N, M, 2], across and down. It is negative where they overlap."""
+        return np.asarray(np.abs(self.offset) - (self._our_sides + self._their_sides) / 2)
+
+    @cached_property
+    def gap(self) -> np.ndarray:
+        """In their sizes, added up."""
+        reach = np.sqrt(self._our_sides.prod(-1)) + np.sqrt(self._their_sides.prod(-1))
+        return np.asarray(np.linalg.norm(self._gaps.clip(0), axis=-1) / reach)
+
+    @cached_property
+    def distinct(self) -> np.ndarray:
+        return iou(self._ours, self._theirs) < _SAME_IOU
+
+    def holds(self, relation: Relation) -> np.ndarray:
+        if relation is Relation.SAME:
+            return np.asarray(~self.distinct | (self._inside > 0.8) & (self._covering > 0.2), float)
+        if relation is Relation.WITH:  # A coat's box may be its wearer's.
+            return _over(self._covering, 0.15, 0.08) + 0.3 * self._within(0.05) * (
+                self._covering < 0.1
+            )
+        return np.asarray(self.distinct * self._lies(relation))
+
+    def _lies(self, relation: Relation) -> np.ndarray:
+        match relation:
+            case Relation.LEFT | Relation.RIGHT:
+                return self._towards(0, 1 if relation is Relation.RIGHT else -1)
+            case Relation.ABOVE | Relation.BELOW:
+                return self._towards(1, 1 if relation is Relation.BELOW else -1)
+            case Relation.BEHIND | Relation.FRONT:
+                return self._deeper(1 if relation is Relation.BEHIND else -1) * self._within(0.5)
+            case Relation.ON:
+                return self._rests()
+            case Relation.AT:
+                return self._within(0.15)
+            case Relation.HEAD:
+                return self._crowned() * _over(self._covering, 0.3, 0.1)
+            case Relation.PART:  # A handle sticks out.
+                is_smaller = area(self._ours) < 0.7 * area(self._theirs)
+                return np.asarray((self._inside >= 0.6) & is_smaller, float)
+            case Relation.APART:
+                return np.ones_like(self.gap)
+            case Relation.BETWEEN:
+                return self._within(1.0)
+        return self._within(0.5)
+
+    @cached_property
+    def _inside(self) -> np.ndarray:
+        """The share of ours that lies in theirs."""
+        return np.asarray(intersection(self._ours, self._theirs) / self._our_sides.prod(-1))
+
+    @cached_property
+    def _covering(self) -> np.ndarray:
+        """The share of theirs that lies in ours."""
+        return np.asarray(intersection(self._ours, self._theirs) / self._their_sides.prod(-1))
+
+    def _within(self, gap: float) -> np.ndarray:
+        return np.asarray(1 / (1 + (self.gap / gap) ** 2))
+
+    def _towards(self, axis: int, sign: int) -> np.ndarray:
+        """People name the nearest landmark, but a distant one makes the sentence no less true."""
+        reach = (self._our_sides + self._their_sides)[..., axis] / 2
+        along, aside = sign * self.offset[..., axis], self._gaps[..., 1 - axis].clip(0)
+        leeway = np.maximum(along, reach) / (3 if axis else 1)  # "Under" means straight under.
+        is_straight = 1 / (1 + (aside / leeway) ** 2)
+        return _over(along / reach, 0.25, 0.07) * is_straight * (0.3 + 0.7 * self._within(0.8))
+
+    def _deeper(self, sign: int) -> np.ndarray:
+        """Without depth, what ends higher in the image is farther, but not surely."""
+        higher = (self._theirs - self._ours)[..., 3] / np.minimum(
+            self._our_sides, self._their_sides
+        )[..., 1]
+        by_looks = 0.15 + 0.85 * _over(sign * higher, -0.05, 0.15)
+        by_depth = _over(sign * np.nan_to_num(self._farther), 0, _DEPTH_STEP / 2)
+        return np.where(np.isnan(self._farther), by_looks, by_depth)
+
+    def _crowned(self) -> np.ndarray:
+        """Theirs ends in the upper half of ours or, as in a portrait, begins at its top."""
+        edges = self._theirs[..., 1::2] - self._ours[..., 1:2]
+        top, bottom = np.moveaxis(edges / self._our_sides[..., 1:], -1, 0)
+        return np.maximum(_over(-bottom, -0.48, 0.04), _over(-top, -0.1, 0.04))
+
+    def _rests(self) -> np.ndarray:
+        """Its foot is on or in their box, and it is about as far away."""
+        width = np.minimum(self._our_sides, self._their_sides)[..., 0]
+        foot, height = self._ours[..., 3], self._our_sides[..., 1]
+        is_over = _over(-self._gaps[..., 0] / width, 0.35, 0.1)
+        reaches = _over((foot - self._theirs[..., 1]) / height, -0.35, 0.12)
+        ends = _over((self._theirs[..., 3] - foot) / height, -0.12, 0.04)
+        is_as_far = _over(-np.abs(np.nan_to_num(self._farther)), -0.6, 0.1)
+        return is_over * reaches * ends * is_as_far
+
+
+def between(first: Layout, second: Layout) -> np.ndarray:
+    """[N, M1, M2]: the two landmarks lie on opposite sides."""
+    a, b = (
+        one.offset / (np.linalg.norm(one.offset, axis=-1, keepdims=True) + 1e-6)
+        for one in (first, second)
+    )
+    opposed = _over(-np.einsum("nad,nbd->nab", a, b), 0.2, 0.15)
+    near = first.holds(Relation.BETWEEN)[:, :, None] * second.holds(Relation.BETWEEN)[:, None]
+    return np.asarray(opposed * np.sqrt(near))

@@ -1,0 +1,1 @@
+"""The lifecycle node, and the topics that it publishes."""

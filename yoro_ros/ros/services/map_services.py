@@ -1,0 +1,113 @@
+"""The services `where` and `inventory`, which ask the node's object map."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from geometry_msgs.msg import Point, Vector3
+from yoro_interfaces.msg import MapAnswer, MapObject
+from yoro_interfaces.srv import Inventory, Where
+
+from yoro_ros.answer import Answer, Detection
+from yoro_ros.errors import InputError, YoroError
+from yoro_ros.grounding.passes import Passes
+from yoro_ros.map.object_map import ObjectMap
+from yoro_ros.options import COULD_NOT_LOOK_SCORE, Options, Reason
+from yoro_ros.pipeline.mapper import Mapper, Refusal
+from yoro_ros.pipeline.request import Request
+from yoro_ros.ros.messages import header_at
+from yoro_ros.ros.protocol import MAX_ENTRIES
+from yoro_ros.ros.services.calls import Calls
+from yoro_ros.ros.services.questions import Questions, with_settings
+
+Result = TypeVar("Result")
+
+
+class MapServices(Calls):
+    def __init__(self, questions: Questions, mapper: Mapper) -> None:
+        super().__init__(questions)
+        self._mapper = mapper
+        self._offer(Where, "where", self._where)
+        self._offer(Inventory, "inventory", self._inventory)
+
+    async def _where(self, call: Any, response: Any) -> Any:
+        queries = tuple(call.queries[:MAX_ENTRIES]) or ("",)
+        response.answers = [_refused(query, Reason.ERROR) for query in queries]
+        with self._serving():
+            request = Request(queries, self._options(call.threshold, call.max_instances))
+            for problem in set(request.problems.values()):
+                self._health.warn("bad ask", f"question refused: {problem}")
+            try:
+                answers = await self._ask(
+                    lambda objects: objects.where_passes(request.texts, request.options), response
+                )
+                self._health.warn_of_unread(answers)
+                response.answers = [*map(_answer_message, request.reply(answers).answers)]
+            except Refusal as refusal:
+                response.answers = [_refused(query, refusal.reason) for query in queries]
+        return response
+
+    async def _inventory(self, call: Any, response: Any) -> Any:
+        response.reason, options = Reason.ERROR.value, self._options(call.threshold)
+        with self._serving():
+            try:
+                things = await self._ask(
+                    lambda objects: objects.inventory_passes(call.names, options), response
+                )
+                response.objects = [*map(_object_message, things)]
+                response.success, response.reason = True, ""
+            except Refusal as refusal:
+                response.reason, response.message = refusal.reason.value, str(refusal)
+        return response
+
+    def _options(self, threshold: float, most: int = 0) -> Options:
+        options = Options(None if threshold < 0 else threshold, most)
+        return with_settings(options, self._questions.settings)
+
+    async def _ask(self, question: Callable[[ObjectMap], Passes[Result]], response: Any) -> Result:
+        def with_header(objects: ObjectMap) -> Passes[Result]:
+            result = yield from question(objects)
+            if not (about := objects.about).views:  # "Not there" would be a guess.
+                raise self._mapper.why_empty()
+            response.header = header_at(round(about.stamp * 1e9), about.frame)
+            return result
+
+        if not self._questions.settings.map:
+            raise Refusal(Reason.NO_MAP, "the node keeps no map; set its parameter map to a file")
+        try:
+            result: Result = await self._result(self._mapper.ask(with_header))
+        except YoroError as error:
+            self._health.warn("bad ask", f"question refused: {error}")
+            reason = Reason.INVALID if isinstance(error, InputError) else Reason.ERROR
+            raise Refusal(reason, str(error)) from error
+        return result
+
+
+def _refused(query: str, reason: Reason) -> MapAnswer:
+    return MapAnswer(query=query, reason=reason.value, score=COULD_NOT_LOOK_SCORE)
+
+
+def _answer_message(answer: Answer) -> MapAnswer:
+    if answer.problem:
+        return _refused(answer.query, Reason.INVALID)
+    found = MapAnswer.AMBIGUOUS if answer.ambiguous else MapAnswer.FOUND
+    return MapAnswer(
+        query=answer.query,
+        outcome=found if answer.found else MapAnswer.NOT_THERE,
+        score=float(answer.score),
+        unconfirmed=list(answer.unconfirmed),
+        instances=[*map(_object_message, answer.instances)],
+        gone=[_object_message(one) for one in answer.alternatives if one.status == "gone"],
+    )
+
+
+def _object_message(one: Detection) -> MapObject:
+    assert one.location and one.last_seen is not None
+    return MapObject(
+        id=one.id,
+        label=one.label,
+        score=one.score,
+        position=Point(**dict(zip("xyz", one.location.position, strict=True))),
+        size=Vector3(**dict(zip("xyz", one.location.size, strict=True))),
+        last_seen=header_at(round(one.last_seen * 1e9), "").stamp,
+        status=one.status,
+    )

@@ -1,0 +1,75 @@
+"""The service `remember`: a view of an object, from the camera's next frame or the caller's."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from sensor_msgs.msg import CameraInfo, Image
+from yoro_interfaces.srv import Remember
+
+from yoro_ros.answer import Answer
+from yoro_ros.errors import InputError, YoroError
+from yoro_ros.geometry.boxes import clip
+from yoro_ros.language.queries import check_query
+from yoro_ros.options import Options, Reason
+from yoro_ros.pipeline.request import Request
+from yoro_ros.pipeline.worker import Worker
+from yoro_ros.ros.interfaces import region_of
+from yoro_ros.ros.messages import entry_2d
+from yoro_ros.ros.services.calls import Calls
+from yoro_ros.ros.services.questions import Questions
+
+_MAX_OPEN = 16
+
+
+class _Refusal(Exception):
+    """With the reason and the message."""
+
+
+class RememberService(Calls):
+    def __init__(self, questions: Questions, worker: Worker) -> None:
+        super().__init__(questions)
+        self._worker, self._disk = worker, ThreadPoolExecutor(1, "remember")
+        self._offer(Remember, "remember", self._serve)
+
+    async def _serve(self, request: Any, response: Any) -> Any:
+        response.reason = Reason.ERROR.value
+        with self._serving():
+            try:
+                await self._remember(request, response)
+                response.success, response.reason = True, ""
+            except _Refusal as refusal:
+                response.reason, response.message = refusal.args
+            except YoroError as error:
+                reason = Reason.INVALID if isinstance(error, InputError) else Reason.ERROR
+                response.reason, response.message = reason.value, str(error)
+        return response
+
+    async def _remember(self, request: Any, response: Any) -> None:
+        if self.open > _MAX_OPEN:
+            raise _Refusal(Reason.BUSY.value, "too many calls are waiting")
+        if (model := self._worker.model) is None:
+            raise _Refusal(Reason.NOT_READY.value, "the model is not loaded")
+        if request.forget and request.negative:
+            raise InputError("forget deletes every view of a name; leave out negative to do that")
+        if request.forget:
+            return await self._result(self._disk.submit(model.forget, request.name))
+        box, text = region_of(request.region), request.description
+        if bool(box) == bool(text):
+            raise InputError("give either a region or a description")
+        if text:
+            check_query(text)
+        given = self._questions.given_frame(request.image, Image(), CameraInfo())
+        question = self._questions.ask(Request, (text,) if text else (), Options(), frame=given)
+        if not (frame := (reply := await self._result(question.future)).frame):
+            raise _Refusal(reply.reason.value, "the node could not look")
+        found = Answer("", clip(box, *frame.size), 1.0, True) if box else reply.answers[0]
+        if not found.found:
+            raise _Refusal("not_there", found.problem or "the description finds nothing")
+        if found.ambiguous or len(found.instances) > 1:
+            raise InputError("the description fits several things; say which")
+        options = {"negative": request.negative, "rotation": reply.options.rotation}
+        response.views = await self._result(
+            self._disk.submit(model.remember, request.name, frame.rgb, found.box, **options)
+        )
+        response.detection = entry_2d(request.name, found.instances[0])
+        response.detection.header = self._questions.header(reply)

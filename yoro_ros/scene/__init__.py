@@ -1,1 +1,0 @@
-"""Pixels and boxes, without torch or ROS."""
