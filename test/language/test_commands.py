@@ -98,3 +98,20 @@ VERBS = sorted({*COMMANDS, *PLACING, *PHRASAL_VERBS, "use", "the", "cup", "man",
 def test_any_run_of_commands_has_phrases_or_a_problem(words):
     reading = parse(" ".join(words))
     assert bool(reading.problem) != bool(reading.phrases)
+
+
+@pytest.mark.parametrize("one", ["0a1b2c3d-7", "12345678-12", "deadbeef-1"])
+def test_an_id_is_a_noun(one):
+    assert [(p.text, p.is_id) for p in parse(f"Bring me {one.upper()}.").phrases] == [(one, True)]
+    reading = parse(f"the book next to {one}")
+    assert outline(reading) == f"book NEAR({one})"
+    assert [p.is_id for p in reading.phrases] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "query", ["What is on the shelf?", "everything on the shelf", "all the things on the shelf"]
+)
+def test_contents_are_every_thing_that_lies_so(query):
+    reading = parse(query)
+    assert (outline(reading), reading.contents, reading.every) == ("item ON(shelf)", True, True)
+    assert not parse("the thing on the shelf").contents

@@ -1,5 +1,6 @@
 """From a query to its `Reading`."""
 
+import re
 import unicodedata
 from dataclasses import replace
 from functools import lru_cache
@@ -28,6 +29,7 @@ MAX_LANDMARKS = 12
 ANYTHING = Phrase("item", "item", is_name=True)
 """The name of a subject that has none, as in "anything but the cup"."""
 
+_ID = re.compile(r"\b[0-9a-f]{8}-\d+\b")
 _NO_NAMES = Vocabulary()
 _NO_OBJECT = 'it names no object; say what to look for, such as "the left cup"'
 _UNSPOKEN = ("the", "a", "an", ",", "located", "placed", "situated", "positioned", "kept")
@@ -36,6 +38,8 @@ _UNSPOKEN = ("the", "a", "an", ",", "located", "placed", "situated", "positioned
 @lru_cache(maxsize=1024)
 def parse(query: str, vocabulary: Vocabulary = _NO_NAMES) -> Reading:
     text = folded(query)
+    ids = {one.replace("-", " ") for one in _ID.findall(text)}
+    vocabulary = vocabulary._replace(remembered=vocabulary.remembered | ids)
     tokens, asides = without_commands(tokenize(text, vocabulary))
     if vocabulary.is_word and not any(word.kind in NOUNS for word in tokens):
         return parse(query, vocabulary._replace(is_word=None))  # Its one rare word is its noun.
@@ -85,6 +89,9 @@ class _Reader:
         subject.links += [Link(Words(), Relation.WITH, [one]) for one in others]
         reading = self._reading(subject)
         spoken, name = self._spoken(tokens), reading.any_of[0]
+        is_asked = reading.every or self._text.startswith("what")
+        if name == ANYTHING and is_asked and any(_places(one) for one in reading.claims):
+            return replace(reading, contents=True, every=True)
         is_excluding = any(claim.relation is Relation.SAME for claim in reading.claims)
         if name != ANYTHING or is_excluding or reading.every:
             if _is_exact(reading):
@@ -162,6 +169,8 @@ class _Reader:
             nouns.pop()
         at = next((n for n, one in enumerate(nouns) if n and one.kind is Kind.OF), len(nouns)) - 1
         head, parts = nouns[at], [one.text for one in nouns]
+        if head.kind is Kind.NAME and _ID.fullmatch(typed := self._typed([head])):
+            return _Name(Phrase(typed, typed, is_name=True, is_id=True))
         if head.kind is Kind.NAME and head.text in self._remembered:
             return _Name(Phrase(head.text, head.text, True, True), head.plural)
         if head.kind is Kind.NOUN:
@@ -229,9 +238,13 @@ class _Reader:
         return Claim(words, (), relation, tuple(landmarks), link.negated)
 
 
+def _places(claim: Claim) -> bool:
+    return claim.relation not in (None, Relation.SAME)
+
+
 def _is_exact(reading: Reading) -> bool:
     """Whether it is worked out from names alone. Otherwise the encoder reads the sentence too."""
-    if any(phrase.is_remembered for phrase in reading.phrases) or reading.count > 1:
+    if any(one.is_remembered or one.is_id for one in reading.phrases) or reading.count > 1:
         return True
     if any(claim.negated or claim.relation is Relation.PART for claim in reading.claims):
         return True
@@ -245,13 +258,15 @@ def _is_exact(reading: Reading) -> bool:
 def _with_label(reading: Reading) -> Reading:
     """A "red block" may be seen where no "block" is."""
     name = reading.any_of[0]
-    if name.is_remembered or reading.label == name.text:
+    if name.is_remembered or name.is_id or reading.label == name.text:
         return reading
     return replace(reading, sentence=name._replace(text=reading.label))
 
 
 def _as_landmark(reading: Reading) -> Reading:
-    names = (one._replace(is_landmark=not one.is_remembered) for one in reading.any_of)
+    names = (
+        one._replace(is_landmark=not (one.is_remembered or one.is_id)) for one in reading.any_of
+    )
     return replace(reading, any_of=tuple(names))
 
 

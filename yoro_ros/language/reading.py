@@ -19,6 +19,8 @@ class Phrase(NamedTuple):
     """It is the name of an object that was shown, and is looked for by its views."""
     is_landmark: bool = False
     """It only places another thing, so it is read off the patches, without the encoder."""
+    is_id: bool = False
+    """Its text is the id of a map's object, and means that very one."""
 
 
 class Measure(Enum):
@@ -87,6 +89,8 @@ class Reading:
     orders: tuple[Order, ...] = ()
     every: bool = False
     """Several instances are wanted, not one."""
+    contents: bool = False
+    """It asks what things lie so, whatever they are: "what is on the table?"."""
     count: int = 1
     """There must be so many."""
     selector: str = ""
