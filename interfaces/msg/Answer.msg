@@ -6,8 +6,10 @@ uint8 AMBIGUOUS=2       # Found, but the query asks for one thing and another fi
 uint8 NOT_THERE=3
 
 string query
+string label            # What was looked for: "red cup", for "bring me the red cup".
 uint8 outcome
 string reason           # not_ready, no_image, no_depth, no_transform, invalid, busy, error or canceled.
+string message          # For people: the cause of that reason, and its cure.
 float64 score           # The best guess's, from 0 to 1. It is -1 if no image was looked at.
 string[] unconfirmed    # For NOT_THERE, if the thing itself is seen: what the query says of it that is not.
 Instance[] instances    # Best first. They are also there if only their 3D is missing.

@@ -6,8 +6,10 @@ uint8 AMBIGUOUS=2
 uint8 NOT_THERE=3
 
 string query
+string label            # What was looked for: "red cup", for "bring me the red cup".
 uint8 outcome
 string reason           # As in Answer, or no_map if the node keeps none.
+string message          # For people: the cause of that reason, and its cure.
 float64 score           # The best guess's, from 0 to 1. It is -1 for COULD_NOT_LOOK.
 string[] unconfirmed    # For NOT_THERE, if the thing itself was seen: what the query says of it that was not.
 MapObject[] instances   # Best first.
