@@ -43,7 +43,7 @@ def workplace(tmp_path, monkeypatch):
     monkeypatch.setattr(model.stem, "fetch", lambda: None)
     monkeypatch.setenv("YORO_CACHE", "engines")
     monkeypatch.setattr(detector, "Detector", BlobDetector)
-    monkeypatch.setattr(checkpoint, "read_tensors", lambda _: {})
+    monkeypatch.setattr("yoro_ros.model.weights.read_tensors", lambda _: {})
     monkeypatch.setattr(checkpoint, "from_authors", lambda *_: model)
     Image.fromarray(moving_cup(0)).save("cup.png")
     write_video(tmp_path / "clip.avi")

@@ -9,7 +9,7 @@ from yoro_ros.errors import YoroError
 from yoro_ros.model import hub
 from yoro_ros.model.config import ModelConfig
 from yoro_ros.model.folder import find_model, load_model, own_weights, save_model
-from yoro_ros.model.open.backbones.owl_vit import SOURCE
+from yoro_ros.model.open.backbone import SOURCE
 from yoro_ros.model.paper.pretrained import DETR
 from yoro_ros.model.paper.words import BERT
 from yoro_ros.model.yoro import Yoro

@@ -17,10 +17,12 @@ from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.engines.runners import Lap
 from yoro_ros.engines.stages import ImageStage, feature_error
 from yoro_ros.image.images import Pixels, Size
-from yoro_ros.model.open.backbones import Patches, owl_vit
+from yoro_ros.model.open.backbone import Backbone
+from yoro_ros.model.open.owl import Patches, PhraseTokenizer
 
 NAME = "compiled OWL-ViT"
-_SIZE = (owl_vit.NATIVE_SIDE, owl_vit.NATIVE_SIDE)
+_B32 = Backbone()
+_SIZE = (_B32.side, _B32.side)
 
 
 class CompiledOwlVit:
@@ -28,10 +30,10 @@ class CompiledOwlVit:
 
     def __init__(self, backend: str, seeded: bool) -> None:
         self.model = (
-            owl_vit.ImageTower().requires_grad_(False) if seeded else owl_vit.load_image_tower()
+            _B32.new_image_tower().requires_grad_(False) if seeded else _B32.load_image_tower()
         )
-        self._text = owl_vit.TextTower() if seeded else owl_vit.load_text_tower()
-        self._tokenizer = owl_vit.PhraseTokenizer(None if seeded else owl_vit.SOURCE)
+        self._text = _B32.new_text_tower() if seeded else _B32.load_text_tower()
+        self._tokenizer = PhraseTokenizer(None if seeded else _B32.source)
         self._phrases, self.seeded = lru_cache(maxsize=8)(self._encode), seeded
         serving = _first_that_opens(backend)
         self.backend, self.precision, self.device = serving.name, serving.precision, serving.device

@@ -12,7 +12,8 @@ from yoro_ros.errors import YoroError
 from yoro_ros.image.images import Pixels, size_of
 from yoro_ros.model.geometry import to_corners
 from yoro_ros.model.hub import REVISIONS
-from yoro_ros.model.open.backbones.owl_vit import NATIVE_SIDE, SOURCE, PhraseTokenizer
+from yoro_ros.model.open.backbone import SOURCE, Backbone
+from yoro_ros.model.open.owl import PhraseTokenizer
 
 NAME = "stock OWL-ViT"
 
@@ -44,7 +45,7 @@ class StockOwlVit:
         self.model = model.eval().requires_grad_(False).to(device)
 
     def input_size(self, width: int, height: int) -> tuple[int, int]:
-        return (NATIVE_SIDE, NATIVE_SIDE)
+        return (Backbone().side, Backbone().side)
 
     def _inputs(self, rgb: Pixels, texts: list[str]) -> dict[str, Any]:
         if not self._seeded:

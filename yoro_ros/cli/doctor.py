@@ -114,7 +114,7 @@ def _backend(name: str, machine: Platform, has_gpu: bool) -> Finding:
 
 def _model() -> Finding:
     from yoro_ros.model.hub import cached_file
-    from yoro_ros.model.open.backbones.owl_vit import SOURCE
+    from yoro_ros.model.open.backbone import SOURCE
 
     if cached_file(SOURCE, "model.safetensors"):
         return Finding("yoro-open", True, "its towers are downloaded")

@@ -25,7 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from yoro_ros.model.folder import CONFIG_FILE, check_free, save_model
-    from yoro_ros.model.paper.checkpoint import from_authors, read_tensors
+    from yoro_ros.model.paper.checkpoint import from_authors
+    from yoro_ros.model.weights import read_tensors
 
     check_free(args.folder, args.overwrite)
     model = from_authors(read_tensors(args.checkpoint), args.checkpoint)

@@ -67,7 +67,7 @@ class Namer:
 
     @property
     def thing_type(self) -> np.dtype:
-        return thing_type(self._stem.backbone.EMBEDDING, WHOLE_BOX.stop)
+        return thing_type(self._stem.backbone.embedding, WHOLE_BOX.stop)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -172,7 +172,7 @@ class Namer:
 
     def embed(self, names: Sequence[str]) -> Passes[np.ndarray]:
         """[N, E + 1]: what a thing's `meaning` is multiplied by."""
-        rows = np.ones((len(names), self._stem.backbone.EMBEDDING + 1), np.float32)
+        rows = np.ones((len(names), self._stem.backbone.embedding + 1), np.float32)
         for start in range(0, len(names), _NAMES_A_PASS):
             if start:
                 yield

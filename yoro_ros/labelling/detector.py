@@ -14,15 +14,8 @@ from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.labelling.scene_graph import PROBES, DetectorOutput
 from yoro_ros.labelling.vocabulary import Vocabulary, built_in_nouns
 from yoro_ros.model.geometry import to_corners
-from yoro_ros.model.open.backbones import Patches
-from yoro_ros.model.open.backbones.owl_vit import (
-    EMBEDDING,
-    NATIVE_SIDE,
-    SOURCE,
-    PhraseTokenizer,
-    load_image_tower,
-    load_text_tower,
-)
+from yoro_ros.model.open.backbone import Backbone
+from yoro_ros.model.open.owl import Patches, PhraseTokenizer
 from yoro_ros.model.stem import Tensors
 
 # Among hundreds of nouns some rare one always fits by chance, so likely nouns get a head start.
@@ -30,8 +23,11 @@ _LIKELY_LOGIT = 0.6
 
 
 class Detector:
+    backbone = Backbone()
+    """The default model's towers, for whose scores the labeller's thresholds were chosen."""
+
     def __init__(
-        self, vocabulary: Vocabulary, side: int = NATIVE_SIDE, device: str | None = None
+        self, vocabulary: Vocabulary, side: int = backbone.side, device: str | None = None
     ) -> None:
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         self.on_gpu = self.device.type == "cuda"
@@ -55,7 +51,7 @@ class Detector:
     @cached_property
     def _tower(self) -> Callable[[torch.Tensor], Tensors]:
         """The published tower, without `yoro-open`'s adapter. On a CPU it runs in int8."""
-        tower = load_image_tower().to(self.device)
+        tower = self.backbone.load_image_tower().to(self.device)
         return fast_encoder(tower, tower.layout(self.side), (self.side, self.side))
 
     def prepare(self, rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -85,15 +81,16 @@ class Detector:
 
     @torch.no_grad()
     def _embed(self, prompts: list[str]) -> torch.Tensor:
-        """[N, 512]. Kept on disk: embedding the whole vocabulary is slow on a CPU."""
+        """[N, E]. Kept on disk: embedding the whole vocabulary is slow on a CPU."""
         if not prompts:
-            return torch.empty(0, EMBEDDING, device=self.device)
+            return torch.empty(0, self.backbone.embedding, device=self.device)
         cache = EngineCache()
-        path = cache.path("phrases", {"source": SOURCE, "prompts": prompts})
+        path = cache.path("phrases", {"source": self.backbone.source, "prompts": prompts})
         if stored := cache.read(path):
             flat = torch.frombuffer(bytearray(stored), dtype=torch.float32)
-            return flat.view(-1, EMBEDDING).to(self.device)
-        tower, tokenize = load_text_tower().to(self.device), PhraseTokenizer()
+            return flat.view(-1, self.backbone.embedding).to(self.device)
+        tower = self.backbone.load_text_tower().to(self.device)
+        tokenize = PhraseTokenizer(self.backbone.source)
         chunks = (prompts[start : start + 32] for start in range(0, len(prompts), 32))
         embeddings = torch.cat([tower(tokenize(chunk).to(self.device)) for chunk in chunks])
         with suppress(OSError):

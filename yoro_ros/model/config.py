@@ -6,7 +6,7 @@ from typing import Any
 
 from yoro_ros.errors import YoroError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 FULL = "full"
 PRESETS = ("fast", "balanced", "accurate", FULL)
 PRESET_CHOICES = ("auto", *PRESETS)

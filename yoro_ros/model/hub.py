@@ -52,3 +52,16 @@ def hub_file(source: str, name: str) -> Path:
             f"cannot download {name} of {source} from huggingface.co ({type(error).__name__}); "
             "connect for the first run, or copy the cache as docs/install.md describes"
         ) from error
+
+
+def weights_file(source: str) -> Path:
+    """The weights of `source`. Older repositories have them only in PyTorch's format."""
+    names = ("model.safetensors", "pytorch_model.bin")
+    if cached := cached_file(source, names[0]) or cached_file(source, names[1]):
+        return cached
+    try:
+        return hub_file(source, names[0])
+    except YoroError as error:
+        if getattr(getattr(error.__cause__, "response", None), "status_code", None) != 404:
+            raise
+    return hub_file(source, names[1])

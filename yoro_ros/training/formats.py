@@ -5,7 +5,7 @@ from typing import Any
 
 log = logging.getLogger(__name__)
 
-CHECKPOINT_VERSION = 3
+CHECKPOINT_VERSION = 4
 """Raise it in each release that changes a shipped recipe or the default model."""
 DEFAULT_MODEL = "yoro-open"
 # A checkpoint holds only the weights that learn, and the rest is read from the model that the run

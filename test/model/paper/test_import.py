@@ -5,8 +5,9 @@ import torch
 
 from yoro_ros.cli.main import main
 from yoro_ros.errors import YoroError
-from yoro_ros.model.paper.checkpoint import authors_name, from_authors, read_tensors
+from yoro_ros.model.paper.checkpoint import authors_name, from_authors
 from yoro_ros.model.paper.configs import YORO_BASE
+from yoro_ros.model.weights import read_tensors
 from yoro_ros.model.yoro import Yoro
 
 

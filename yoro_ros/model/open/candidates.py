@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from yoro_ros.model.config import EncoderConfig
-from yoro_ros.model.open.backbones import Patches
 from yoro_ros.model.open.colours import COLOUR_FEATURES
+from yoro_ros.model.open.owl import Patches
 from yoro_ros.model.open.reader import ROLES, TextFeatures
 from yoro_ros.model.open.relations import (
     PLACE_FEATURES,

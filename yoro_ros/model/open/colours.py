@@ -15,11 +15,15 @@ _SOFTNESS = 28.0
 # The middle and the spread, in box heights from the centre, of: all, head, torso and legs.
 _BANDS = [(0.0, 0.3), (-0.36, 0.1), (-0.08, 0.13), (0.28, 0.13)]
 
-CELL = 8
-"""Pixels are pooled into squares of this side."""
+_LARGEST_CELL = 8  # pixels
 COLOUR_FEATURES = len(_PALETTE) * len(_BANDS)
 WHOLE_BOX = slice(len(_PALETTE))
 """The features of the first band."""
+
+
+def cell_side(patch: int) -> int:
+    """Pixels are pooled into squares of this side, which tile a patch."""
+    return max(side for side in range(1, _LARGEST_CELL + 1) if patch % side == 0)
 
 
 class BoxColours(nn.Module):
@@ -27,12 +31,13 @@ class BoxColours(nn.Module):
     offsets: Tensor
     bands: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, patch: int) -> None:
         super().__init__()
+        self.cell = cell_side(patch)
         opponents = torch.tensor(_OPPONENTS) / _SOFTNESS
         palette = (torch.tensor(_PALETTE) - 128.0) @ opponents.T
         # Under a softmax, minus half the squared distance to each colour is linear in the pixel.
-        projection = (opponents.T @ palette.T).repeat(CELL, 1) / CELL
+        projection = (opponents.T @ palette.T).repeat(self.cell, 1) / self.cell
         self.register_buffer("projection", projection, persistent=False)
         self.register_buffer("offsets", -(palette**2).sum(1) / 2, persistent=False)
         self.register_buffer("bands", torch.tensor(_BANDS), persistent=False)
@@ -42,11 +47,11 @@ class BoxColours(nn.Module):
 
         `grid` [S, S] numbers the cells of `pixels` that make up the image, as a square.
         """
-        batch, rows, count = pixels.shape[0], pixels.shape[2] // CELL, boxes.shape[1]
+        batch, rows, count = pixels.shape[0], pixels.shape[2] // self.cell, boxes.shape[1]
         side = grid.shape[0]
         # Pooled in the order in which a camera sends pixels, which saves rearranging them.
-        lines = pixels.permute(0, 2, 3, 1).reshape(batch, rows, CELL, -1).mean(2) - 128
-        cells = lines.reshape(batch, -1, CELL * 3).index_select(1, grid.flatten())
+        lines = pixels.permute(0, 2, 3, 1).reshape(batch, rows, self.cell, -1).mean(2) - 128
+        cells = lines.reshape(batch, -1, self.cell * 3).index_select(1, grid.flatten())
         named = (cells.unflatten(1, (side, side)) @ self.projection + self.offsets).softmax(-1)
 
         steps = (torch.arange(side, device=boxes.device).to(boxes.dtype) + 0.5) / side

@@ -11,7 +11,7 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
-from yoro_ros.model.open.colours import CELL
+from yoro_ros.model.open.colours import cell_side
 from yoro_ros.model.stem import Size
 
 _LEAST_FILLED = 0.88  # Of a preset's patches. The rest are repeats.
@@ -35,7 +35,8 @@ def column_order(used: int, places: int) -> list[int]:
 
 def colour_grid(size: Size, patch: int, samples: int) -> Tensor:
     """[samples, samples]: the column's colour cells that lie evenly over an image of `size`."""
-    steps, per_patch = (torch.arange(samples) + 0.5) / samples, patch // CELL
-    x, y = (steps * size[0] / CELL).long()[None], (steps * size[1] / CELL).long()[:, None]
+    cell = cell_side(patch)
+    steps, per_patch = (torch.arange(samples) + 0.5) / samples, patch // cell
+    x, y = (steps * size[0] / cell).long()[None], (steps * size[1] / cell).long()[:, None]
     place = y // per_patch * (size[0] // patch) + x // per_patch
     return ((place * per_patch + y % per_patch) * per_patch + x % per_patch).int()

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from yoro_ros.errors import YoroError
-from yoro_ros.model.open.backbones import PatchTower
+from yoro_ros.model.open.owl import ImageTower
 
 
 class Pruning(nn.Module):
@@ -21,7 +21,7 @@ class Pruning(nn.Module):
         kept = torch.tensor([neuron for width in widths for neuron in range(width)])
         self.register_buffer("kept", kept.int(), persistent=bool(widths))
 
-    def apply_to(self, tower: PatchTower) -> None:
+    def apply_to(self, tower: ImageTower) -> None:
         if not self.widths:
             return
         mlps = tower.mlps()

@@ -1,15 +1,15 @@
 """Loading a tower of this package's encoder from weights in transformers' CLIP layout."""
 
 import re
-from pathlib import Path
+from collections.abc import Callable
 from typing import TypeVar
 
 import torch
-from safetensors import SafetensorError, safe_open
 from torch import nn
 
 from yoro_ros.errors import YoroError
-from yoro_ros.model.hub import hub_file
+from yoro_ros.model.hub import weights_file
+from yoro_ros.model.weights import read_tensors
 
 Tower = TypeVar("Tower", bound=nn.Module)
 
@@ -32,27 +32,22 @@ def _published_keys(key: str, names: dict[str, str]) -> list[str]:
     return [names.get(key) or f"{names[layer]}.{kind}"]
 
 
-def weights_file(source: str) -> Path:
-    return hub_file(source, "model.safetensors")
-
-
 def load_tower(
-    tower_class: type[Tower], names: dict[str, str], source: str, layers: bool = True
+    new_tower: Callable[[], Tower], names: dict[str, str], source: str, layers: bool = True
 ) -> Tower:
     """`names` gives the published name of each of our layers or tensors.
 
     Without `layers`, the tower's `encoder` stays on the meta device.
     """
     with torch.device("meta"):
-        tower = tower_class()
-    path, weights = weights_file(source), tower.state_dict()
+        tower = new_tower()
+    published, weights = read_tensors(weights_file(source)), tower.state_dict()
     try:
-        with safe_open(path, "pt") as published:
-            for key in [key for key in weights if layers or not key.startswith("encoder.")]:
-                parts = [published.get_tensor(name) for name in _published_keys(key, names)]
-                weights[key] = (parts[0] if len(parts) == 1 else torch.cat(parts)).float()
-    except SafetensorError as error:
-        raise YoroError(f"{path.resolve()} is damaged ({error}); delete it and retry") from error
-    # Assigned, not copied: the weights stay in the mapped file, and cost memory only when read.
-    tower.load_state_dict(weights, assign=True)
+        for key in [key for key in weights if layers or not key.startswith("encoder.")]:
+            parts = [published[name] for name in _published_keys(key, names)]
+            weights[key] = (parts[0] if len(parts) == 1 else torch.cat(parts)).float()
+        # Assigned, not copied: the weights stay in the mapped file, and cost memory only when read.
+        tower.load_state_dict(weights, assign=True)
+    except (KeyError, RuntimeError) as error:
+        raise YoroError(f"{source} does not have the towers that this model was made on") from error
     return tower.requires_grad_(False).eval()

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,31 +15,33 @@ from yoro_ros.errors import YoroError
 from yoro_ros.language.words import MAX_WORDS, Word, content_words, split_words
 from yoro_ros.model.config import FULL, EncoderConfig
 from yoro_ros.model.encoder import key_bias
+from yoro_ros.model.hub import weights_file
 from yoro_ros.model.open.adapter import Adapter
-from yoro_ros.model.open.backbones import Backbone, PatchTower, find_backbone
+from yoro_ros.model.open.backbone import SOURCE, Backbone
 from yoro_ros.model.open.candidates import Candidates, ImageFeatures
-from yoro_ros.model.open.colours import CELL, BoxColours
+from yoro_ros.model.open.colours import BoxColours
+from yoro_ros.model.open.owl import ImageTower, PhraseTokenizer
 from yoro_ros.model.open.patch_grid import colour_grid, column_order, grid_for
 from yoro_ros.model.open.pruning import Pruning
-from yoro_ros.model.open.published import weights_file
 from yoro_ros.model.open.reader import Reader, TextFeatures
 from yoro_ros.model.open.taught_words import TaughtWords
 from yoro_ros.model.open.words import PADDING, Phrases, grammar_among, read_query
 from yoro_ros.model.stem import Array, Size, Stem, Tensors, Tokens
 
 _COLOUR_SAMPLES = 44  # along each side of a frame
+_PRESET_PATCHES = {"fast": 64, "balanced": 130, "accurate": 196}  # Of B/32's 576.
 
 
 @dataclass(frozen=True)
 class OwlStemConfig:
-    source: str = ""
-    """The hub repository of the towers, or a local copy of it. Empty: the backbone's own."""
+    source: str = SOURCE
+    """The hub repository of the towers, or a local copy of it."""
+    towers: dict[str, Any] = field(default_factory=dict)
+    """Their shape: the other fields of `Backbone`."""
     plain: bool = False
     """Squash every frame to a square, ground each query as it stands, and have no `full`."""
-    patches: dict[str, int] = field(
-        default_factory=lambda: {"fast": 64, "balanced": 130, "accurate": 196}
-    )
-    """For each preset but `full`, which is the published tower."""
+    patches: dict[str, int] = field(default_factory=dict)
+    """For each preset but `full`, which is the published tower. Empty: the usual shares of it."""
     prompt: str = "a photo of a {}"
     """What the text tower is given for a phrase, unless the model is plain."""
     adapter_rank: int = 24
@@ -50,14 +53,10 @@ class OwlStemConfig:
     look_dropout: float = 0.5
     without: tuple[str, ...] = ()
     """Candidate features to leave out, for ablations."""
-    backbone: str = "owl_vit"
     taught_words: tuple[str, ...] = ()
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "source", self.source or find_backbone(self.backbone).SOURCE)
 
-
-def _is_released(tower: PatchTower) -> bool:
+def _is_released(tower: ImageTower) -> bool:
     return any(weight.is_meta for weight in tower.parameters())
 
 
@@ -71,58 +70,59 @@ class OwlStem(Stem):
     def __init__(self, config: OwlStemConfig, encoder: EncoderConfig) -> None:
         super().__init__()
         self.config, self.parses_queries = config, not config.plain
-        backbone = self.backbone
-        self._patch, native = backbone.PATCH, (backbone.NATIVE_SIDE // backbone.PATCH) ** 2
+        self.backbone = backbone = Backbone(config.source, **config.towers)
+        self._patch, native = backbone.patch, backbone.grid**2
+        patches = config.patches or {
+            name: count * native // Backbone.grid**2 for name, count in _PRESET_PATCHES.items()
+        }
         if config.plain:
-            most, self._counts = native, {k: math.isqrt(n) ** 2 for k, n in config.patches.items()}
+            most, self._counts = native, {k: math.isqrt(n) ** 2 for k, n in patches.items()}
         else:  # Another preset's grid must not be taken for that of `full`.
-            most, self._counts = native * 7 // 8, {**config.patches, FULL: native}
-        if not all(config.candidates <= self._counts[name] <= most for name in config.patches):
+            most, self._counts = native * 7 // 8, {**patches, FULL: native}
+        if not all(config.candidates <= self._counts[name] <= most for name in patches):
             raise ValueError(f"a preset must have {config.candidates} to {most} patches")
+        self._fewest_full_rows = max(patches.values()) // backbone.grid + 1
         self.presets = tuple(self._counts)
-        self.full_tower: PatchTower | None = None  # Loaded when it is first used.
+        self.full_tower: ImageTower | None = None  # Loaded when it is first used.
         self._seeded = False
         with torch.device("meta"):  # Filling 600 MB only to replace it would slow every start.
-            self.image_tower, self.text_tower = backbone.ImageTower(), backbone.TextTower()
-        self.tokenizer = backbone.PhraseTokenizer(None)
+            self.image_tower = backbone.new_image_tower()
+            self.text_tower = backbone.new_text_tower()
+        self.tokenizer = PhraseTokenizer(None)
         self.pruning = Pruning(config.tower_widths)
         self.pruning.apply_to(self.image_tower)
         self.adapter = Adapter(self.image_tower, config.adapter_rank).requires_grad_(False)
-        self.colours = BoxColours()
-        self.taught = TaughtWords(config.taught_words, backbone.EMBEDDING)
+        self.colours = BoxColours(backbone.patch)
+        self.taught = TaughtWords(config.taught_words, backbone.embedding)
         self.reader = Reader(
-            encoder, config.text_layers, config.meaning_dropout, backbone.EMBEDDING
+            encoder, config.text_layers, config.meaning_dropout, backbone.embedding
         )
         self.candidates = Candidates(
-            encoder, config.look_dropout, config.without, backbone.EMBEDDING
+            encoder, config.look_dropout, config.without, backbone.embedding
         )
         self.detection_token = nn.Parameter(0.02 * torch.randn(1, 1, encoder.width))
 
-    @property
-    def backbone(self) -> Backbone:
-        return find_backbone(self.config.backbone)
-
     def fetch(self, folder: Path | None = None, released: bool = False) -> None:
-        self.tokenizer = self.backbone.PhraseTokenizer(self.config.source)
-        self.text_tower = self.backbone.load_text_tower(self.config.source)
+        self.tokenizer = PhraseTokenizer(self.backbone.source)
+        self.text_tower = self.backbone.load_text_tower()
         self._load_tower(full=False, layers=not released)
 
     def seed_borrowed(self) -> None:
         self._seeded = True
         self.image_tower = self.pruned_tower()
-        self.text_tower = self.backbone.TextTower().requires_grad_(False)
+        self.text_tower = self.backbone.new_text_tower().requires_grad_(False)
 
-    def _published_tower(self, layers: bool) -> PatchTower:
+    def _published_tower(self, layers: bool) -> ImageTower:
         if self._seeded:
-            return self.backbone.ImageTower().requires_grad_(False)
-        return self.backbone.load_image_tower(self.config.source, layers)
+            return self.backbone.new_image_tower().requires_grad_(False)
+        return self.backbone.load_image_tower(layers)
 
-    def pruned_tower(self, layers: bool = True) -> PatchTower:
+    def pruned_tower(self, layers: bool = True) -> ImageTower:
         """The tower that the adapter corrects."""
         self.pruning.apply_to(tower := self._published_tower(layers))
         return tower
 
-    def _load_tower(self, full: bool, layers: bool) -> PatchTower:
+    def _load_tower(self, full: bool, layers: bool) -> ImageTower:
         if not full:
             self.adapter.merge_into(tower := self.pruned_tower(layers))
             self.image_tower = tower
@@ -133,7 +133,7 @@ class OwlStem(Stem):
     def _is_full(self, canvas: Size) -> bool:
         return canvas[1] // self._patch == self._counts.get(FULL)
 
-    def tower(self, canvas: Size) -> PatchTower:
+    def tower(self, canvas: Size) -> ImageTower:
         if not self._is_full(canvas):
             return self.image_tower
         return self.full_tower or self._load_tower(True, layers=not _is_released(self.image_tower))
@@ -152,7 +152,7 @@ class OwlStem(Stem):
     def released_from(self, canvas: Size) -> str | None:
         if not _is_released(self.tower(canvas)):
             return None
-        file = weights_file(self.config.source).resolve()
+        file = weights_file(self.backbone.source).resolve()
         digest = hashlib.sha256(f"{file} {file.stat().st_mtime_ns} {self.config}".encode())
         for weight in (self.pruning.kept, *self.adapter.parameters()):
             digest.update(weight.numpy(force=True).data)
@@ -162,9 +162,15 @@ class OwlStem(Stem):
         if preset not in self.presets:
             raise YoroError(f"this model has no preset {preset!r}; use {', '.join(self.presets)}")
         aspect, count = size[0] / size[1], self._counts[preset]
-        # These towers see most on the grid that they were trained on, even when squashed.
-        square = self.config.plain or (preset in ("accurate", FULL) and 0.5 <= aspect <= 2)
-        columns, rows = (math.isqrt(count),) * 2 if square else grid_for(aspect, count)
+        if preset == FULL and self.backbone.pads:  # `layout` pads the shorter side.
+            long = self.backbone.grid
+            short = max(round(long * min(size) / max(size)), self._fewest_full_rows)
+            columns, rows = (long, short) if aspect >= 1 else (short, long)
+        elif self.config.plain or (preset in ("accurate", FULL) and 0.5 <= aspect <= 2):
+            # These towers see most on the grid that they were trained on, even when squashed.
+            columns = rows = math.isqrt(count)
+        else:
+            columns, rows = grid_for(aspect, count)
         return (columns * self._patch, rows * self._patch)
 
     def canvas(self, input_size: Size) -> Size:
@@ -189,12 +195,18 @@ class OwlStem(Stem):
         size, side = sizes[0], max(sizes[0])
         columns, across = size[0] // self._patch, side // self._patch
         places = [n // columns * across + n % columns for n in self._order(size)]
+        used = math.prod(size) // self._patch**2
+        is_padded = self.backbone.pads and self._is_full(canvas)
+        if is_padded:  # The rest of the square takes the place of the repeats.
+            places[used:] = sorted(set(range(across**2)) - set(places))
         parts = []
         for part in self.tower(canvas).layout(side):
             others = part.shape[1] - across**2
             parts.append(part[:, [*range(others), *(others + place for place in places)]])
+        if is_padded:
+            parts.append((torch.arange(len(places)) < used).to(parts[0])[None, :, None])
         box_scale = parts[0].new_tensor([[[side / size[0], side / size[1]] * 2]])
-        samples = side // CELL if self.config.plain else _COLOUR_SAMPLES
+        samples = side // self.colours.cell if self.config.plain else _COLOUR_SAMPLES
         return (box_scale, colour_grid(size, self._patch, samples).to(box_scale.device), *parts)
 
     def encode_image(self, pixels: Tensor, *layout: Tensor) -> ImageFeatures:

@@ -1,14 +1,10 @@
 """The YORO authors' checkpoints, and the names that their tensors have here."""
 
 import dataclasses
-import pickle
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor
 
 from yoro_ros.errors import YoroError
@@ -32,42 +28,13 @@ _AUTHORS_PREFIXES = {
     "head.patch_alignment.": "patch_contrastive_align_projection_",
 }
 _UNUSED = ("image_pooler.", "text_pooler.", "criterion.", "answer_", "text_embeddings.position_ids")
-_LIGHTNING_CALLBACK = "pytorch_lightning.callbacks.model_checkpoint.ModelCheckpoint"
 # Their Cops-Ref model has six more tokens, for question answering, which give no boxes.
 _COPS_REF_TOKENS, _COPS_REF_BOX_TOKENS = 11, 5
-
-
-class _Callback:
-    """Stands in for the one class that a Lightning file names, so that no code of it is run."""
 
 
 def authors_name(name: str) -> str:
     prefix = next(prefix for prefix in _AUTHORS_PREFIXES if name.startswith(prefix))
     return _AUTHORS_PREFIXES[prefix] + name.removeprefix(prefix)
-
-
-def read_tensors(path: Path) -> dict[str, Tensor]:
-    """The weights in a Lightning checkpoint, a bare state dict or a safetensors file."""
-    if not path.is_file():
-        raise YoroError(f"no file {path}; give the path of a checkpoint")
-    try:
-        if path.suffix.lower() == ".safetensors":
-            return load_file(path)
-        allowed = torch.serialization.safe_globals([(_Callback, _LIGHTNING_CALLBACK)])
-        with allowed, warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about the pickle protocol of files that then fail
-            stored = torch.load(path, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError as error:
-        raise YoroError(
-            f"{path} is not a checkpoint of plain tensors, and nothing else is opened, as it "
-            "could run code; download it again, or save its state_dict alone"
-        ) from error
-    except (SafetensorError, RuntimeError, EOFError, LookupError, ValueError, OSError) as error:
-        raise YoroError(f"{path} is damaged or is no checkpoint; download it again") from error
-    weights = stored.get("state_dict", stored) if isinstance(stored, dict) else None
-    if not isinstance(weights, dict):
-        raise YoroError(f"{path} holds no state_dict; give one of the authors' .ckpt files")
-    return {str(name): value for name, value in weights.items() if isinstance(value, Tensor)}
 
 
 def from_authors(weights: Mapping[str, Tensor], source: str | Path) -> Yoro:

@@ -7,12 +7,11 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from yoro_ros.errors import YoroError
-from yoro_ros.model.hub import hub_file
-from yoro_ros.model.paper.checkpoint import authors_name, read_tensors
+from yoro_ros.model.hub import weights_file
+from yoro_ros.model.paper.checkpoint import authors_name
 from yoro_ros.model.paper.towers import ImageTower, TextTower
 from yoro_ros.model.paper.words import TEXT_LENGTH
-from yoro_ros.model.weights import matching
+from yoro_ros.model.weights import matching, read_tensors
 from yoro_ros.model.yoro import Yoro
 
 VILT = "dandelin/vilt-b32-mlm"
@@ -65,13 +64,7 @@ _FROM_VILT = ("stem.", "encoder.", "head.pooler.")
 
 def read_source(source: str) -> dict[str, Tensor]:
     """The weights of a hub repository, a local copy of one, or a checkpoint file."""
-    if Path(source).is_file():
-        return read_tensors(Path(source))
-    try:
-        path = hub_file(source, "model.safetensors")
-    except YoroError:
-        path = hub_file(source, "pytorch_model.bin")
-    return read_tensors(path)
+    return read_tensors(Path(source) if Path(source).is_file() else weights_file(source))
 
 
 def _translate(weights: Mapping[str, Tensor], table: Mapping[str, str]) -> dict[str, Tensor]:

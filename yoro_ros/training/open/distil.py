@@ -1,4 +1,4 @@
-"""Teaching OWL-ViT to see at a few hundred pixels what it sees at more. Labels are optional.
+"""Teaching an image tower to see at a few hundred pixels what it sees at more. Labels are optional.
 
 On a small input the published tower is fast but loses most objects. The adapter is trained
 until the small input gives the large one's boxes and embeddings.
@@ -20,15 +20,15 @@ from yoro_ros.errors import YoroError
 from yoro_ros.image.images import read_image
 from yoro_ros.model.folder import CONFIG_FILE, load_model
 from yoro_ros.model.geometry import generalised_iou, iou, to_corners
-from yoro_ros.model.open.backbones import Patches
-from yoro_ros.model.open.backbones.owl_vit import LAYERS, NATIVE_SIDE, PATCH
+from yoro_ros.model.open.backbone import Backbone
+from yoro_ros.model.open.owl import Patches
 from yoro_ros.model.open.stem import OwlStem
 from yoro_ros.model.yoro import Yoro
 from yoro_ros.training.matcher import GIOU_WEIGHT, L1_WEIGHT, box_cost, match
 from yoro_ros.training.open.augment import boxes_in_window, crop
 from yoro_ros.training.open.cached_dataset import is_held_out
 from yoro_ros.training.open.prune import pruned
-from yoro_ros.training.open.start import ABOUT, build_model, new_config, open_stem, read_data
+from yoro_ros.training.open.start import ABOUT, on_towers, open_stem, read_data
 from yoro_ros.training.open.teacher import Teacher
 from yoro_ros.training.recipe import Recipe
 from yoro_ros.training.run_folder import RunFolder
@@ -44,14 +44,15 @@ _SMALL_SIDE = 0.125  # Of the frame. A smaller object counts for less.
 class DistilSettings:
     """docs/training.md explains each key."""
 
-    teacher_side: int = between(256, NATIVE_SIDE, default=NATIVE_SIDE)
+    towers: str | None = None
+    teacher_side: int = between(256, 768, default=768)
     sides: tuple[int, ...] = (256, 352)
     objects: int = between(1, 64, default=32)
     checked_images: int = between(1, 10_000, default=64)
     cache: Path | None = None
     boxes: Path | None = None
     prune: float = between(0, 0.9, default=0.0)
-    frozen_layers: int = between(0, LAYERS, default=0)
+    frozen_layers: int = between(0, 64, default=0)
     max_crop: float = between(0, 0.4, default=0.12)
     abreast_share: float = between(0, 1, default=0.0)
     hold_out_one_in: int | None = between(2, 1000, default=None)
@@ -66,11 +67,14 @@ class DistilTask(Task):
         super().__init__(recipe, device)
         settings = self.settings
         self._paths, self._checked = self._split(read_data(recipe))
-        teacher = Teacher(settings.teacher_side, settings.boxes, device, settings.cache)
+        first = self._first_model()
+        self._backbone = backbone = open_stem(first).backbone
+        side = backbone.scaled(settings.teacher_side)
+        teacher = Teacher(backbone, side, settings.boxes, device, settings.cache)
         self._teacher = teacher.objects(self._paths, settings.objects)
         self._nouns = teacher.nouns
 
-        self.model = self._first_model()
+        self.model = self._pruned(first) if settings.prune else first
         stem = open_stem(self.model)
         stem.image_tower = self._tower = stem.pruned_tower()
         self.model.requires_grad_(False).to(device)
@@ -97,14 +101,16 @@ class DistilTask(Task):
         return sorted(images, key=held.__contains__), last
 
     def _first_model(self) -> Yoro:
-        start, out = self.recipe.start, RunFolder(self.recipe).model
-        if self.settings.prune and (out / CONFIG_FILE).exists():
-            return load_model(out)  # A resumed run: pruning again might keep other neurons.
-        model = build_model(new_config(), {}) if start is None else load_model(start)
-        if not open_stem(model).config.adapter_rank:
+        start, towers = self.recipe.start, self.settings.towers
+        if start is None:
+            return on_towers(Backbone.read(towers) if towers else Backbone())
+        if not open_stem(model := load_model(start)).config.adapter_rank:
             raise YoroError(f"{start} has no adapter to train; set start=null for a new one")
-        if not self.settings.prune:
-            return model
+        return model
+
+    def _pruned(self, model: Yoro) -> Yoro:
+        if ((out := RunFolder(self.recipe).model) / CONFIG_FILE).exists():
+            return load_model(out)  # A resumed run: pruning again might keep other neurons.
         batches = torch.arange(min(len(self), _PRUNING_IMAGES)).split(4)
         images = (
             self._pixels(self.batch(rows.tolist(), seed)) for seed, rows in enumerate(batches)
@@ -116,10 +122,11 @@ class DistilTask(Task):
 
     def batch(self, rows: Sequence[int], seed: int) -> Batch:
         random, settings = np.random.default_rng(seed), self.settings
-        side, mirrored = int(random.choice(settings.sides)), bool(random.integers(2))
+        side = self._backbone.scaled(int(random.choice(settings.sides)))
+        mirrored, patches = bool(random.integers(2)), (side // self._backbone.patch) ** 2
         insets = settings.max_crop * random.random((len(rows), 4)) ** 2
         # Two photographs side by side stand for a wide frame, in which everything is narrow.
-        has_room = len(rows) % 2 == 0 and (side // PATCH) ** 2 > 3 * settings.objects
+        has_room = len(rows) % 2 == 0 and patches > 3 * settings.objects
         abreast = 2 if has_room and random.random() < settings.abreast_share else 1
         return self._show(rows, insets, side, mirrored, abreast)
 
@@ -202,7 +209,8 @@ class DistilTask(Task):
         halved = self.recipe.precision == "bf16"
         for side, rows in product(sorted(set(self.settings.sides)), checked.split(8)):
             with torch.autocast(self.device.type, torch.bfloat16, enabled=halved):
-                batch = self._show(rows.tolist(), np.zeros((len(rows), 4)), side, mirrored=False)
+                uncut, scaled = np.zeros((len(rows), 4)), self._backbone.scaled(side)
+                batch = self._show(rows.tolist(), uncut, scaled, mirrored=False)
                 student, teacher, _ = self._detections(batch)
             sure = teacher.logits(self._nouns).sigmoid() > _CONFIDENT
             best = student.boxes.take_along_dim(student.logits(self._nouns).argmax(1)[..., None], 1)

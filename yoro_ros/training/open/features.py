@@ -1,7 +1,7 @@
 """The frozen towers' outputs, computed once so that a training step runs only the small encoder."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
@@ -64,21 +64,23 @@ class FeatureStore:
 
     def images(self, paths: Sequence[Path], view: View) -> Arrays:
         """`ImageFeatures` by name, each [N, P, ...], and the `window` [N, 4] of pixels shown."""
-        parts = []
+        parts = list(self.shards(paths, view))
+        return {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
+
+    def shards(self, paths: Sequence[Path], view: View) -> Iterator[Arrays]:
         for first in tqdm(range(0, len(paths), _SHARD), f"images at {view.preset}", disable=None):
             some = paths[first : first + _SHARD]
             files = [(str(path), path.stat().st_size, path.stat().st_mtime) for path in some]
             encode = partial(self._encode_images, some, view)
-            parts.append(self._cached((self._tower, view, files), encode))
-        return {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
+            yield self._cached((self._tower, view, files), encode)
 
     def texts(self, texts: Sequence[str]) -> Arrays:
-        """Lexicon `ids` [N, T], and `indices` [N, T, 2] into the `phrases` embeddings [U, 512].
+        """Lexicon `ids` [N, T], and `indices` [N, T, 2] into the `phrases` embeddings [U, E].
 
         `taught` [U, words] says which taught words those phrases have.
         """
         ids, indices, phrases = self.stem.index_phrases(texts)
-        key = (self.stem.config.source, phrases)
+        key = (self.stem.backbone.source, phrases)
         table = self._cached(key, partial(self._encode_phrases, phrases))["phrases"]
         on_device = {"ids": ids.to(self.device), "indices": indices.to(self.device)}
         taught = functional.pad(self.stem.taught.occurrences(phrases), (0, 0, 1, 0))
@@ -126,7 +128,7 @@ class FeatureStore:
     @torch.no_grad()
     def _encode_phrases(self, phrases: Sequence[str]) -> Arrays:
         table = torch.zeros(
-            len(phrases), self.stem.backbone.EMBEDDING, dtype=torch.float16, device=self.device
+            len(phrases), self.stem.backbone.embedding, dtype=torch.float16, device=self.device
         )
         ids = self.stem.tokenizer(phrases).to(self.device)
         lengths = ids.argmax(1) + 1

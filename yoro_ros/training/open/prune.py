@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from yoro_ros.errors import YoroError
 from yoro_ros.model.folder import own_weights
-from yoro_ros.model.open.backbones import PatchTower
+from yoro_ros.model.open.owl import ImageTower
 from yoro_ros.model.yoro import Yoro
 from yoro_ros.training.open.start import build_model, open_stem
 
@@ -18,7 +18,7 @@ _BOX_WEIGHT = 15.0  # A box that moves by a fifteenth of the image counts as one
 
 
 def neuron_importance(
-    tower: PatchTower, nouns: Tensor, images: Iterable[Tensor]
+    tower: ImageTower, nouns: Tensor, images: Iterable[Tensor]
 ) -> tuple[Tensor, Tensor]:
     """Each neuron's importance and its mean, both [layers, neurons], over batches of pixels.
 

@@ -1,7 +1,7 @@
 """The model and the data that a `yoro-open` run starts from."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from torch import Tensor
@@ -11,6 +11,7 @@ from yoro_ros.datasets.sample import Sample
 from yoro_ros.errors import YoroError
 from yoro_ros.model.config import ModelConfig
 from yoro_ros.model.folder import load_model, own_weights
+from yoro_ros.model.open.backbone import Backbone
 from yoro_ros.model.open.stem import OwlStem
 from yoro_ros.model.open.taught_words import MAX_TAUGHT_WORDS, TaughtWords
 from yoro_ros.model.open.words import read_query
@@ -18,7 +19,7 @@ from yoro_ros.model.yoro import Yoro
 from yoro_ros.training.open.settings import SMALL_ENCODER, OpenSettings
 from yoro_ros.training.recipe import Recipe
 
-ABOUT = "It stands on OWL-ViT's towers (Google, Apache-2.0). The figures are of held-out images."
+ABOUT = "It stands on the towers that its config names. The figures are of held-out images."
 
 
 def open_stem(model: Yoro) -> OwlStem:
@@ -30,6 +31,12 @@ def open_stem(model: Yoro) -> OwlStem:
 def new_config(**stem: Any) -> ModelConfig:
     """A small encoder on the published towers."""
     return ModelConfig("yoro-open", {"kind": "owl", **stem}, SMALL_ENCODER, {"kind": "pointer"})
+
+
+def on_towers(backbone: Backbone, **stem: Any) -> Yoro:
+    """An untrained model."""
+    shape = asdict(backbone)
+    return build_model(new_config(source=shape.pop("source"), towers=shape, **stem), {})
 
 
 def build_model(config: ModelConfig, weights: dict[str, Tensor]) -> Yoro:
@@ -63,7 +70,7 @@ def _new_encoder(settings: OpenSettings) -> tuple[ModelConfig, dict[str, Tensor]
     weights: dict[str, Tensor] = {}
     if settings.adapter_from is not None:
         donor, weights = _stored(settings.adapter_from)
-        keys = ("source", "backbone", "plain", "adapter_rank", "tower_widths")
+        keys = ("source", "towers", "plain", "adapter_rank", "tower_widths")
         tower = {key: donor.stem[key] for key in keys if key in donor.stem}
     config = new_config(
         candidates=settings.candidates,
@@ -87,7 +94,7 @@ def add_words(model: Yoro, names: Sequence[str]) -> None:
     words = tuple(dict.fromkeys([*stem.taught.words, *nouns]))
     if len(words) > MAX_TAUGHT_WORDS:
         raise YoroError(f"a model can be taught {MAX_TAUGHT_WORDS} names, not {len(words):,}")
-    known, stem.taught = stem.taught, TaughtWords(words, stem.backbone.EMBEDDING)
+    known, stem.taught = stem.taught, TaughtWords(words, stem.backbone.embedding)
     if known.offsets is not None and stem.taught.offsets is not None:
         stem.taught.offsets.data[: len(known.words)] = known.offsets.data
     model.config = replace(model.config, stem={**model.config.stem, "taught_words": list(words)})

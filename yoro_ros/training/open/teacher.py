@@ -11,11 +11,12 @@ from yoro_ros.datasets.coco import Annotated, place_boxes, read_boxes
 from yoro_ros.errors import YoroError
 from yoro_ros.image.images import read_size
 from yoro_ros.labelling.vocabulary import Vocabulary
+from yoro_ros.model.config import FULL
 from yoro_ros.model.geometry import area, iou, to_centres, to_corners
-from yoro_ros.model.open.backbones import Patches
-from yoro_ros.model.open.backbones.owl_vit import PATCH
+from yoro_ros.model.open.backbone import Backbone
+from yoro_ros.model.open.owl import Patches
 from yoro_ros.training.open.features import FeatureStore, View
-from yoro_ros.training.open.start import build_model, new_config
+from yoro_ros.training.open.start import on_towers
 
 _SURE = -0.7  # OWL-ViT's logit for a thing in plain view
 _SAME_OBJECT = 0.7
@@ -25,7 +26,7 @@ _GIVEN_SHARE = 0.6  # of an image's objects, at most: the rest keep the vocabula
 def correct(
     seen: Patches, confidence: Tensor, boxes: Tensor, names: Tensor
 ) -> tuple[Patches, Tensor]:
-    """Put true `boxes` [G, 4], named by embeddings [G, 512], before one image's patches [P, ...].
+    """Put true `boxes` [G, 4], named by embeddings [G, E], before one image's patches [P, ...].
 
     Each takes the look of the patch that saw it best, moved towards its name until the name fits.
     Returns the G + P objects, and a `confidence` that ranks the patches they replace last.
@@ -42,11 +43,19 @@ def correct(
 
 class Teacher:
     def __init__(
-        self, side: int, boxes: Path | None, device: torch.device, cache: Path | None
+        self,
+        backbone: Backbone,
+        side: int,
+        boxes: Path | None,
+        device: torch.device,
+        cache: Path | None,
     ) -> None:
         """The published towers, on squares of `side`. `boxes` is a COCO-format file."""
-        config = new_config(adapter_rank=0, plain=True, patches={"teacher": (side // PATCH) ** 2})
-        self._store = FeatureStore(build_model(config, {}).to(device), device, cache)
+        # Towers that pad would not know a squashed image, and so they see it at their own size.
+        squashed = {"plain": True, "patches": {"teacher": (side // backbone.patch) ** 2}}
+        model = on_towers(backbone, adapter_rank=0, **({} if backbone.pads else squashed))
+        self._view = View(FULL if backbone.pads else "teacher", False, None)
+        self._store = FeatureStore(model.to(device), device, cache)
         self._source = boxes
         categories, self._annotated = read_boxes(boxes) if boxes else ([], {})
         self._vocabulary = vocabulary = Vocabulary(boxed=categories)
@@ -55,17 +64,20 @@ class Teacher:
         self._boxed = torch.tensor(boxed, device=device)
         stem, names = self._store.stem, [noun.name for noun in vocabulary.nouns]
         self.nouns: Tensor = stem.text_tower(stem.tokenizer(names).to(device))
-        """The embeddings [N, 512] of the built-in nouns, and then of any other categories."""
+        """The embeddings [N, E] of the built-in nouns, and then of any other categories."""
 
     def objects(self, paths: Sequence[Path], count: int) -> Patches:
         """The `count` surest objects of each image, the surest first."""
         given = [*map(place_boxes(self._annotated, paths).get, paths)]
         if self._source and not any(given):
             raise YoroError(f"{self._source} names none of the data's images; give their boxes")
-        arrays = self._store.images(paths, View("teacher", False, None))
+        every = (  # A shard at a time: a large tower's patches take megabytes an image.
+            Patches(*(shard[name][index].float() for name in Patches._fields))
+            for shard in self._store.shards(paths, self._view)
+            for index in range(len(shard["boxes"]))
+        )
         kept = []
-        for index, (path, annotated) in enumerate(zip(paths, given, strict=True)):
-            seen = Patches(*(arrays[name][index].float() for name in Patches._fields))
+        for seen, path, annotated in zip(every, paths, given, strict=True):
             confidence, noun = seen.logits(self.nouns).max(-1)
             if annotated and annotated.boxes:
                 # The given boxes are all that there is of their categories.

@@ -1,10 +1,11 @@
-"""OWL-ViT B/32's image and text towers.
+"""The image and text towers of OWL-ViT and OWLv2, which are built alike.
 
 They are built from this package's encoder, not transformers' classes, so that they take any input
 size, compile without graph breaks and start quickly. A test holds them to transformers' outputs.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
@@ -12,24 +13,33 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from yoro_ros.model.config import EncoderConfig
-from yoro_ros.model.encoder import HIDDEN, Encoder
+from yoro_ros.model.encoder import HIDDEN, Encoder, Mlp
 from yoro_ros.model.hub import hub_file
-from yoro_ros.model.open.backbones import Patches, PatchTower
-from yoro_ros.model.open.published import load_tower
-
-SOURCE = "google/owlvit-base-patch32"
-PATCH = 32
-NATIVE_SIDE = 768
-EMBEDDING = 512
-LAYERS = 12
 
 _MEAN = (0.48145466, 0.4578275, 0.40821073)
 _STD = (0.26862954, 0.26130258, 0.27577711)
 _START, _END, _CONTEXT = 49406, 49407, 16
+_UNSEEN = (-2.0, 10.0)  # A shift and a scale under which no logit is above -10.
 
 
-def _encoder(width: int) -> Encoder:
-    return Encoder(EncoderConfig(width, LAYERS, width // 64, 4 * width, 0.0, 1e-5, "quick_gelu"))
+class Patches(NamedTuple):
+    """What the image tower sees in each of P patches."""
+
+    embeddings: Tensor
+    """[B, P, E], of unit length, in the text tower's space."""
+    response: Tensor
+    """[B, P, 2]: the shift and the scale that turn a cosine into a logit."""
+    boxes: Tensor
+    """[B, P, 4], fractional (cx, cy, w, h)."""
+
+    def logits(self, phrases: Tensor) -> Tensor:
+        """Phrase embeddings [N, E] or [B, N, E] -> how well each patch fits each: [B, P, N]."""
+        cosines = self.embeddings @ phrases.transpose(-1, -2)
+        return (cosines + self.response[..., :1]) * self.response[..., 1:]
+
+
+def _encoder(width: int, layers: int, heads: int, mlp_width: int) -> Encoder:
+    return Encoder(EncoderConfig(width, layers, heads, mlp_width, 0.0, 1e-5, "quick_gelu"))
 
 
 def _random(*shape: int) -> Tensor:
@@ -38,31 +48,39 @@ def _random(*shape: int) -> Tensor:
     return empty if empty.is_meta else 0.02 * torch.randn(shape)
 
 
-class ImageTower(PatchTower):
+class ImageTower(nn.Module):
     pixel_mean: Tensor
     pixel_gain: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, shape: Sequence[int], patch: int, grid: int, embedding: int) -> None:
         super().__init__()
+        self.patch, self.grid, width = patch, grid, shape[0]
         mean, std = 255 * torch.tensor([_MEAN, _STD], device="cpu")[..., None, None]
         self.register_buffer("pixel_mean", mean, persistent=False)
         self.register_buffer("pixel_gain", 1 / std, persistent=False)
-        self.patch_embedding = nn.Conv2d(3, 768, PATCH, stride=PATCH, bias=False)
-        self.class_token = nn.Parameter(torch.zeros(768))
-        self.positions = nn.Parameter(_random(1 + (NATIVE_SIDE // PATCH) ** 2, 768))
-        self.input_norm = nn.LayerNorm(768)
-        self.encoder = _encoder(768)
-        self.output_norm = nn.LayerNorm(768)
-        self.embed = nn.Linear(768, EMBEDDING)
-        self.shift = nn.Linear(768, 1)
-        self.scale = nn.Linear(768, 1)
+        self.patch_embedding = nn.Conv2d(3, width, patch, stride=patch, bias=False)
+        self.class_token = nn.Parameter(torch.zeros(width))
+        self.positions = nn.Parameter(_random(1 + grid**2, width))
+        self.input_norm = nn.LayerNorm(width)
+        self.encoder = _encoder(*shape)
+        self.output_norm = nn.LayerNorm(width)
+        self.embed = nn.Linear(width, embedding)
+        self.shift = nn.Linear(width, 1)
+        self.scale = nn.Linear(width, 1)
         self.box = nn.Sequential(
-            nn.Linear(768, 768), nn.GELU(), nn.Linear(768, 768), nn.GELU(), nn.Linear(768, 4)
+            nn.Linear(width, width),
+            nn.GELU(),
+            nn.Linear(width, width),
+            nn.GELU(),
+            nn.Linear(width, 4),
         )
 
+    def mlps(self) -> list[Mlp]:
+        return [part for part in self.modules() if isinstance(part, Mlp)]
+
     def layout(self, side: int) -> tuple[Tensor, Tensor]:
-        """Position embeddings [1, 1 + P, 768] and box biases [1, P, 4] for a square input."""
-        cells, native = side // PATCH, NATIVE_SIDE // PATCH
+        """Position embeddings [1, 1 + P, D] and box biases [1, P, 4] for a square input."""
+        cells, native = side // self.patch, self.grid
         grid = self.positions[1:].float().T.reshape(1, -1, native, native)
         grid = functional.interpolate(grid, (cells, cells), mode="bicubic", align_corners=False)
         positions = torch.cat([self.positions[:1], grid.flatten(2)[0].T.to(self.positions)])
@@ -76,28 +94,42 @@ class ImageTower(PatchTower):
         bias = torch.log(prior + 1e-4) - torch.log1p(1e-4 - prior)
         return positions[None], bias[None].to(positions)
 
-    def forward(self, pixels: Tensor, positions: Tensor, box_bias: Tensor) -> Patches:
-        """`pixels` is [B, 3, H, W], RGB from 0 to 255; the rest is a layout for its patches."""
+    def _embed(self, pixels: Tensor) -> Tensor:
         x = self.patch_embedding((pixels - self.pixel_mean) * self.pixel_gain)
-        x = x.flatten(2).transpose(1, 2)
+        return x.flatten(2).transpose(1, 2)
+
+    def forward(
+        self, pixels: Tensor, positions: Tensor, box_bias: Tensor, real: Tensor | None = None
+    ) -> Patches:
+        """`pixels` is [B, 3, H, W], RGB from 0 to 255; the rest is a layout for its patches.
+
+        Where `real` [1, P, 1] is 0, a patch is padding: it is read as black, and fits no phrase.
+        """
+        x = self._embed(pixels)
+        if real is not None:
+            black = pixels.new_zeros(1, 3, self.patch, self.patch)
+            x = x * real + self._embed(black) * (1 - real)
         x = torch.cat([self.class_token.expand(x.shape[0], 1, -1).to(x.dtype), x], dim=1)
         x = self.encoder(self.input_norm(x + positions))
         x = self.output_norm(x[:, 1:] * x[:, :1])
         embeddings = self.embed(x)
         response = torch.cat([self.shift(x), functional.elu(self.scale(x)) + 1], dim=-1)
+        if real is not None:
+            response = response * real + torch.cat([(1 - real) * n for n in _UNSEEN], dim=-1)
         return Patches(_unit(embeddings), response, torch.sigmoid(self.box(x) + box_bias))
 
 
 class TextTower(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, shape: Sequence[int]) -> None:
         super().__init__()
-        self.tokens = nn.Embedding.from_pretrained(_random(_END + 1, 512))
-        self.positions = nn.Parameter(torch.zeros(_CONTEXT, 512))
-        self.encoder = _encoder(512)
-        self.embed = nn.Linear(512, EMBEDDING, bias=False)
+        width = shape[0]
+        self.tokens = nn.Embedding.from_pretrained(_random(_END + 1, width))
+        self.positions = nn.Parameter(torch.zeros(_CONTEXT, width))
+        self.encoder = _encoder(*shape)
+        self.embed = nn.Linear(width, width, bias=False)
 
     def forward(self, ids: Tensor) -> Tensor:
-        """`PhraseTokenizer`'s ids [N, L] -> unit embeddings [N, 512]."""
+        """`PhraseTokenizer`'s ids [N, L] -> unit embeddings [N, E]."""
         length = ids.shape[1]
         x = self.tokens(ids) + self.positions[:length]
         x = self.encoder(x, x.new_full((1, 1, length, length), HIDDEN).triu(1))
@@ -113,7 +145,7 @@ def _unit(x: Tensor) -> Tensor:
 class PhraseTokenizer:
     """CLIP's byte-pair encoding. With no `source` it spells letter by letter, for random towers."""
 
-    def __init__(self, source: str | None = SOURCE) -> None:
+    def __init__(self, source: str | None) -> None:
         if source is None:
             alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
             pieces = models.BPE({letter: index for index, letter in enumerate(alphabet)}, [])
@@ -140,33 +172,30 @@ class PhraseTokenizer:
         return torch.tensor([row + [0] * (length - len(row)) for row in rows])
 
 
-_IMAGE_NAMES = {
-    "encoder.blocks": "owlvit.vision_model.encoder.layers",
-    "patch_embedding": "owlvit.vision_model.embeddings.patch_embedding",
-    "class_token": "owlvit.vision_model.embeddings.class_embedding",
-    "positions": "owlvit.vision_model.embeddings.position_embedding.weight",
-    "input_norm": "owlvit.vision_model.pre_layernorm",
-    "encoder.norm": "owlvit.vision_model.post_layernorm",
-    "output_norm": "layer_norm",
-    "embed": "class_head.dense0",
-    "shift": "class_head.logit_shift",
-    "scale": "class_head.logit_scale",
-    "box.0": "box_head.dense0",
-    "box.2": "box_head.dense1",
-    "box.4": "box_head.dense2",
-}
-_TEXT_NAMES = {
-    "encoder.blocks": "owlvit.text_model.encoder.layers",
-    "tokens": "owlvit.text_model.embeddings.token_embedding",
-    "positions": "owlvit.text_model.embeddings.position_embedding.weight",
-    "encoder.norm": "owlvit.text_model.final_layer_norm",
-    "embed": "owlvit.text_projection",
-}
+def image_names(family: str) -> dict[str, str]:
+    """What a checkpoint calls each of the image tower's layers."""
+    return {
+        "encoder.blocks": f"{family}.vision_model.encoder.layers",
+        "patch_embedding": f"{family}.vision_model.embeddings.patch_embedding",
+        "class_token": f"{family}.vision_model.embeddings.class_embedding",
+        "positions": f"{family}.vision_model.embeddings.position_embedding.weight",
+        "input_norm": f"{family}.vision_model.pre_layernorm",
+        "encoder.norm": f"{family}.vision_model.post_layernorm",
+        "output_norm": "layer_norm",
+        "embed": "class_head.dense0",
+        "shift": "class_head.logit_shift",
+        "scale": "class_head.logit_scale",
+        "box.0": "box_head.dense0",
+        "box.2": "box_head.dense1",
+        "box.4": "box_head.dense2",
+    }
 
 
-def load_image_tower(source: str = SOURCE, layers: bool = True) -> ImageTower:
-    return load_tower(ImageTower, _IMAGE_NAMES, source, layers)
-
-
-def load_text_tower(source: str = SOURCE) -> TextTower:
-    return load_tower(TextTower, _TEXT_NAMES, source)
+def text_names(family: str) -> dict[str, str]:
+    return {
+        "encoder.blocks": f"{family}.text_model.encoder.layers",
+        "tokens": f"{family}.text_model.embeddings.token_embedding",
+        "positions": f"{family}.text_model.embeddings.position_embedding.weight",
+        "encoder.norm": f"{family}.text_model.final_layer_norm",
+        "embed": f"{family}.text_projection",
+    }
