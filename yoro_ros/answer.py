@@ -90,6 +90,8 @@ class Answer:
     """Why the query could not be read, if it could not."""
     count: int = field(default=0, repr=False)
     """The 2 of "the two cups". It is 0 for "all the cups"."""
+    label: str = field(default="", repr=False)
+    """What was looked for: "red cup", for "robot, bring me the red cup"."""
 
     def __post_init__(self) -> None:
         instances = self.instances or (Detection(self.box, self.score),)
