@@ -17,7 +17,7 @@ import numpy as np
 from yoro_ros import Answer, Grounder, ObjectMap
 from yoro_ros.geometry.transform import rotation_of
 from yoro_ros.map.objects import object_type
-from yoro_ros.map.store import Store
+from yoro_ros.map.store import Change, Store
 
 INTRINSICS = [[525, 0, 320], [0, 525, 240], [0, 0, 1]]
 FRAMES_PER_SECOND, LARGE_MAP, TOURS = 30, 10_000, 10
@@ -74,12 +74,12 @@ def time_large_map(grounder: Grounder, file: Path, queries: list[str]) -> None:
     """The kitchen's objects, in as many rooms as it takes."""
     with ObjectMap(grounder, file) as objects:
         about = objects.about
-    store = Store(file, about, object_type(grounder.namer.thing_type))
-    with store.writing() as (_, kitchen):
+    store = Store(file, about, object_type(grounder.namer.thing_type), create=False)
+    with store.writing() as (_, kitchen, _):
         large, room = np.resize(kitchen, LARGE_MAP), np.arange(LARGE_MAP) // len(kitchen)
         large["position"][:, :2] += 8 * np.column_stack([room // 8, room % 8])
         large["id"] = np.arange(LARGE_MAP).astype("S")
-        store.write(about, large, kept=np.zeros(len(kitchen), bool))
+        store.write(about, Change(large, kept=np.zeros(len(kitchen), bool)))
     store.close()
     with ObjectMap(grounder, file) as objects:
         objects.where(queries)  # Encodes their texts.

@@ -9,7 +9,7 @@ from yoro_ros.grounding.things import thing_type
 from yoro_ros.language.parser import parse
 from yoro_ros.map import where
 from yoro_ros.map.objects import object_type
-from yoro_ros.map.store import About
+from yoro_ros.map.records import About
 
 TABLE = ("table", (0, 0, 0.375), (1.2, 1.6, 0.75))
 

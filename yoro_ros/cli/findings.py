@@ -103,7 +103,7 @@ class MapFile:
             "found" if answer.found else "not_there",
             answer.found,
             frame_id=about.frame,
-            stamp=about.stamp,
+            stamp=self._objects.now,
             instances=[*map(Thing.of, answer.instances)],
             ambiguous=answer.ambiguous,
             unconfirmed=list(answer.unconfirmed),
@@ -153,7 +153,10 @@ def opened(args: argparse.Namespace, wait: bool = True) -> Iterator[MapFile | Ru
     if args.map:
         if not args.map.expanduser().is_file():
             raise YoroError(f"there is no map {args.map}; `yoro map` makes one")
-        with closing(options.load_grounder(args)) as grounder, ObjectMap(grounder, args.map) as one:
+        with (
+            closing(options.load_grounder(args)) as grounder,
+            ObjectMap(grounder, args.map, create=False) as one,
+        ):
             yield MapFile(one)
         return
     if args.objects:

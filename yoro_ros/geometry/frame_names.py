@@ -6,9 +6,32 @@ FIXED_FRAMES = ("odom", "map", "world")
 LEVEL_FRAMES = (*FIXED_FRAMES, "base_footprint", "base_link")
 """Their z points up. The surest come first: a base with legs or rotors tilts."""
 
+_ON_ROBOT = re.compile("base|link|body|chassis|trunk|torso|camera|optical")
+
 
 def is_fixed(frame: str) -> bool:
     return re.split("[/_]", frame)[-1] in FIXED_FRAMES
+
+
+def is_odometry(frame: str) -> bool:
+    """Its origin is wherever the robot was switched on."""
+    return "odom" in frame.rpartition("/")[2].lower()
+
+
+def is_on_robot(frame: str) -> bool:
+    return not is_fixed(frame) and bool(_ON_ROBOT.search(frame.rpartition("/")[2].lower()))
+
+
+def odometry_frames(world: str, camera: str) -> list[str]:
+    """Those against which a map's frame may move, the likeliest first."""
+    prefixes = (
+        world.removesuffix("map"),
+        *(re.sub("[^/]*$", "", one) for one in (world, camera)),
+        "",
+    )
+    names = ("odom", "odom_combined", *FIXED_FRAMES[1:] * is_on_robot(world))
+    frames = dict.fromkeys(prefix + name for prefix in prefixes for name in names)
+    return [] if is_odometry(world) else list(frames)
 
 
 def is_level(frame: str) -> bool:

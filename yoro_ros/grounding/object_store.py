@@ -51,7 +51,7 @@ class ObjectStore:
         self.folder = Path(folder).expanduser().absolute() if folder else None
         self._known: dict[str, View | None] = {}  # None: unreadable.
         self._images: dict[str, Pixels] = {}
-        self._lock = threading.RLock()
+        self._lock, self._began_in_memory = threading.RLock(), not folder
         if self.folder and self.folder.is_file():
             raise YoroError(f"{self.folder} is a file; remembered objects need a folder")
         if self.folder and (self.folder / _MARKER).exists():
@@ -66,6 +66,15 @@ class ObjectStore:
                 known = self._known
                 self._known = {id: known[id] if id in known else self._read(id) for id in ids}
             return [view for view in self._known.values() if view]
+
+    def keep_in(self, folder: Path | None) -> None:
+        """For a store that began in memory: have its views last in a folder, or with None stop."""
+        with self._lock:
+            own = [view for view in self.views() if view.id in self._images]
+            self.folder = ObjectStore(folder).folder
+            for view in own if self.folder else ():
+                self._write(self.folder, view, Image.fromarray(self._images[view.id]))
+            self._known = {view.id: view for view in own}
 
     def counts(self) -> dict[str, int]:
         """For each name, how many views show its object."""
@@ -95,7 +104,7 @@ class ObjectStore:
             )
             if self.folder:
                 self._write(self.folder, view, picture)
-            else:
+            if self._began_in_memory:
                 self._images[view.id] = np.array(picture)
             self._known[view.id] = view
             return self.counts().get(view.name, 0)

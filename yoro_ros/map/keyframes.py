@@ -1,36 +1,72 @@
-"""Which of a camera's frames add something to the map."""
+"""Which of a camera's frames add something to the map, and which poses cannot be trusted."""
+
+import time
 
 import numpy as np
 
-from yoro_ros.geometry.transform import Transform
 from yoro_ros.image.change import differs, thumbnail_of
 from yoro_ros.image.images import Pixels
+from yoro_ros.map.view import View
+
+AT_REST = 10.0
+"""Seconds to the next view, when nothing moves or changes."""
 
 _STEP, _TURN = 0.2, np.radians(12)  # Metres and radians that make a new viewpoint.
 _STILL = 0.1  # Of those. Beyond it, the picture changes although the scene does not.
-# Seconds to the next view: of a change, or of a thing that was missed; on the move; and at rest.
-_SOON, _LATER, _AT_REST = 0.5, 2.0, 10.0
+_SOON = 0.5  # Seconds to the next view of a change, or of a thing that was missed,
+_LATER = 2.0  # and on the move.
+_FASTEST = 3.0  # Metres a second at which a camera travels,
+_JOLT = 0.3  # and metres that it may jump besides.
+_REBOOT = 5.0  # Seconds without frames, after which odometry may have started again,
+_AT_ORIGIN = 1.0  # which leaves the camera within so many metres of its origin.
+_PLUNGE = 0.5  # Metres up or down between two frames, which the next one must confirm.
 
 
 class Keyframes:
     def __init__(self) -> None:
         self.is_unsettled = False
         """The last view missed something that should be there."""
-        self._last: tuple[float, Transform, np.ndarray] | None = None
+        self.has_jumped = False
+        """Odometry or the clock has started again since the last view was stored."""
+        self._last: tuple[View, np.ndarray, float] | None = None
+        self._offered: View | None = None
+        self._is_plunging = False
 
-    def wants(self, rgb: Pixels, stamp: float, pose: Transform) -> bool:
+    def wants(self, rgb: Pixels, view: View) -> bool:
+        before, self._offered = self._offered or view, view
+        self.has_jumped |= _is_jump(before, view)
         if self._last is None:
             return True
-        last_stamp, last, thumbnail = self._last
-        turn = np.arccos(np.clip((np.trace(last.rotation.T @ pose.rotation) - 1) / 2, -1, 1))
-        motion = max(np.linalg.norm(pose.translation - last.translation) / _STEP, turn / _TURN)
-        seconds = stamp - last_stamp
-        if motion >= 1 or not 0 <= seconds < _AT_REST:
+        (last, thumbnail, noted), pose = self._last, view.pose
+        self._is_plunging = not self._is_plunging and _is_plunge(last, view)
+        if self._is_plunging:
+            return False
+        turn = np.arccos(np.clip((np.trace(last.pose.rotation.T @ pose.rotation) - 1) / 2, -1, 1))
+        motion = max(np.linalg.norm(pose.translation - last.pose.translation) / _STEP, turn / _TURN)
+        seconds = view.stamp - last.stamp
+        is_due = seconds > 0 and time.monotonic() - noted > AT_REST  # A simulator may run slowly.
+        if motion >= 1 or is_due or not 0 <= seconds < AT_REST:
             return True
         if 0 < seconds < (_LATER if motion > _STILL else _SOON):
             return False
         return differs(thumbnail_of(rgb), thumbnail) or self.is_unsettled and seconds > 0
 
-    def note(self, rgb: Pixels, stamp: float, pose: Transform) -> None:
+    def note(self, rgb: Pixels, view: View) -> None:
         """That this frame is looked at."""
-        self._last = (stamp, pose, thumbnail_of(rgb))
+        self._last = (view, thumbnail_of(rgb), time.monotonic())
+
+
+def _is_jump(before: View, view: View) -> bool:
+    """Odometry is continuous, so only a restart of it can do this."""
+    if (before.odometry is None) != (view.odometry is None):
+        return False
+    start, end = ((one.odometry or one.pose).translation for one in (before, view))
+    step, seconds = np.linalg.norm(end - start), view.stamp - before.stamp
+    has_rebooted = seconds > _REBOOT and np.linalg.norm(end[:2]) < _AT_ORIGIN < step
+    return bool(has_rebooted or step > _JOLT + _FASTEST * seconds)
+
+
+def _is_plunge(last: View, view: View) -> bool:
+    """The camera's height has leapt, and that of all that it sees with it: the pose is at fault."""
+    rise = view.pose.translation[2] - last.pose.translation[2]
+    return bool(abs(rise) > _PLUNGE and abs(view.lowest() - last.lowest() - rise) < _PLUNGE / 2)

@@ -1,7 +1,6 @@
 """Taking one view into the map: which sightings are known objects, and which objects have left."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from yoro_ros.map.objects import (
     is_absent,
     may_have_become,
 )
+from yoro_ros.map.store import Change
 from yoro_ros.map.view import FARTHEST, View
 
 MAX_OBJECTS = 50_000
@@ -33,15 +33,9 @@ _AS_NEAR = 1.3  # From farther away than it was seen, an object may be too small
 _AMPLE = 0.15  # unless it is so many radians across.
 _MOST_MISSES = 4  # In a row, to be gone where depth cannot tell, as for a flat thing.
 _MANY, _FAR_APART = 4, 0.5  # Things, and metres: more than the parts of one thing.
+_FAMILIAR = 0.3  # Of the things in a view.
 _OTHER_COLOUR = 0.35
 _SAME_VIEWPOINT, _NUDGE = 0.1, 0.05  # Metres.
-
-
-class Change(NamedTuple):
-    written: np.ndarray
-    """The objects that are new or have changed."""
-    kept: np.ndarray
-    """For each of the map's objects, whether it stays as it is."""
 
 
 def merge(
@@ -57,7 +51,7 @@ def merge(
     Unless the view `is_lit`, only its depth can say that a thing has left.
     """
     sightings["first_view"] = sightings["last_view"] = number
-    sightings["weight"] = _weights(sightings)
+    sightings["weight"] = sightings["best_view"] = _weights(sightings)
     ahead = view.pose.inverse(objects["position"])
     is_near = (np.linalg.norm(ahead, axis=1) < FARTHEST) & (ahead[:, 2] > -diagonals(objects))
     near = np.flatnonzero(is_near | (objects["status"] == SEEN))
@@ -118,6 +112,14 @@ def matches(known: np.ndarray, sightings: np.ndarray) -> dict[int, int]:
     return _best_pairs(is_possible * (fit + 1 - 0.2 * is_absent(known)[:, None]))
 
 
+def is_familiar(objects: np.ndarray, sightings: np.ndarray) -> bool:
+    """Whether enough of what a view shows is just where the map has it."""
+    apart = np.linalg.norm(objects["position"][:, None] - sightings["position"], axis=-1)
+    near = np.flatnonzero((apart < _REACH).any(1))
+    pairs = matches(objects[near], sightings).items()
+    return sum(apart[near[n], one] < _REACH for one, n in pairs) >= _FAMILIAR * len(sightings)
+
+
 def id_at(objects: np.ndarray, sightings: np.ndarray) -> str:
     """For one sighting or none, whose look is not known: so it must fit a place closely."""
     for size, position in zip(diagonals(sightings), sightings["position"], strict=True):
@@ -160,7 +162,10 @@ def _join(known: np.void, sighting: np.void, has_moved: bool) -> None:
         known["is_cut_off"] = sighting["is_cut_off"]
     known["hits"], known["misses"] = _MEMORY * known["hits"] + 1, _MEMORY * known["misses"]
     known["status"], known["misses_in_a_row"] = SEEN, 0
-    for name in ("box", "last_seen", "last_view"):
+    if has_moved or sighting["best_view"] > known["best_view"]:
+        known["seen_from"], known["best_view"] = sighting["seen_from"], sighting["best_view"]
+        known["seen_from"][:, 3] += sighting["position"] - known["position"]
+    for name in ("box", "last_seen", "last_view", "run", "travel"):
         known[name] = sighting[name]
 
 
@@ -176,6 +181,7 @@ def _move(known: np.void, sighting: np.void, step: float, grows: bool) -> None:
     """A thing that has only been seen in parts `grows` to hold them all."""
     offset = sighting["position"] - known["position"]
     known["position"] += step * offset
+    known["seen_from"][:, 3] -= step * offset
     for name, outer in (("low", np.minimum), ("high", np.maximum)):
         ours, theirs = known[name] - step * offset, sighting[name] + (1 - step) * offset
         known[name] = outer(ours, theirs) if grows else ours + step * (theirs - ours)

@@ -1,8 +1,11 @@
 """`ObjectMap`: frames with depth and a pose in; where things are, out."""
 
+import logging
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,9 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from yoro_ros.answer import Answer, Box, Detection
-from yoro_ros.errors import InputError
+from yoro_ros.errors import InputError, YoroError
 from yoro_ros.geometry.camera_model import CameraModel
 from yoro_ros.geometry.depth import DepthView
+from yoro_ros.geometry.frame_names import is_odometry, is_on_robot
 from yoro_ros.geometry.transform import Transform
 from yoro_ros.grounding.passes import Passes, finish
 from yoro_ros.ids import new_id
@@ -20,36 +24,61 @@ from yoro_ros.image.crop import Crop, checked_rotation
 from yoro_ros.image.images import Pixels, Size, check_image, size_of
 from yoro_ros.language.queries import check_query
 from yoro_ros.map import merging, where
-from yoro_ros.map.keyframes import Keyframes
-from yoro_ros.map.objects import MISSING, belief, detection_of, is_absent, object_type
-from yoro_ros.map.store import About, Contents, Store
+from yoro_ros.map.keyframes import AT_REST, Keyframes
+from yoro_ros.map.objects import MISSING, belief, detection_of, is_absent, location_of, object_type
+from yoro_ros.map.records import About, Contents
+from yoro_ros.map.store import Store
 from yoro_ros.map.view import View
+from yoro_ros.map.world import Run, extended_path, upright
 from yoro_ros.options import Options, check_frame_name
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
 
+log = logging.getLogger(__name__)
+
+_CURRENT = AT_REST + 2  # Seconds after its last view for which a map is taken to be watching.
+_DATES = 1e9  # Stamps above this are dates, and not a simulator's seconds.
 _IMPLAUSIBLE_METRES = 100
 _DARK = 40  # Of 255.
+_NEW_ORIGIN = (
+    "The origin of %r may have moved, so the map starts afresh. What it held is kept in a dated "
+    "file beside it. For a map that outlasts a reboot, use the frame map"
+)
 
 
 class ObjectMap:
     """What a camera has seen, and where. Threads may share one."""
 
     def __init__(
-        self, grounder: "Grounder", path: str | Path | None = None, *, frame: str = ""
+        self,
+        grounder: "Grounder",
+        path: str | Path | None = None,
+        *,
+        frame: str = "",
+        create: bool = True,
     ) -> None:
         """Without a `path` it lasts as long as the process.
 
         `frame` names the world, whose z is up. A file in another frame is refused. Left empty, it
-        is the file's, or "map" for a new one.
+        is the file's, or "map" for a new one. Without `create`, the file must be a map already.
+
+        A grounder that has no folder of remembered objects keeps them beside the file meanwhile.
         """
         check_frame_name(frame)
         self._grounder, self._namer = grounder, grounder.namer
         about = About(frame, grounder.model.config.name, self._namer.fingerprint)
         file = None if path is None else Path(path).expanduser()
-        self._store = Store(file, about, object_type(self._namer.thing_type))
-        self._keyframes, self._lock = Keyframes(), threading.Lock()
+        self._store = Store(file, about, object_type(self._namer.thing_type), create)
+        self._keyframes, self._lock, self._run = Keyframes(), threading.Lock(), Run()
+        self._origin = ""
+        """That of the map which is known to share its origin with the camera's poses."""
+        self._fault = ""
+        """Why its positions mean nothing any more."""
+        can_keep = file and (os.access(file.parent, os.W_OK) or not grounder.objects.views())
+        self._lends_folder = bool(can_keep) and not grounder.objects.folder
+        if self._lends_folder:
+            grounder.objects.keep_in(Path(f"{file}.objects"))
 
     def __enter__(self) -> "ObjectMap":
         return self
@@ -60,10 +89,26 @@ class ObjectMap:
     def close(self) -> None:
         with self._lock:
             self._store.close()
+            if self._lends_folder:
+                self._lends_folder = False
+                self._grounder.objects.keep_in(None)
 
     @property
     def about(self) -> About:
         return self._store.contents.about
+
+    @property
+    def now(self) -> float:
+        """By the clock of the stamps. Less an object's `last_seen`, it is that answer's age."""
+        about, clock = self.about, time.time()
+        is_recorded = about.stamp > _DATES and about.origin != self._origin
+        return max(about.stamp + abs(clock - about.written), clock * is_recorded)
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether it has had a view and, if its origin moves at each boot, one since it opened."""
+        about = self.about
+        return bool(about.views) and (about.origin == self._origin or not is_odometry(about.frame))
 
     def add(
         self,
@@ -90,12 +135,12 @@ class ObjectMap:
 
     def add_view(self, rgb: Pixels, view: View) -> bool:
         """`add`, for a lens with distortion or depth in other units."""
-        if not self._keyframes.wants(rgb, view.stamp, view.pose):
+        if not self._keyframes.wants(rgb, view):
             return False
         finish(self._namer.prepare())
-        upright = Crop((0, 0, *size_of(rgb)), view.rotation).of(rgb)
-        self._keyframes.is_unsettled = self.merge(rgb, self._namer.features(upright), view)
-        self._keyframes.note(rgb, view.stamp, view.pose)
+        image = Crop((0, 0, *size_of(rgb)), view.rotation).of(rgb)
+        self.merge(rgb, self._namer.features(image), view, self._keyframes)
+        self._keyframes.note(rgb, view)
         return True
 
     def where(
@@ -127,9 +172,10 @@ class ObjectMap:
         rgb: Pixels,
         features: Sequence[np.ndarray],
         view: View,
+        keyframes: Keyframes,
         tracked: Callable[[Box], str] = lambda box: "",
-    ) -> bool:
-        """Take in a full pass over the upright image, and return whether a thing has gone missing.
+    ) -> None:
+        """Take in a full pass over the upright image, which `keyframes` has chosen.
 
         `tracked` gives the id of the track that is on a box, if there is one.
         """
@@ -138,7 +184,18 @@ class ObjectMap:
         for one in things:
             one["box"] = crop.to_image(tuple(one["box"].tolist()))
         sightings = view.sightings(things)
-        with self._lock, self._store.writing() as (about, objects):
+        with self._lock, self._store.writing() as contents:
+            if keyframes.has_jumped:
+                self._run, self._origin = Run(), ""
+            run, correction = self._run.after(view)
+            if correction:
+                contents = self._corrected(contents, run, correction, view)
+            if self._is_other_origin(contents, view, sightings):
+                if not len(sightings):  # It cannot tell yet.
+                    return
+                log.warning(_NEW_ORIGIN, contents.about.frame)
+                contents = self._store.set_aside()
+            about, objects, path = contents
             taken = {b"", *objects["id"].tolist()}
 
             def id_for(box: Box) -> str:
@@ -146,15 +203,35 @@ class ObjectMap:
                 taken.add(id.encode())
                 return id
 
+            sightings["run"], sightings["travel"] = run.id, run.travel
             is_lit = bool(np.percentile(rgb[::8, ::8], 95) > _DARK)
-            written, kept = merging.merge(objects, sightings, view, about.views + 1, id_for, is_lit)
-            self._namer.set_rivals(written)
-            camera = tuple(view.pose.translation.tolist())
-            about = about._replace(views=about.views + 1, stamp=view.stamp, camera=camera)
-            heights = [one for one in (about.lowest, view.lowest()) if one is not None]
-            about = about._replace(lowest=min(heights, default=None))
-            self._store.write(about, written, kept)
-        return bool((written["status"] == MISSING).any())
+            change = merging.merge(objects, sightings, view, about.views + 1, id_for, is_lit)
+            self._namer.set_rivals(change.written)
+            about = about._replace(
+                views=about.views + 1,
+                stamp=view.stamp,
+                written=time.time(),
+                camera=tuple(view.pose.translation.tolist()),
+                up=about.up if about.views else tuple(view.up().tolist()),
+            )
+            self._store.write(about, change, extended_path(path, view, about, run))
+        self._run, self._origin, keyframes.has_jumped = run, about.origin, False
+        keyframes.is_unsettled = bool((change.written["status"] == MISSING).any())
+
+    def _corrected(self, old: Contents, run: Run, correction: Transform, view: View) -> Contents:
+        if is_on_robot(frame := old.about.frame):
+            self._fault = f"{frame!r} moves with the robot; keep the map in map or in odom"
+            raise YoroError(self._fault)
+        changes = (run.corrected(one, correction, view) for one in (old.objects, old.path))
+        return self._store.write(old.about, *changes)
+
+    def _is_other_origin(self, contents: Contents, view: View, sightings: np.ndarray) -> bool:
+        """Where each boot has its own origin, the map must be recognised before it is added to."""
+        about, objects, _ = contents
+        may_be = is_odometry(about.frame) or is_on_robot(about.frame) and view.odometry is not None
+        if not (may_be and len(objects) and about.origin != self._origin):
+            return False
+        return not (len(sightings) and merging.is_familiar(objects, sightings))
 
     def where_passes(self, texts: Sequence[str], options: Options) -> Passes[list[Answer]]:
         if isinstance(texts, str):
@@ -162,18 +239,22 @@ class ObjectMap:
         options.check(len(texts))
         for text in texts:
             check_query(text)
-        (about, objects), answers = self._contents(), []
+        contents, answers = self._contents(), []
+        (about, objects), reported = upright(contents), self._reporter(contents)
         for text in texts:
             reading = self._grounder.read(text)
             fits = yield from self._namer.fits(objects, reading)
             known = where.Known(objects, fits, self._threshold(options), about)
-            answers.append(where.answer(text, reading, known).limited(options.max_instances))
+            one = where.answer(text, reading, known).limited(options.max_instances)
+            instances, others = reported(one.instances), reported(one.alternatives)
+            answers.append(replace(one, instances=instances, alternatives=others))
             yield
         return answers
 
     def inventory_passes(self, names: Sequence[str], options: Options) -> Passes[list[Detection]]:
         options.check(0)
-        phrases, objects = self._namer.phrases_beside_vocabulary(names), self._contents().objects
+        phrases, contents = self._namer.phrases_beside_vocabulary(names), self._contents()
+        objects, reported = contents.objects, self._reporter(contents)
         labels, scores = yield from self._namer.labels(objects, phrases)
         scores, absent = scores * belief(objects), is_absent(objects)
         by_label: dict[tuple[bool, str], list[int]] = {}
@@ -183,13 +264,31 @@ class ObjectMap:
             n for some in by_label.values() for n in where.distinct(objects, some, scores[some])
         ]
         rows.sort(key=lambda n: (absent[n], -scores[n]))
-        return [detection_of(objects[n], scores[n], labels[n]) for n in rows]
+        return [*reported([detection_of(objects[n], scores[n], labels[n]) for n in rows])]
 
     def _threshold(self, options: Options) -> float:
         return self._grounder.threshold if options.threshold is None else options.threshold
 
+    def _reporter(
+        self, contents: Contents
+    ) -> Callable[[Sequence[Detection]], tuple[Detection, ...]]:
+        """It gives objects in the world's own axes, and none as seen by a map that is stale."""
+        objects, is_stale = contents.objects, self.now - contents.about.stamp > _CURRENT
+
+        def reported(one: Detection) -> Detection:
+            if contents.about.up[2] != 1:
+                one = replace(
+                    one, location=location_of(objects[objects["id"] == one.id.encode()][0])
+                )
+            is_unknown = is_stale and one.status in ("seen", "hidden")
+            return replace(one, status="out_of_view") if is_unknown else one
+
+        return lambda some: tuple(map(reported, some))
+
     def _contents(self) -> Contents:
         """It does not wait for a view that is being written."""
+        if self._fault:
+            raise YoroError(self._fault)
         if not self._lock.acquire(blocking=False):
             return self._store.contents
         try:

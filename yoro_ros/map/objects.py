@@ -11,13 +11,25 @@ STATUSES = ("seen", "out_of_view", "hidden", "missing", "gone")
 """Missing: its place is in plain view and it is not found, but not yet often enough to be gone."""
 
 POINTS = 24
+MAX_NAME_CHARACTERS = 80
+
+PATH_TYPE = np.dtype(
+    [
+        ("id", "<i8"),  # The number of the last view from this pose.
+        ("position", "<f8", 3),
+        ("rotation", "<f4", (3, 3)),  # From the optical frame to the world.
+        ("drop", "<f4"),  # Metres down to the lowest level surface in that view, or NaN.
+        ("run", "<u4"),  # As an object's.
+        ("travel", "<f4"),
+    ]
+)
 
 _SAME_LOOK, _SAME_COLOURS, _SAME_SIZE = 0.6, 0.85, 1.6
 
 
 @cache
 def object_type(thing_type: np.dtype) -> np.dtype:
-    """Map files hold these records as they are, so a change needs a new format version."""
+    """Map files hold these records as they are, so a field may be added but never changed."""
     fields = [
         ("position", "<f8", 3),  # A world's origin may be thousands of kilometres away.
         ("last_seen", "<f8"),
@@ -36,6 +48,12 @@ def object_type(thing_type: np.dtype) -> np.dtype:
         ("status", "u1"),
         ("is_cut_off", "?"),  # It has not been in a picture whole.
         ("id", "S32"),
+        ("name", f"<U{MAX_NAME_CHARACTERS}"),  # What a user has called it.
+        # The camera at its best view: its rotation, and the step to it from the object.
+        ("seen_from", "<f4", (3, 4)),
+        ("best_view", "<f4"),  # The quality of that view.
+        ("run", "<u4"),  # The unbroken stretch of odometry in which it was last seen,
+        ("travel", "<f4"),  # and how many metres into that.
     ]
     return np.dtype([*fields, *thing_type.descr], align=True)
 
@@ -43,6 +61,30 @@ def object_type(thing_type: np.dtype) -> np.dtype:
 def belief(objects: np.ndarray) -> np.ndarray:
     """From 0 to 1: how steadily each is found when the camera looks at it."""
     return np.asarray((objects["hits"] + 1) / (objects["hits"] + 1 + objects["misses"]))
+
+
+def seen_from(one: np.void) -> np.ndarray:
+    """4 x 4: from the optical frame to the world, at its best view."""
+    pose = np.vstack([one["seen_from"], (0, 0, 0, 1)]).astype(float)
+    pose[:3, 3] += one["position"]
+    return pose
+
+
+def turned(old: np.ndarray, rotation: np.ndarray, pivot: np.ndarray | float) -> np.ndarray:
+    """A copy of some objects, or of some of the path."""
+    new = old.copy()
+    new["position"] = (old["position"] - pivot) @ rotation.T + pivot
+    if old.dtype == PATH_TYPE:
+        new["rotation"] = rotation @ old["rotation"]
+        return new
+    for name in ("points", "viewpoint", "right"):
+        new[name] = old[name] @ rotation.T
+    new["seen_from"] = rotation @ old["seen_from"]
+    # As an ellipsoid, or a box would grow with every turn.
+    middle = (old["high"] + old["low"]) / 2 @ rotation.T
+    half = np.sqrt((old["high"] - old["low"]) ** 2 @ rotation.T**2) / 2
+    new["low"], new["high"] = middle - half, middle + half
+    return new
 
 
 def is_absent(objects: np.ndarray) -> np.ndarray:
@@ -71,14 +113,17 @@ def may_have_become(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     )
 
 
+def location_of(one: np.void) -> Location:
+    return Location(tuple(one["position"].tolist()), tuple((one["high"] - one["low"]).tolist()))
+
+
 def detection_of(one: np.void, score: float, label: str) -> Detection:
-    size = (one["high"] - one["low"]).tolist()
     return Detection(
         tuple(one["box"].tolist()),
         float(score),
         label,
         one["id"].decode(),
-        Location(tuple(one["position"].tolist()), tuple(size)),
+        location_of(one),
         last_seen=float(one["last_seen"]),
         status=STATUSES[one["status"]],
     )

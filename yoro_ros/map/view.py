@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,10 @@ FARTHEST = 10.0
 
 _GRID = np.dstack(np.meshgrid(*[(np.arange(12) + 0.5) / 12] * 2)).reshape(-1, 2)
 _IS_CENTRAL = np.abs(_GRID - 0.5).max(1) < 0.35
+_FINE_GRID = np.dstack(np.meshgrid(*[(np.arange(32) + 0.5) / 32] * 2))
+_LEAST_SURFACE = 25  # Points of that grid, for a surface to count.
+_LEVEL = 0.95  # The cosine between up and a level surface's normal,
+_FACES_UP = 0.3  # and between that normal and the up of a tilted camera's image.
 _EDGE = 0.01  # Of the image. A box that comes so near to its edge is cut off by it.
 _THINNEST, _WELL_MEASURED = 0.01, 5.0  # Metres.
 _DRIFT = 0.03  # Metres by which poses may disagree. All within this must be empty.
@@ -40,6 +45,8 @@ class View:
     """From the optical frame to the world."""
     stamp: float
     rotation: int = 0
+    odometry: Transform | None = None
+    """From the optical frame to the one that `frame_names.odometry_frames` names, if tf has it."""
 
     def sightings(self, things: np.ndarray) -> np.ndarray:
         """Those of the things that depth measures, as objects that have been seen once."""
@@ -55,6 +62,8 @@ class View:
         sightings["is_cut_off"] = ((boxes < _EDGE) | (boxes > 1 - _EDGE)).any(1)
         sightings["viewpoint"] = self.pose.translation - sightings["position"]
         sightings["right"] = self.pose.rotation @ _IMAGE_RIGHT[self.rotation]
+        sightings["seen_from"][..., :3] = self.pose.rotation
+        sightings["seen_from"][..., 3] = sightings["viewpoint"]
         sightings["last_seen"], sightings["hits"] = self.stamp, 1
         return np.asarray(sightings)
 
@@ -75,14 +84,42 @@ class View:
         )
         return Visibility(*(one.mean(1) for one in shares))
 
-    def lowest(self) -> float | None:
-        """The height of the lowest surface that it measures well."""
-        pixels = _GRID * self.depth.size
-        metres = self._metres(pixels)
-        if np.count_nonzero(is_near := metres < _WELL_MEASURED) < len(pixels) / 4:
-            return None
-        points = self.depth.camera.rays(pixels[is_near]) * metres[is_near, None]
-        return float(np.percentile(self.pose(points)[:, 2], 5))
+    def lowest(self) -> float:
+        """The height of the lowest of what it measures well, or NaN."""
+        heights = self._surfaces[0][:, 2] + self.pose.translation[2]
+        return float(np.percentile(heights, 5)) if len(heights) else np.nan
+
+    def drop(self, up: np.ndarray) -> float:
+        """Metres from the camera down to the lowest level surface, or NaN.
+
+        What a glossy floor mirrors lies lower, but is not level.
+        """
+        points, normals = self._surfaces
+        drops = np.sort(-points[normals @ up > _LEVEL] @ up)
+        return float(drops[-_LEAST_SURFACE]) if len(drops) >= _LEAST_SURFACE else np.nan
+
+    def up(self) -> np.ndarray:
+        """In the world. If that is the camera's own frame, as the tables and floors in view say."""
+        if not np.allclose(self.pose.rotation, np.eye(3), atol=0.02):
+            return np.array([0.0, 0.0, 1.0])
+        upright, normals = np.cross(_IMAGE_RIGHT[self.rotation], (0, 0, 1.0)), self._surfaces[1]
+        normals = normals[normals @ upright > _FACES_UP]
+        up = np.median(normals, axis=0) if len(normals) >= 3 * _LEAST_SURFACE else upright
+        return np.asarray(up / np.linalg.norm(up))
+
+    @cached_property
+    def _surfaces(self) -> tuple[np.ndarray, np.ndarray]:
+        """Points from the camera, along the world's axes, and their normals on its side."""
+        pixels = _FINE_GRID.reshape(-1, 2) * self.depth.size
+        metres, rays = self._metres(pixels), np.full((len(pixels), 3), np.nan)
+        is_near = metres < _WELL_MEASURED
+        with suppress(InputError):
+            rays[is_near] = self.depth.camera.rays(pixels[is_near])
+        points = (rays * metres[:, None]).reshape(*_FINE_GRID.shape[:2], 3) @ self.pose.rotation.T
+        normals = np.cross(*np.gradient(points, axis=(0, 1)))
+        normals /= np.linalg.norm(normals, axis=-1, keepdims=True) + 1e-12
+        is_measured = np.isfinite(normals + points).all(-1)
+        return points[is_measured], normals[is_measured]
 
     def _lift(self, box: Box, sighting: np.void) -> bool:
         location = self.depth.locate(box)

@@ -16,6 +16,7 @@ import numpy as np
 
 from yoro_ros.answer import Answer, Box
 from yoro_ros.errors import FatalDeviceError, YoroError
+from yoro_ros.geometry.frame_names import odometry_frames
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.image.crop import Crop
 from yoro_ros.map.keyframes import Keyframes
@@ -198,13 +199,13 @@ class Lookout:
     def _is_new(self, frame: Frame, world: str) -> bool:
         if not (frame.geometry.has_depth and frame.geometry.depth(wait=False)):
             return self._lacks(Reason.NO_DEPTH, "usable depth; set depth_topic")
-        if not (pose := frame.geometry.pose(world, wait=False)):
+        if not (view := self._view(frame, world, wait=False)):
             what = f"a transform from the camera to {world!r}; publish it"
             return self._lacks(Reason.NO_TRANSFORM, what)
         if self.problem and self.problem[0] is not Reason.ERROR and self._was_merged:
             self.problem = None
-        if is_new := self._keyframes.wants(frame.rgb, frame.stamp_ns / 1e9, pose):
-            self._keyframes.note(frame.rgb, frame.stamp_ns / 1e9, pose)
+        if is_new := self._keyframes.wants(frame.rgb, view):
+            self._keyframes.note(frame.rgb, view)
         return is_new
 
     def _lacks(self, reason: Reason, what: str) -> bool:
@@ -230,7 +231,7 @@ class Lookout:
             self._lacks(Reason.NO_TRANSFORM, "the transform at each image's stamp")
             return
         try:
-            self._keyframes.is_unsettled = objects.merge(frame.rgb, features, view, tracked)
+            objects.merge(frame.rgb, features, view, self._keyframes, tracked)
         except YoroError as error:
             if objects is self._mapper.map:
                 self._note(Reason.ERROR, str(error))
@@ -241,4 +242,8 @@ class Lookout:
         depth = frame.geometry.depth(wait)
         if not (depth and (pose := frame.geometry.pose(world, wait))):
             return None
-        return View(depth, pose, frame.stamp_ns / 1e9, self.options.rotation)
+        _, odometry = frame.geometry.first_known(odometry_frames(world, frame.frame_id)) or (
+            "",
+            None,
+        )
+        return View(depth, pose, frame.stamp_ns / 1e9, self.options.rotation, odometry)

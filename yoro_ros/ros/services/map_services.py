@@ -66,9 +66,12 @@ class MapServices(Calls):
     async def _ask(self, question: Callable[[ObjectMap], Passes[Result]], response: Any) -> Result:
         def with_header(objects: ObjectMap) -> Passes[Result]:
             result = yield from question(objects)
-            if not (about := objects.about).views:  # "Not there" would be a guess.
+            if not objects.is_placed:  # "Not there" would be a guess.
                 raise self._mapper.why_empty()
-            response.header = header_at(round(about.stamp * 1e9), about.frame)
+            # The robot's clock, where the stamps are by it, also knows of a pause in a simulation.
+            clock = self._questions.topics.node.get_clock().now().nanoseconds / 1e9
+            now = min(objects.now, clock) if clock >= objects.about.stamp else objects.now
+            response.header = header_at(round(now * 1e9), objects.about.frame)
             return result
 
         if not self._questions.settings.map:
