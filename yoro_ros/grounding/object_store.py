@@ -72,8 +72,9 @@ class ObjectStore:
         with self._lock:
             own = [view for view in self.views() if view.id in self._images]
             self.folder = ObjectStore(folder).folder
-            for view in own if self.folder else ():
-                self._write(self.folder, view, Image.fromarray(self._images[view.id]))
+            if self.folder:
+                for view in own:
+                    self._write(self.folder, view, Image.fromarray(self._images[view.id]))
             self._known = {view.id: view for view in own}
 
     def counts(self) -> dict[str, int]:

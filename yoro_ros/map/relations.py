@@ -93,8 +93,9 @@ def is_on_floor(ours: Bodies, everything: np.ndarray, lowest: float | None) -> n
     """[ours]. A detector seldom boxes the floor, but it is the lowest surface of a room."""
     positions = everything["position"]
     bottoms, tops = (positions[:, 2] + everything[end][:, 2] for end in ("low", "high"))
-    if lowest is not None:  # It may be a table's, if things were seen below it more than once.
-        bottoms = np.append(bottoms[everything["first_view"] < everything["last_view"]], lowest)
+    if lowest is not None:  # It may be a table's, if things were seen below it, whole and twice.
+        is_sure = (everything["first_view"] < everything["last_view"]) & ~everything["is_cut_off"]
+        bottoms = np.append(bottoms[is_sure], lowest)
     floor = min(np.percentile(bottoms, 2), np.inf if lowest is None else lowest)
     # A map of one table top has no floor in it.
     is_room = tops.max() - floor > _ROOM_HEIGHT or np.ptp(positions[:, :2], 0).max() > _ROOM_WIDTH
