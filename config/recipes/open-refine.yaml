@@ -1,5 +1,5 @@
-# For a lighter yoro-open: prune a quarter of the adapted tower, and teach it people's boxes.
-# Set start to the folder that open-distil wrote, and distil.boxes to a COCO-format file.
+# For a lighter yoro-open: prune a quarter of the adapted tower, and distil it again.
+# Set start to the folder that open-distil wrote.
 task: distil
 start: runs/adapter
 steps: 1200
@@ -18,7 +18,6 @@ distil:
   prune: 0.25
   frozen_layers: 5
   max_crop: 0.2
-  abreast_share: 0.2
   hold_out_one_in: 5
   checked_images: 96
   cache: runs/features

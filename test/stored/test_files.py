@@ -22,10 +22,10 @@ from . import FOLDERS, expected
 @pytest.mark.parametrize("version", FOLDERS)
 @torch.no_grad()
 def test_a_yoro_open_folder_guesses_as_its_release_did(version, tmp_path):
-    """Both have the weights of `yoro-open-1`, which is itself a folder of format 1."""
+    """All have the weights of `yoro-open-1`, which is itself a folder of format 1."""
     folder = shutil.copytree(find_model("yoro-open-1"), tmp_path / "model")
-    if version == 2:
-        shutil.copy(FOLDERS[2] / "yoro-open.json", folder / "config.json")
+    if version > 1:
+        shutil.copy(FOLDERS[version] / "yoro-open.json", folder / "config.json")
     assert json.loads((folder / "config.json").read_text())["format_version"] == version
     model, theirs = load_model(folder), expected(version)["guesses"]
     stem = model.stem

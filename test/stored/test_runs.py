@@ -25,7 +25,8 @@ COMMANDS = {
     for row in map(json.loads, (folder / "commands.jsonl").read_text().splitlines())
 }
 TEACH = "teach --data mine.jsonl --out runs/mine"
-GONE = ("course", "open.upgrade", "distil.preset", "distil.mosaic_share", "distil.small_side")
+PASSED_OVER = ("preset", "mosaic_share", "small_side", "boxes", "abreast_share")
+GONE = ("course", "open.upgrade", *(f"distil.{key}" for key in PASSED_OVER))
 
 
 class Resumed(Exception):
@@ -59,7 +60,8 @@ def resume(monkeypatch):
         for stage in stages:
             (records := Path(stage["out"], "training")).mkdir(parents=True, exist_ok=True)
             (records / "recipe.yaml").write_text(yaml.safe_dump(stage))
-            torch.save({"format_version": version, "recipe": stage}, records / "last.pt")
+            stamp = {"format_version": version} | ({"begun_in": version} if version > 2 else {})
+            torch.save(stamp | {"recipe": stage}, records / "last.pt")
             if stage is not stages[-1]:
                 (records / "metrics.json").write_text("{}")
         try:
@@ -76,7 +78,7 @@ def assert_as_begun(version, stored, keys):
         was_default = version == 1 and stored[key] == "yoro-open"
         assert keys[key] == ("yoro-open-1" if was_default else stored[key]), key
     assert keys["task"] == stored.get("course", stored.get("task"))
-    if keys["task"] == "open":
+    if keys["task"] == "open" and version < 3:
         assert keys["open.word_learning_rate"] == stored.get("open.word_learning_rate", 0)
         from_nothing = not (stored["start"] or stored["open.adapter_from"])
         assert keys["open.plain"] is (False if stored.get("open.upgrade") else from_nothing or None)
@@ -99,7 +101,7 @@ def test_each_run_goes_on_from_its_own_recipe_file(resume, version, command, cap
     assert_as_begun(
         version, stage, resume(version, [stage], f"{stage['out']}/training/recipe.yaml")
     )
-    assert ("is passed over" in caplog.text) == ("mosaic" in command)
+    assert ("is passed over" in caplog.text) == command.startswith(("open-mosaic", "open-refine"))
 
 
 def test_a_shipped_recipe_may_change_in_any_way(resume, monkeypatch, tmp_path, caplog):
@@ -148,7 +150,7 @@ def test_a_real_checkpoint_ends_where_its_own_release_ended_it(version, name):
     # The open task learns from int8 features, which each processor rounds in its own way.
     allowed = 0.25 if name == "open" else 0.01
     assert (weights() - theirs).norm() < allowed * (theirs - before).norm()
-    assert load_model(name).stem.parses_queries == ((version, name) == (2, "open"))
+    assert load_model(name).stem.parses_queries == (version > 1 and name == "open")
 
 
 @pytest.mark.parametrize("version", FOLDERS)
@@ -158,7 +160,10 @@ def test_the_weights_keep_the_order_by_which_an_optimiser_stores_its_state(versi
     assert zlib.crc32(own.encode()) == expected(version)["parameter_order"]
 
 
-@pytest.mark.parametrize(("version", "digest"), [(1, "2d80131b9f9123cb"), (2, "f6d357cfeea9c371")])
+@pytest.mark.parametrize(
+    ("version", "digest"),
+    [(1, "2d80131b9f9123cb"), (2, "f6d357cfeea9c371"), (3, "f6d357cfeea9c371")],
+)
 def test_the_default_model_that_a_run_began_with_is_still_shipped(resume, version, digest):
     """To replace `yoro-open`, ship the old one under the name that training/formats.py gives it."""
     weights = find_model(resume(version, COMMANDS[version, TEACH], TEACH)["start"])

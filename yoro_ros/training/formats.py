@@ -11,8 +11,12 @@ DEFAULT_MODEL = "yoro-open"
 # A checkpoint holds only the weights that learn, and the rest is read from the model that the run
 # began with. For each format whose default model has been replaced: the name that it now ships as.
 _FORMER_DEFAULTS = {1: "yoro-open-1"}
-# The keys under `distil` that showed it mosaics, and how each was written when it did nothing.
-_MOSAIC_KEYS = {"preset": ("None", "null"), "mosaic_share": ("0", "0.0"), "small_side": ("0.125",)}
+# Keys under `distil` that are gone, and how each was written when it did nothing.
+_FORMER_KEYS = {
+    **dict.fromkeys(["preset", "boxes"], ("None", "null")),
+    **dict.fromkeys(["mosaic_share", "abreast_share"], ("0", "0.0")),
+    "small_side": ("0.125",),
+}
 
 
 def convert_recipe(values: dict[str, Any]) -> dict[str, Any]:
@@ -21,9 +25,9 @@ def convert_recipe(values: dict[str, Any]) -> dict[str, Any]:
         values["task"] = values.pop("course")
     if str(_section(values, "open").pop("upgrade", "")).lower() in ("true", "yes", "on", "1"):
         values["open"]["plain"] = False
-    for key, unused in _MOSAIC_KEYS.items():
+    for key, unused in _FORMER_KEYS.items():
         if str(_section(values, "distil").pop(key, unused[0])) not in unused:
-            log.warning("distil.%s is passed over: training shows no mosaics now", key)
+            log.warning("distil.%s is passed over: the adapter learns from images alone", key)
     return values
 
 

@@ -1,5 +1,4 @@
 import dataclasses
-import json
 
 import numpy as np
 import pytest
@@ -103,16 +102,9 @@ def test_distillation_brings_the_student_nearer_the_teacher(tmp_path):
     assert losses[-1] < 0.7 * losses[0]
 
 
-def refining(folder, *overrides, file_name="coffee.png"):
-    boxes = {
-        "images": [{"id": 1, "file_name": file_name}],
-        "categories": [{"id": 1, "name": "Widget"}],
-        "annotations": [{"image_id": 1, "category_id": 1, "bbox": [60, 40, 120, 80]}],
-    }
-    (folder / "boxes.json").write_text(json.dumps(boxes))
+def refining(folder, *overrides):
     small = ["start=null", "precision=fp32", "distil.teacher_side=352", "distil.sides=[192]"]
-    files = ["distil.cache=null", f"distil.boxes={folder / 'boxes.json'}"]
-    return recipe_on_coffee(folder, "open-refine", [*small, *files, *overrides])
+    return recipe_on_coffee(folder, "open-refine", [*small, "distil.cache=null", *overrides])
 
 
 @pytest.mark.long
@@ -139,23 +131,14 @@ def test_refining_saves_the_pruned_tower_that_it_trained(tmp_path):
     assert torch.equal(resumed.model.stem.pruning.kept, task.model.stem.pruning.kept)
 
 
-def test_given_boxes_are_taught_first_and_follow_their_photograph_into_a_pair(tmp_path):
-    settings = ["prune=0", "max_crop=0", "abreast_share=1", "sides=[352]"]
-    recipe = refining(tmp_path, *(f"distil.{one}" for one in settings))
+def test_the_teachers_boxes_follow_their_photograph_into_a_mirror(tmp_path):
+    recipe = refining(tmp_path, "distil.prune=0", "distil.max_crop=0", "distil.sides=[192,352]")
     task = DistilTask(recipe, torch.device("cpu"))
-    for seed, x in [(0, 0.4), (1, 0.1)]:  # mirrored, and not
-        batch = task.batch([0, 0], seed)
-        assert (batch["pixels"].shape, batch["mirror"]) == ((1, 352, 352, 3), x == 0.4)
-        taught = task._detections(batch)[1]
-        expected = torch.tensor([[x, 0.2, 0.1, 0.2], [x + 0.5, 0.2, 0.1, 0.2]])
-        torch.testing.assert_close(taught.boxes[0, [0, 32]], expected)
-    widget, *built_in = taught.logits(task._nouns)[0, 0].flip(0)
-    assert widget > max(built_in)
-
-
-def test_boxes_for_other_images_are_refused(tmp_path):
-    with pytest.raises(YoroError, match="names none of the data's images"):
-        train(refining(tmp_path, file_name="tea.png"))
+    batches = {(batch := task.batch([0], seed))["mirror"]: batch for seed in range(6)}
+    plain, mirrored = (task._detections(batches[way])[1].boxes[0] for way in (False, True))
+    saucer = torch.tensor([0.46, 0.575, 0.675, 0.8])
+    assert (plain[:8] - saucer).abs().amax(1).min() < 0.1
+    torch.testing.assert_close(mirrored[:, 0], 1 - plain[:, 0])
 
 
 def test_a_benchmark_split_is_never_trained_on(tmp_path):

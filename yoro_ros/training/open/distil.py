@@ -1,4 +1,4 @@
-"""Teaching an image tower to see at a few hundred pixels what it sees at more. Labels are optional.
+"""Teaching an image tower to see at a few hundred pixels what it sees at more. It needs no labels.
 
 On a small input the published tower is fast but loses most objects. The adapter is trained
 until the small input gives the large one's boxes and embeddings.
@@ -50,11 +50,9 @@ class DistilSettings:
     objects: int = between(1, 64, default=32)
     checked_images: int = between(1, 10_000, default=64)
     cache: Path | None = None
-    boxes: Path | None = None
     prune: float = between(0, 0.9, default=0.0)
     frozen_layers: int = between(0, 64, default=0)
     max_crop: float = between(0, 0.4, default=0.12)
-    abreast_share: float = between(0, 1, default=0.0)
     hold_out_one_in: int | None = between(2, 1000, default=None)
 
 
@@ -70,7 +68,7 @@ class DistilTask(Task):
         first = self._first_model()
         self._backbone = backbone = open_stem(first).backbone
         side = backbone.scaled(settings.teacher_side)
-        teacher = Teacher(backbone, side, settings.boxes, device, settings.cache)
+        teacher = Teacher(backbone, side, device, settings.cache)
         self._teacher = teacher.objects(self._paths, settings.objects)
         self._nouns = teacher.nouns
 
@@ -123,24 +121,17 @@ class DistilTask(Task):
     def batch(self, rows: Sequence[int], seed: int) -> Batch:
         random, settings = np.random.default_rng(seed), self.settings
         side = self._backbone.scaled(int(random.choice(settings.sides)))
-        mirrored, patches = bool(random.integers(2)), (side // self._backbone.patch) ** 2
+        mirrored = bool(random.integers(2))
         insets = settings.max_crop * random.random((len(rows), 4)) ** 2
-        # Two photographs side by side stand for a wide frame, in which everything is narrow.
-        has_room = len(rows) % 2 == 0 and patches > 3 * settings.objects
-        abreast = 2 if has_room and random.random() < settings.abreast_share else 1
-        return self._show(rows, insets, side, mirrored, abreast)
+        return self._show(rows, insets, side, mirrored)
 
-    def _show(
-        self, rows: Sequence[int], insets: np.ndarray, side: int, mirrored: bool, abreast: int = 1
-    ) -> Batch:
-        """Squares of `side`, each of `abreast` images."""
-        strips, windows = [], []
+    def _show(self, rows: Sequence[int], insets: np.ndarray, side: int, mirrored: bool) -> Batch:
+        squares, windows = [], []
         for row, cut in zip(rows, insets, strict=True):
             rgb = read_image(self._paths[row])
             kept, window = crop(rgb, cut, mirrored)
-            strips.append(resize_to(kept, (side // abreast, side), OwlStem.resample))
+            squares.append(resize_to(kept, (side, side), OwlStem.resample))
             windows.append(np.divide(window, rgb.shape[1::-1] * 2, dtype=np.float32))
-        squares = [np.hstack(strips[n : n + abreast]) for n in range(0, len(strips), abreast)]
         pixels, fractions = (torch.from_numpy(np.stack(part)) for part in (squares, windows))
         return {"rows": list(rows), "pixels": pixels, "window": fractions, "mirror": mirrored}
 
@@ -154,14 +145,7 @@ class DistilTask(Task):
         teacher = Patches(*(part[batch["rows"]] for part in self._teacher))
         corners, window = to_corners(teacher.boxes).clamp(0, 1), batch["window"].to(self.device)
         boxes, in_view = boxes_in_window(corners, window, batch["mirror"])
-        abreast = len(boxes) // len(pixels)
-        boxes[..., 0] += torch.arange(len(boxes), device=self.device)[:, None] % abreast
-        boxes[..., ::2] /= abreast
-        *objects, in_view = (
-            part.unflatten(0, (-1, abreast)).flatten(1, 2)
-            for part in (*teacher._replace(boxes=boxes), in_view)
-        )
-        return Patches(*(part.float() for part in student)), Patches(*objects), in_view
+        return Patches(*(part.float() for part in student)), teacher._replace(boxes=boxes), in_view
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         student, teacher, in_view = self._detections(batch)

@@ -1,0 +1,52 @@
+task: paper
+data:
+- labels.jsonl
+out: paper
+start: null
+after: null
+seed: 0
+epochs: 40.0
+steps: 4
+batch_size: 4
+device_batch_size: 32
+precision: fp32
+workers: 0
+learning_rate: 0.01
+betas:
+- 0.9
+- 0.98
+weight_decay: 0.01
+warm_up: 0.1
+schedule: linear
+clip_norm: null
+average_decay: null
+validations: 2
+keep: best
+checkpoint_every: 2
+log_every: 50
+tensorboard: false
+paper:
+  model: yoro-base
+  shape:
+    width: 8
+    layers: 1
+    heads: 2
+    mlp_width: 8
+    short_side: 16
+    long_side: 24
+    patch_size: 8
+    detection_tokens: null
+    add_text_cls: null
+  dropout: 0.0
+  vocabulary: .
+  vilt: null
+  detr: facebook/detr-resnet-50
+  bert: google-bert/bert-base-uncased
+  tower_rate: 0.1
+  l1_weight: 5.0
+  giou_weight: 2.0
+  object_text: true
+  patch_text: contrastive
+  images: null
+  held_out: []
+  validation_share: 0.05
