@@ -159,7 +159,7 @@ def test_the_command_times_each_stage_and_the_node_and_plots_the_accuracy(option
     ("more", "cause"),
     [
         (["--plot", "plot.svg"], "needs --data"),
-        (["--images", "small"], "holds no JPEG or PNG"),
+        (["--images", "small"], "holds no images"),
         (["--node", "--seeded"], "--node needs real weights"),
         (["--size", "99999x10"], "shrink it"),
     ],

@@ -1,6 +1,6 @@
 """Real pictures, cut into frames of which no two are alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -8,20 +8,12 @@ import cv2
 import numpy as np
 
 from yoro_ros.errors import YoroError
-from yoro_ros.image.images import Pixels, check_size, read_image
+from yoro_ros.image.images import Pixels, check_size
 from yoro_ros.model.stem import Size
+from yoro_ros.sources import Window, open_source
 
 _MOST_PICTURES = 16
-_IMAGES = {".jpg", ".jpeg", ".png", ".webp", ".bmp"}
 _PLAY = 48  # Pixels by which a frame moves about in its picture.
-
-
-def _pictures_in(path: Path) -> Iterator[Pixels]:
-    if path.is_dir():
-        files = sorted(one for one in path.iterdir() if one.suffix.lower() in _IMAGES)
-        yield from (read_image(file) for file in files if not file.name.startswith("."))
-    else:
-        yield read_image(path)
 
 
 def load_pictures(paths: Sequence[Path]) -> list[Pixels]:
@@ -32,10 +24,8 @@ def load_pictures(paths: Sequence[Path]) -> list[Pixels]:
         except ImportError as error:
             raise YoroError("name some photographs with --images, as files or a folder") from error
         return [data.coffee(), data.astronaut(), data.chelsea()]
-    pictures = list(islice(chain.from_iterable(map(_pictures_in, paths)), _MOST_PICTURES))
-    if not pictures:
-        raise YoroError(f"{paths[0]} holds no JPEG or PNG images")
-    return pictures
+    frames = chain.from_iterable(open_source(path, Window()).frames for path in paths)
+    return [frame.load() for frame in islice(frames, _MOST_PICTURES)]
 
 
 class PannedPhotographs:

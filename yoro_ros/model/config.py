@@ -1,6 +1,6 @@
 """A model's config: which stem, how large an encoder, which head."""
 
-import importlib
+import pkgutil
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -88,6 +88,5 @@ def build_part(kinds: dict[str, str], section: dict[str, Any], encoder: EncoderC
     kind = options.pop("kind", None)
     if kind not in kinds:
         raise YoroError(f"unknown kind {kind!r}; choose from {', '.join(kinds)}")
-    module, name = kinds[kind].split(":")
-    part = getattr(importlib.import_module(module), name)
+    part = pkgutil.resolve_name(kinds[kind])
     return part(part.Config(**options), encoder)

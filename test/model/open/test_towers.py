@@ -11,6 +11,7 @@ from torch.nn import functional
 from yoro_ros.engines.preprocess import resize
 from yoro_ros.errors import YoroError
 from yoro_ros.model.folder import load_model, save_model
+from yoro_ros.model.hub import REVISIONS
 from yoro_ros.model.open.adapter import Adapter
 from yoro_ros.model.open.backbone import SOURCE, Backbone
 from yoro_ros.model.open.colours import BoxColours
@@ -46,7 +47,7 @@ def test_the_default_towers_give_what_transformers_gives():
 
     words = AutoTokenizer.from_pretrained(SOURCE)(PHRASES, padding=True)
     assert PhraseTokenizer(SOURCE)(PHRASES).tolist() == words.input_ids
-    assert Backbone.read(SOURCE) == Backbone()
+    assert Backbone.read(SOURCE) == Backbone(f"{SOURCE}@{REVISIONS[SOURCE]}")
     stock = OwlViTForObjectDetection.from_pretrained(SOURCE)
     assert_gives_what_transformers_gives(Backbone(), stock, 1e-3, 2e-2)
 

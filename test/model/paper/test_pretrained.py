@@ -8,10 +8,12 @@ from safetensors.torch import save_file
 
 from yoro_ros.errors import YoroError
 from yoro_ros.model.config import EncoderConfig
+from yoro_ros.model.hub import weights_file
 from yoro_ros.model.paper.checkpoint import authors_name
 from yoro_ros.model.paper.configs import PSEUDO_Q, YORO_BASE
-from yoro_ros.model.paper.pretrained import DETR, load_bert, load_detr, load_vilt, read_source
+from yoro_ros.model.paper.pretrained import DETR, load_bert, load_detr, load_vilt
 from yoro_ros.model.paper.towers import TextTower
+from yoro_ros.model.weights import read_tensors
 from yoro_ros.model.yoro import Yoro
 
 SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "vocab_size": 50}
@@ -116,7 +118,7 @@ def test_the_image_tower_computes_what_detr_does_with_the_hubs_weights():
     load_detr(tower)
 
     # transformers' own ResNet takes the place of timm's, which needs torchvision.
-    weights, prefix = read_source(DETR), "model.backbone.conv_encoder.model."
+    weights, prefix = read_tensors(weights_file(DETR)), "model.backbone.conv_encoder.model."
     backbone = {
         transformers_name(name.removeprefix(prefix)): value
         for name, value in weights.items()

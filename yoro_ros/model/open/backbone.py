@@ -1,11 +1,12 @@
 """The pretrained detector that `yoro-open` stands on: a checkpoint of OWL-ViT or OWLv2."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from yoro_ros.errors import YoroError
 from yoro_ros.model.hub import hub_file
 from yoro_ros.model.open import owl
-from yoro_ros.model.open.published import load_tower
+from yoro_ros.model.published import load_tower
 
 SOURCE = "google/owlvit-base-patch32"
 _FAMILIES = ("owlvit", "owlv2")
@@ -43,6 +44,9 @@ class Backbone:
             for one in (image, text)
         )
         grid = image.image_size // image.patch_size
+        # So that the model finds these very towers later, from any working directory.
+        commit = f"{source.partition('@')[0]}@{path.parent.name}"
+        source = str(path.parent.resolve()) if Path(source).is_dir() else commit
         return cls(source, config.model_type, image.patch_size, grid, *shapes)
 
     @property
@@ -71,7 +75,7 @@ class Backbone:
 
     def load_image_tower(self, layers: bool = True) -> owl.ImageTower:
         """Without `layers`, its `encoder` is left on the meta device."""
-        return load_tower(self.new_image_tower, owl.image_names(self.family), self.source, layers)
+        return load_tower(self.new_image_tower, owl.IMAGE_NAMES, self.source, layers)
 
     def load_text_tower(self) -> owl.TextTower:
-        return load_tower(self.new_text_tower, owl.text_names(self.family), self.source)
+        return load_tower(self.new_text_tower, owl.TEXT_NAMES, self.source)

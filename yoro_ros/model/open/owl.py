@@ -15,6 +15,7 @@ from torch.nn import functional
 from yoro_ros.model.config import EncoderConfig
 from yoro_ros.model.encoder import HIDDEN, Encoder, Mlp
 from yoro_ros.model.hub import hub_file
+from yoro_ros.model.published import CLIP_LAYERS
 
 _MEAN = (0.48145466, 0.4578275, 0.40821073)
 _STD = (0.26862954, 0.26130258, 0.27577711)
@@ -172,30 +173,16 @@ class PhraseTokenizer:
         return torch.tensor([row + [0] * (length - len(row)) for row in rows])
 
 
-def image_names(family: str) -> dict[str, str]:
-    """What a checkpoint calls each of the image tower's layers."""
-    return {
-        "encoder.blocks": f"{family}.vision_model.encoder.layers",
-        "patch_embedding": f"{family}.vision_model.embeddings.patch_embedding",
-        "class_token": f"{family}.vision_model.embeddings.class_embedding",
-        "positions": f"{family}.vision_model.embeddings.position_embedding.weight",
-        "input_norm": f"{family}.vision_model.pre_layernorm",
-        "encoder.norm": f"{family}.vision_model.post_layernorm",
-        "output_norm": "layer_norm",
-        "embed": "class_head.dense0",
-        "shift": "class_head.logit_shift",
-        "scale": "class_head.logit_scale",
-        "box.0": "box_head.dense0",
-        "box.2": "box_head.dense1",
-        "box.4": "box_head.dense2",
-    }
-
-
-def text_names(family: str) -> dict[str, str]:
-    return {
-        "encoder.blocks": f"{family}.text_model.encoder.layers",
-        "tokens": f"{family}.text_model.embeddings.token_embedding",
-        "positions": f"{family}.text_model.embeddings.position_embedding.weight",
-        "encoder.norm": f"{family}.text_model.final_layer_norm",
-        "embed": f"{family}.text_projection",
-    }
+IMAGE_NAMES = {
+    r"^owl\w+\.vision_model\.": "",
+    **CLIP_LAYERS,
+    "^class_embedding": "class_token",
+    "^pre_layernorm": "input_norm",
+    "^layer_norm": "output_norm",
+    r"^class_head\.dense0": "embed",
+    r"^class_head\.logit_": "",
+    r"^box_head\.dense0": "box.0",
+    r"^box_head\.dense1": "box.2",
+    r"^box_head\.dense2": "box.4",
+}
+TEXT_NAMES = {r"^owl\w+\.text_model\.": "", r"^owl\w+\.text_projection": "embed", **CLIP_LAYERS}

@@ -10,7 +10,7 @@ from torch.nn import functional
 from yoro_ros.model.config import EncoderConfig
 from yoro_ros.model.encoder import Encoder, Mlp, attend
 from yoro_ros.model.hub import hub_file
-from yoro_ros.model.open.published import load_tower
+from yoro_ros.model.published import CLIP_LAYERS, load_tower
 
 SOURCE = "google/siglip2-base-patch16-224"
 SIDE = 224
@@ -54,7 +54,11 @@ class _TextTower(nn.Module):
 
 
 class TextEmbedder:
-    """Its weights stay in the mapped file, where the 800 MB of unused tokens cost no memory."""
+    """Its weights stay in the mapped file, where the 800 MB of unused tokens cost no memory.
+
+    They are downloaded all the same: a robot may meet any word offline, and the hub's checksum
+    covers only the whole file.
+    """
 
     def __init__(self) -> None:
         self._tower = load_tower(_TextTower, _TEXT_NAMES, SOURCE)
@@ -73,22 +77,10 @@ def load_crop_tower() -> CropTower:
 
 
 _CROP_NAMES = {
-    "encoder.blocks": "vision_model.encoder.layers",
-    "encoder.norm": "vision_model.post_layernorm",
-    "patch_embedding": "vision_model.embeddings.patch_embedding",
-    "positions": "vision_model.embeddings.position_embedding.weight",
-    "probe": "vision_model.head.probe",
-    "qkv.weight": "vision_model.head.attention.in_proj_weight",
-    "qkv.bias": "vision_model.head.attention.in_proj_bias",
-    "proj": "vision_model.head.attention.out_proj",
-    "norm": "vision_model.head.layernorm",
-    "mlp.fc1": "vision_model.head.mlp.fc1",
-    "mlp.fc2": "vision_model.head.mlp.fc2",
+    r"^vision_model\.(head\.)?": "",
+    **CLIP_LAYERS,
+    r"^attention\.in_proj_": "qkv.",
+    r"^attention\.out_proj": "proj",
+    "^layernorm": "norm",
 }
-_TEXT_NAMES = {
-    "encoder.blocks": "text_model.encoder.layers",
-    "encoder.norm": "text_model.final_layer_norm",
-    "tokens": "text_model.embeddings.token_embedding",
-    "positions": "text_model.embeddings.position_embedding.weight",
-    "embed": "text_model.head",
-}
+_TEXT_NAMES = {r"^text_model\.": "", "^head": "embed", **CLIP_LAYERS}
