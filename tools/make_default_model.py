@@ -1,5 +1,6 @@
 """Make `yoro-open` from its data: label, train and calibrate. The model's card describes the data.
 
+With --towers it makes a model of the same kind on another checkpoint of OWL-ViT or OWLv2.
 Run it again after an interruption, and it goes on where it stopped.
 """
 
@@ -47,22 +48,34 @@ def calibration_data(written: list[Sample], boxes: Path, work: Path) -> list[Pat
     return [generated, work / "sharp-written.jsonl"]
 
 
+def train(recipe: str, data: list[Path], out: Path, keys: list[str], other_task: str) -> None:
+    own = [key for key in keys if not key.startswith(f"{other_task}.")]
+    files = [word for path in data for word in ("--data", path)]
+    yoro("train", recipe, *files, "--out", out, "--resume", "--set", *own)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("written", type=Path, help="a manifest of people's expressions")
     parser.add_argument("boxes", type=Path, help="COCO's boxes for the images in that one folder")
     parser.add_argument("out", type=Path, help="the model folder; the labels go beside it")
-    parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="of the recipe")
+    parser.add_argument("--towers", help="a hub repository, REPOSITORY@REVISION, or a local copy")
+    parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="of the recipes")
     args = parser.parse_args()
     written, work = load_samples(args.written), args.out.with_name(f"{args.out.name}-data")
 
+    recipe, cache = "yoro-open", work / "features"
+    keys = [f"open.boxes={args.boxes}", f"open.cache={cache}", *args.set]
+    if args.towers:  # They need an adapter of their own, and an encoder that starts from nothing.
+        adapter = work / "adapter"
+        distil = [f"distil.towers={args.towers}", f"distil.cache={cache}"]
+        distil += [f"distil.hold_out_one_in={HOLD_OUT_ONE_IN}"]
+        train("open-distil", [args.written], adapter, distil + keys, other_task="open")
+        recipe, keys = "open-towers", [f"open.adapter_from={adapter}", *keys]
     images = dict.fromkeys(row.image for row in written)
     options = "--per-image 60 --confidence 0.2 --seed 2"
     pseudo = label(images, args.boxes, work / "pseudo.jsonl", options)
-    keys = (f"open.boxes={args.boxes}", f"open.cache={work / 'features'}", *args.set)
-    data = ("--data", args.written, "--data", pseudo)
-    resume = ["--resume"] if args.out.exists() else []
-    yoro("train", "yoro-open", *data, "--out", args.out, *resume, "--set", *keys)
+    train(recipe, [args.written, pseudo], args.out, keys, other_task="distil")
     held_out = ("--boxes", args.boxes, "--hold-out-one-in", HOLD_OUT_ONE_IN)
     yoro("calibrate", args.out, *calibration_data(written, args.boxes, work), *held_out)
 
