@@ -8,7 +8,7 @@ import pytest
 from yoro_ros.grounding.things import thing_type
 from yoro_ros.language.parser import parse
 from yoro_ros.map import where
-from yoro_ros.map.objects import object_type
+from yoro_ros.map.objects import POINTS, object_type
 from yoro_ros.map.records import About
 
 TABLE = ("table", (0, 0, 0.375), (1.2, 1.6, 0.75))
@@ -23,6 +23,8 @@ def ask(query, things, lowest=0.0):
     names, positions, sizes = map(np.array, zip(*things, strict=True))
     objects = np.zeros(len(things), object_type(thing_type(4, 4)))
     objects["position"], objects["low"], objects["high"] = positions, -sizes / 2, sizes / 2
+    objects["points"][..., 2] = np.outer(sizes[:, 2], np.linspace(-0.5, 0.5, POINTS))
+    objects["points"][names == "table", :, 2] = TABLE[2][2] / 2
     objects["id"], objects["hits"] = np.arange(len(things)).astype("S"), 1
     reading, chances = parse(query), np.linspace(0.9, 0.8, len(things))
     named = {one: chances * (names == one.name) for one in reading.phrases}
@@ -61,3 +63,13 @@ def test_the_floor_is_the_lowest_surface_of_a_room(others, lowest, is_on_floor):
 def test_the_right_one_of_very_many_need_not_fit_its_name_best(query):
     far = [small("box", 10 + n, 0) for n in range(450)]
     assert ask(query, [*far, small("box", 1, 0), small("ladder", 1, 0.2)]) == 450
+
+
+def test_what_stands_on_a_table_is_not_on_the_chair_that_is_pushed_under_it():
+    chair = ("chair", (0.5, 0, 0.45), (0.5, 0.5, 0.9))
+    things = [small("cup", 0.4, 0, 0.75), small("cup", 0.4, 0, 0.45), chair, TABLE]
+    assert [ask(f"the cup on the {name}", things) for name in ("table", "chair")] == [0, 1]
+    assert ask("the cup on the chair", [things[0], chair, TABLE]) is None
+    assert ask("the cup on the table", things[1:]) is None
+    bowl = ("bowl", (0.4, 0, 0.8), (0.2, 0.2, 0.1))
+    assert ask("the cup in the bowl", [things[0], bowl, TABLE]) == 0

@@ -3,11 +3,16 @@
 Left, right, in front and behind are as the camera last saw the landmark.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from yoro_ros.language.reading import Measure, Relation
+from yoro_ros.map.objects import is_absent
 
 _TOUCHING = 0.08  # Metres, with the error of two positions.
+_FLAT = 0.05  # Metres of height over most of a level surface.
+_TABLE_AREA = 0.25  # Square metres, at least.
 _BESIDE, _FAR_SIDE = 0.25, 1.0  # Metres of gap, beyond what the objects' sizes allow.
 _ON_THE_FLOOR, _ROOM_HEIGHT, _ROOM_WIDTH = 0.15, 0.6, 3.0
 
@@ -22,7 +27,15 @@ class Bodies:
         self.rows, self.centre = np.expand_dims(rows, 1 - axis), column("position")
         self.low, self.high = self.centre + column("low"), self.centre + column("high")
         self.size = np.linalg.norm(self.high - self.low, axis=-1)
-        self.right = column("right")
+        self.right, self.objects = column("right"), objects
+        self.footprint = (self.high - self.low)[..., :2].prod(-1)
+
+    @cached_property
+    def top(self) -> np.ndarray:
+        """The height of its surface if most of that is level, as a table's is, and else NaN."""
+        heights = self.centre[..., 2:] + self.objects["points"][self.rows][..., 2]
+        low, middle, high = np.percentile(heights, (20, 50, 80), axis=-1)
+        return np.where(high - low < _FLAT, middle, np.nan)
 
     def holds_middle_of(self, other: "Bodies", margin: float = 0.0) -> np.ndarray:
         """[..., 3]: along each axis."""
@@ -118,10 +131,28 @@ def measured(measure: Measure, ours: Bodies, camera: np.ndarray) -> np.ndarray:
 
 
 def _rests_on(ours: Bodies, theirs: Bodies) -> np.ndarray:
-    """On it or in it: over its footprint, and neither above its top nor under its bottom."""
-    return np.asarray(
-        theirs.holds_middle_of(ours, _TOUCHING)[..., :2].all(-1)
+    """On it or in it: over its footprint, and neither above its top nor under its surface."""
+    is_in_box = (
+        theirs.holds_middle_of(ours, _TOUCHING / 2)[..., :2].all(-1)
         & (ours.low[..., 2] < theirs.high[..., 2] + _TOUCHING)
-        & (ours.centre[..., 2] > theirs.low[..., 2] - _TOUCHING / 2)
+        & (ours.centre[..., 2] > np.fmax(theirs.low[..., 2], theirs.top) - _TOUCHING / 2)
         & (ours.size < 1.5 * theirs.size)
     )
+    # A chair's box reaches over the table that it is pushed under, but holds nothing that is on it.
+    height, area = _table_under(ours)
+    passes_through = (theirs.low[..., 2] < height - _TOUCHING) & (theirs.footprint < area)
+    return np.asarray(is_in_box & ~(passes_through & ~(np.abs(theirs.top - height) < _FLAT)))
+
+
+def _table_under(ours: Bodies) -> tuple[np.ndarray, np.ndarray]:
+    """For each, the height and area of the largest level top that it stands on, or NaN and 0."""
+    objects, shape = ours.objects, ours.rows.shape
+    is_large = (objects["high"] - objects["low"])[:, :2].prod(1) > _TABLE_AREA
+    ours = Bodies(objects, ours.rows.ravel())
+    tables = Bodies(objects, np.flatnonzero(is_large & ~is_absent(objects)), axis=1)
+    if not tables.rows.size:
+        return np.full(shape, np.nan), np.zeros(shape)
+    is_under = np.abs(ours.low[..., 2] - tables.top) < _TOUCHING
+    areas = tables.footprint * (is_under & tables.holds_middle_of(ours)[..., :2].all(-1))
+    heights = np.where(areas.any(1), tables.top[0, areas.argmax(1)], np.nan)
+    return heights.reshape(shape), areas.max(1).reshape(shape)

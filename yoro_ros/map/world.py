@@ -70,9 +70,12 @@ class Run:
 def extended_path(path: np.ndarray, view: View, about: About, run: Run) -> Change:
     """The view takes the place of any earlier one from the same pose."""
     pose, drop = view.pose, view.drop(np.array(about.up))
-    new = [(about.views, pose.translation, pose.rotation, drop, run.id, run.travel)]
     kept = np.linalg.norm(path["position"] - pose.translation, axis=1) > _SAME_PLACE
     kept |= path["rotation"][:, :, 2] @ pose.rotation[:, 2] < _SAME_WAY
+    if np.isnan(drop) and not kept.all():  # Blur or a passer-by hides the floor, and no more.
+        earlier = path[~kept][0]
+        drop = earlier["drop"] + (pose.translation - earlier["position"]) @ about.up
+    new = [(about.views, pose.translation, pose.rotation, drop, run.id, run.travel)]
     kept[np.argsort(-path["id"])[MAX_POSES - 1 :]] = False
     return Change(np.array(new, PATH_TYPE), kept)
 
