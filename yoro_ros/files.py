@@ -5,7 +5,8 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from yoro_ros.errors import YoroError
@@ -43,11 +44,15 @@ def files_below(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in names if is_new and not name.startswith("."))
 
 
-def check_output(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-    """Call it before the work: a file is replaced only with `overwrite`, and an input never."""
+def check_output(path: Path, overwrite: bool, inputs: Iterable[Path | None] = ()) -> None:
+    """Call it before the work: a file is replaced only with `overwrite`, and an input never.
+
+    Every file below a folder of `inputs` is an input.
+    """
     if path.is_dir():
         raise YoroError(f"{path} is a folder; name a file")
-    if path.exists() and any(one.exists() and path.samefile(one) for one in inputs):
+    places = [path, *path.resolve().parents] if path.exists() else []
+    if any(place.samefile(one) for one in inputs if one and one.exists() for place in places):
         raise YoroError(f"{path} is an input; choose another name for the output")
     if os.path.lexists(path) and not overwrite:
         raise YoroError(f"{path} exists; choose another name, or add --overwrite")
@@ -57,15 +62,31 @@ def check_output(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> No
 
 
 @contextmanager
-def atomic_path(path: str | Path) -> Iterator[Path]:
-    """Yield a temporary sibling, with the same suffix, that replaces `path` on success."""
+def atomic_path(path: str | Path, overwrite: bool = True) -> Iterator[Path]:
+    """Yield a temporary sibling, with the same suffix, that becomes `path` on success.
+
+    Without `overwrite`, a file that is there by then stays, and the new one is kept beside it.
+    """
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex[:12]}.partial{path.suffix}")
     try:
         yield partial
-        if path.is_file():
-            shutil.copymode(path, partial)
-        partial.replace(path)
+        if overwrite:
+            if path.is_file():
+                shutil.copymode(path, partial)
+            partial.replace(path)
+        elif (kept := move_to_free_name(partial, path, "new")) != path:
+            raise YoroError(f"{path} appeared during the run and is left alone; see {kept}")
     finally:
         partial.unlink(missing_ok=True)
+
+
+def move_to_free_name(file: Path, path: Path, tag: str) -> Path:
+    """To `path` or, if that is taken, to a name such as out-TAG-1.mp4, which is returned."""
+    for number in count():
+        name = path.with_stem(f"{path.stem}-{tag}-{number}") if number else path
+        with suppress(FileExistsError):
+            name.touch(exist_ok=False)  # The one step that two programs cannot both win.
+            break
+    return file.replace(name)

@@ -94,6 +94,40 @@ def test_an_output_is_replaced_only_with_overwrite_and_by_a_whole_one(command, m
     assert changed(before) == outputs
 
 
+@pytest.mark.parametrize("command", WRITERS)
+def test_a_file_that_appears_during_the_run_is_left_alone(command, monkeypatch, capsys):
+    output, mkdir = Path(WRITERS[command][0]), Path.mkdir
+
+    def appear(path, *arguments, **options):  # Each makes its folder after its first check.
+        mkdir(path, *arguments, **options)
+        if output.parent.exists() and not output.exists():
+            output.write_text("another program's")
+
+    monkeypatch.setattr(Path, "mkdir", appear)
+    assert main(command.split()) == 2 and output.read_text() == "another program's"
+    if "import" not in command:
+        kept = output.with_stem("out-new-1")
+        assert f"see {kept}" in capsys.readouterr().err and kept.stat().st_size > 20
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "convert refs(unc).p instances.json --coco",
+        "import out/model.safetensors out",
+        f"ground cup.png cup {SMALL} --objects objects --draw objects/view.png",
+        f"eval rows.jsonl {SMALL} --sheet small/chart.png",
+        f"eval rows.jsonl {SMALL} --sheet cup.png",
+        "label cup.png rows.jsonl --boxes rows.jsonl",
+    ],
+)
+def test_no_input_is_replaced_even_with_overwrite(command, capsys):
+    names = "instances.json out/model.safetensors objects/view.png small/chart.png"
+    before = keep(names.split())
+    assert main([*command.split(), "--overwrite"]) == 2 and files() == before
+    assert "is an input" in capsys.readouterr().err
+
+
 def test_a_plot_is_refused_before_the_benchmark_runs(capsys):
     before = keep(["out.svg"])
     assert main(["bench", "--data", "rows.jsonl", "--plot", "out.svg"]) == 2
@@ -140,7 +174,10 @@ def test_a_film_that_is_cut_short_is_kept_beside_any_earlier_one(monkeypatch, su
 def test_a_film_that_the_disk_cannot_hold_replaces_nothing():
     before, limits = keep(["out.mp4"]), resource.getrlimit(resource.RLIMIT_FSIZE)
     noise = np.random.default_rng(0).integers(0, 255, (20, 240, 320, 3), np.uint8)
-    with pytest.raises(YoroError, match="disk has room"), film.film(Path("out.mp4"), 10) as add:
+    with (
+        pytest.raises(YoroError, match="disk has room"),
+        film.film(Path("out.mp4"), 10, True) as add,
+    ):
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
         try:
             for rgb in noise:

@@ -1,6 +1,7 @@
 """From a bag to a map file, and asking that from the shell."""
 
 import json
+import signal
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from rosbags.typesys import Stores, get_typestore
 from yoro_ros.cli import options
 from yoro_ros.cli.main import main
 from yoro_ros.geometry.transform import quaternion_of
+from yoro_ros.map.object_map import ObjectMap
 
 from .room import CUP, FAR_CAT, grounder, is_at, shot
 
@@ -67,6 +69,41 @@ def test_a_bag_becomes_a_map_that_answers(capsys, tmp_path):
     made = (tmp_path / "map.db").read_bytes()
     assert main(["map", "tour", "map.db"]) != 0 and "--overwrite" in capsys.readouterr().err
     assert (tmp_path / "map.db").read_bytes() == made
+
+
+@pytest.mark.parametrize("bag", ["tour", "tour/tour.db3"])
+@pytest.mark.parametrize("out", ["tour/tour.db3", "tour/metadata.yaml", "link.db"])
+def test_a_map_never_replaces_its_bag(tmp_path, bag, out):
+    write_bag()
+    (tmp_path / "link.db").symlink_to("tour/tour.db3")
+    before = (tmp_path / out).read_bytes()
+    assert main(["map", bag, out, "--overwrite"]) == 2 and (tmp_path / out).read_bytes() == before
+
+
+def after_each_view(monkeypatch, act):
+    add_view = ObjectMap.add_view
+    monkeypatch.setattr(ObjectMap, "add_view", lambda *given: (add_view(*given), act())[0])
+
+
+def has_cup(file):
+    with ObjectMap(grounder(), file) as objects:
+        return is_at(objects.where(["the cup"])[0].instances[0].position, CUP)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_keeps_the_views_beside_any_earlier_map(monkeypatch, caplog, ending):
+    write_bag()
+    after_each_view(monkeypatch, lambda: signal.raise_signal(ending))
+    for kept in ("map.db", "map-unfinished-1.db"):
+        assert main(["map", "tour", "map.db", "--overwrite"]) == 130
+        assert f"are kept in {kept}" in caplog.text and has_cup(kept)
+
+
+def test_a_file_that_appears_during_the_tour_is_left_alone(monkeypatch, tmp_path):
+    write_bag()
+    after_each_view(monkeypatch, lambda: (tmp_path / "map.db").write_text("another's"))
+    assert main(["map", "tour", "map.db"]) == 2 and has_cup("map-new-1.db")
+    assert (tmp_path / "map.db").read_text() == "another's"
 
 
 @pytest.mark.parametrize(

@@ -75,5 +75,5 @@ def run(args: argparse.Namespace) -> None:
     report = run_benchmark(cases, pictures, args.rounds, node=node, footage=footage, score=score)
     print(json.dumps(asdict(report), indent=2) if args.json else as_text(report), flush=True)
     if args.plot:
-        with atomic_path(args.plot) as path:
+        with atomic_path(args.plot, args.overwrite) as path:
             path.write_text(as_svg(report), encoding="utf-8")

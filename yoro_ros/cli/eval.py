@@ -7,18 +7,13 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from yoro_ros.cli.options import (
-    add_model_options,
-    add_objects_option,
-    add_overwrite_option,
-    load_grounder,
-)
+from yoro_ros.cli import options
 from yoro_ros.datasets import Sample, load_samples, require_images
 from yoro_ros.datasets.images import require_boxes_in_view
 from yoro_ros.datasets.load import FORMATS
 from yoro_ros.datasets.manifest import TAGS, read_column
 from yoro_ros.errors import YoroError
-from yoro_ros.files import check_output
+from yoro_ros.files import atomic_path
 
 log = logging.getLogger(__name__)
 
@@ -28,14 +23,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("data", type=Path, metavar="DATA", help=FORMATS)
     add("--split", help="score only this split, such as val or testA")
     add("--images", type=Path, metavar="FOLDER", help="the images, if not beside the annotations")
-    add_model_options(parser)
-    add_objects_option(parser)
+    options.add_model_options(parser)
+    options.add_objects_option(parser)
     add("--threshold", type=float, help="the least score that counts as found (the model's own)")
     add("--thorough", action="store_true", help="take the thorough look at each image")
     add("--by", metavar="KEY", help="also report for each value of this key of the rows")
     add("--reference-iou", action="store_true", help="the inexact IoU of the paper's tables")
     add("--sheet", type=Path, metavar="OUT.png", help="draw the worst misses")
-    add_overwrite_option(parser)
+    options.add_overwrite_option(parser)
     add("--json", action="store_true", help="print the report as JSON")
 
 
@@ -51,11 +46,11 @@ def run(args: argparse.Namespace) -> None:
     if args.sheet:
         if args.sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
             raise YoroError(f"the sheet must be a file ending in .png or .jpg, not {args.sheet}")
-        check_output(args.sheet, args.overwrite, {sample.image for sample in samples})
+        options.check_free(args, args.sheet, *{sample.image for sample in samples})
     if len(splits := {sample.split for sample in samples}) > 1 and "train" in splits:
         log.warning("%s holds training rows too; choose others with --split", args.data)
 
-    with closing(load_grounder(args)) as grounder:
+    with closing(options.load_grounder(args)) as grounder:
         results = answer_all(grounder, samples, args.reference_iou, args.thorough)
     report = summarise(results, grounder.threshold) | {
         "model": args.model,
@@ -69,7 +64,8 @@ def run(args: argparse.Namespace) -> None:
     print(json.dumps(report, indent=2) if args.json else format_report(report))
     if args.sheet:
         misses = worst_misses(results, grounder.threshold)
-        write_misses(args.sheet, misses)
+        with atomic_path(args.sheet, args.overwrite) as partial:
+            write_misses(partial, misses)
         log.info("Drew %d misses in %s", len(misses), args.sheet)
 
 

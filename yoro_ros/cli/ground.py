@@ -3,7 +3,6 @@
 import argparse
 import json
 import logging
-import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import chain, islice
@@ -20,7 +19,7 @@ from yoro_ros.answer import Answer
 from yoro_ros.cli import options
 from yoro_ros.cli.answers import as_lines, as_record, printable
 from yoro_ros.errors import InputError, YoroError
-from yoro_ros.files import atomic_path, check_output
+from yoro_ros.files import atomic_path
 from yoro_ros.image.drawing import draw_answers
 from yoro_ros.image.images import IMAGE_SUFFIXES, Pixels, read_image, size_of
 from yoro_ros.language.queries import check_query
@@ -31,7 +30,7 @@ from yoro_ros.pipeline.pipeline import Pipeline
 from yoro_ros.pipeline.request import Request
 from yoro_ros.pipeline.tracks import Tracks
 from yoro_ros.pipeline.worker import Worker
-from yoro_ros.sources import Source, Window, is_one_image, open_source
+from yoro_ros.sources import Source, Window, is_bag, is_one_image, open_source
 from yoro_ros.sources.film import FILM_SUFFIXES, check_length, film
 from yoro_ros.sources.frames import SourceFrame, open_webcam, webcam_number
 
@@ -88,7 +87,7 @@ def _ground_image(rgb: Pixels, args: argparse.Namespace) -> None:
     lines = [line for one in answers for line in as_lines(one)]
     print(json.dumps([*map(as_record, answers)]) if args.json else "\n".join(lines), flush=True)
     if args.draw:
-        _save(draw_answers(rgb, answers), args.draw)
+        _save(draw_answers(rgb, answers), args.draw, args.overwrite)
     if args.attention:
         from yoro_ros.engines.preprocess import resize
         from yoro_ros.model.folder import load_model
@@ -100,7 +99,7 @@ def _ground_image(rgb: Pixels, args: argparse.Namespace) -> None:
             draw_answers(draw_attention(rgb, attention_map(model, pixels, one.query)), [one])
             for one in answers
         ]
-        _save(np.concatenate(panels), args.attention)
+        _save(np.concatenate(panels), args.attention, args.overwrite)
 
 
 def _ground_frames(source: Source, args: argparse.Namespace, ends_by_ctrl_c: bool = False) -> None:
@@ -112,12 +111,8 @@ def _ground_frames(source: Source, args: argparse.Namespace, ends_by_ctrl_c: boo
         frames = chain([first], frames)
     ask, tracks = _asker(options.load_grounder(args), args), Tracks()
     rate = min(source.rate or _FOLDER_RATE, 1 / args.every if args.every else np.inf)
-    with ExitStack() as stack:
-        for ending in (signal.SIGTERM, signal.SIGHUP):  # As Ctrl-C, so that the film is closed.
-            if signal.getsignal(ending) == signal.SIG_DFL:
-                signal.signal(ending, signal.default_int_handler)
-                stack.callback(signal.signal, ending, signal.SIG_DFL)
-        draw = stack.enter_context(film(args.draw, rate)) if args.draw else None
+    with options.signals_as_ctrl_c(), ExitStack() as stack:
+        draw = stack.enter_context(film(args.draw, rate, args.overwrite)) if args.draw else None
         if ends_by_ctrl_c:
             stack.enter_context(suppress(KeyboardInterrupt))
         for frame, rgb in tqdm(frames, total=total, unit="frame", disable=None):
@@ -186,12 +181,13 @@ def _check_outputs(args: argparse.Namespace, suffixes: Sequence[str], example: s
     for path in filter(None, (args.draw, args.attention)):
         if path.suffix.lower() not in suffixes:
             raise YoroError(f"cannot save this source's boxes as {path}; name {example}")
-        check_output(path, args.overwrite, [args.image])
+        is_folder = args.image.is_dir() and not is_bag(args.image)  # It is read without the output.
+        options.check_free(args, path, None if is_folder else args.image)
 
 
-def _save(rgb: Pixels, path: Path) -> None:
+def _save(rgb: Pixels, path: Path, overwrite: bool) -> None:
     try:
-        with atomic_path(path) as partial:
+        with atomic_path(path, overwrite) as partial:
             Image.fromarray(rgb).save(partial, quality=92)
     except (OSError, ValueError) as error:
         raise YoroError(f"cannot write {path}: {getattr(error, 'strerror', 0) or error}") from error

@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from yoro_ros.cli.options import add_overwrite_option
+from yoro_ros.files import check_output
 
 CARD = """# yoro-base
 
@@ -24,11 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from yoro_ros.model.folder import CONFIG_FILE, check_free, save_model
+    from yoro_ros.model.folder import CONFIG_FILE, MODEL_FILES, check_free, save_model
     from yoro_ros.model.paper.checkpoint import from_authors
     from yoro_ros.model.weights import read_tensors
 
-    check_free(args.folder, args.overwrite)
+    for name in MODEL_FILES:
+        check_output(args.folder / name, args.overwrite, [args.checkpoint])
     model = from_authors(read_tensors(args.checkpoint), args.checkpoint)
     model.stem.fetch()
     tokens = model.config.stem["detection_tokens"]
@@ -36,6 +38,7 @@ def run(args: argparse.Namespace) -> None:
     # Written aside, so that a failure leaves no mix of two models.
     with TemporaryDirectory(prefix=".", dir=args.folder) as aside:
         save_model(model, aside, CARD.format(name=args.checkpoint.name, tokens=tokens))
+        check_free(args.folder, args.overwrite)  # Again, as the download may have taken minutes.
         for file in sorted(Path(aside).iterdir(), key=lambda file: file.name == CONFIG_FILE):
             file.replace(args.folder / file.name)
     print(args.folder)

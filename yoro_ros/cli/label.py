@@ -8,19 +8,14 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from yoro_ros.cli.options import (
-    add_frame_options,
-    add_objects_option,
-    add_overwrite_option,
-    between,
-    existing_objects,
-)
+from yoro_ros.cli import options
+from yoro_ros.cli.options import between
 from yoro_ros.datasets import Sample, load_samples
 from yoro_ros.datasets.coco import Annotated, coco_id, place_boxes, read_boxes, read_ids
 from yoro_ros.datasets.manifest import read_manifest
 from yoro_ros.datasets.sample import EXAMPLE
 from yoro_ros.errors import YoroError
-from yoro_ros.files import check_output
+from yoro_ros.files import atomic_path, check_output
 from yoro_ros.grounding.object_store import ObjectStore
 from yoro_ros.image.contact_sheet import ALSO_RIGHT, RIGHT, SHEET_SUFFIX, Tile, write_contact_sheet
 from yoro_ros.labelling.journal import Journal
@@ -41,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", type=Path, help="a folder of images, a video or a bag; with --stats, a dataset")
     add("out", type=Path, nargs="?", metavar="OUT.jsonl", help="the manifest to write")
-    add_overwrite_option(parser)
+    options.add_overwrite_option(parser)
     add("--stats", action="store_true", help="report the spatial words and kinds of the queries")
     add("--json", action="store_true", help="print that report as JSON")
 
@@ -65,9 +60,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a smaller multiple of 32 is faster, and finds less (%(default)s)")  # fmt: skip
     add("--seed", type=int, default=0, help="another seed gives other queries (%(default)s)")
 
-    add_objects_option(parser)
+    options.add_objects_option(parser)
 
-    add = add_frame_options(parser, every=0.5)
+    add = options.add_frame_options(parser, every=0.5)
     add("--min-change", type=between(float, 0, 1), metavar="SHARE",
         help="skip frames that changed less; 0 keeps all (0.01, or 0 with --boxes)")  # fmt: skip
     add("--exclude", type=Path, metavar="IDS.json", help="a list of COCO image ids to leave out")
@@ -88,8 +83,9 @@ def _label(args: argparse.Namespace) -> list[Sample]:
 
     if args.out.suffix.lower() != ".jsonl":
         raise YoroError(f"the manifest must be a file ending in .jsonl, not {args.out}")
+    inputs = [*filter(None, (args.source, args.boxes, args.exclude))]
     for output in (args.out, args.out.with_suffix(SHEET_SUFFIX)):
-        check_output(output, args.overwrite, [args.source])
+        check_output(output, args.overwrite, [*filter(Path.is_file, inputs)])
     categories, annotations = read_boxes(args.boxes) if args.boxes else ([], {})
     own, without = read_nouns(args.nouns), read_nouns(args.without_nouns)
     from_examples = bool(args.objects or (args.boxes and is_recording(args.source)))
@@ -129,7 +125,7 @@ def _label(args: argparse.Namespace) -> list[Sample]:
     log.info(
         "Wrote %d queries on %d frames (%d near-duplicates skipped) to %s; check them in %s",
         *(len(samples), len(labelling.journal.done), labelling.duplicates, args.out),
-        _write_sheet(args.out, samples),
+        _write_sheet(args.out, samples, args.overwrite),
     )
     return samples
 
@@ -138,7 +134,7 @@ def _carrier(args: argparse.Namespace, annotations: dict[str, Annotated]) -> "Ca
     from yoro_ros.grounding.grounder import Grounder
     from yoro_ros.labelling import examples
 
-    store = ObjectStore(existing_objects(args.objects))
+    store = ObjectStore(options.existing_objects(args.objects))
     given = examples.by_frame(annotations) if is_recording(args.source) else annotations
     if not (store.counts() or any(one.boxes for one in given.values())):
         raise YoroError("there is no example to start from; give a box, or run `yoro remember`")
@@ -173,13 +169,13 @@ def _open_source(
     return Source(frames, len(frames)), annotations
 
 
-def _write_sheet(manifest: Path, samples: list[Sample]) -> Path:
+def _write_sheet(manifest: Path, samples: list[Sample], overwrite: bool) -> Path:
     chosen = Random(0).sample(range(len(samples)), min(_SHEET_TILES, len(samples)))
     tiles = []
     for sample in (samples[index] for index in sorted(chosen)):
         boxes = [(box, ALSO_RIGHT) for box in sample.others]
         boxes += [(sample.box, RIGHT)] if sample.box else []
         tiles.append(Tile(sample.image, f"#{sample.line} {sample.text} [{sample.kind}]", boxes))
-    path = manifest.with_suffix(SHEET_SUFFIX)
-    write_contact_sheet(path, tiles)
+    with atomic_path(path := manifest.with_suffix(SHEET_SUFFIX), overwrite) as partial:
+        write_contact_sheet(partial, tiles)
     return path

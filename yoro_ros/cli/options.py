@@ -3,12 +3,15 @@
 import argparse
 import math
 import re
-from collections.abc import Callable
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from yoro_ros.engines.backends import BACKENDS
 from yoro_ros.errors import YoroError
+from yoro_ros.files import check_output
 from yoro_ros.model.config import PRESET_CHOICES
 
 if TYPE_CHECKING:
@@ -48,8 +51,25 @@ def add_objects_option(parser: argparse.ArgumentParser) -> None:
 
 
 def add_overwrite_option(parser: argparse.ArgumentParser) -> None:
-    """Pass `args.overwrite` to `files.check_output`."""
+    """Call `check_free` before the work, and pass `args.overwrite` to `files.atomic_path`."""
     parser.add_argument("--overwrite", action="store_true", help="replace an output that exists")
+
+
+def check_free(args: argparse.Namespace, output: Path, *inputs: Path | None) -> None:
+    """The model and the remembered objects are inputs too, which a node may have open."""
+    folders = filter(None, (vars(args).get(name) for name in ("model", "objects")))
+    check_output(output, args.overwrite, [*inputs, *(Path(one).expanduser() for one in folders)])
+
+
+@contextmanager
+def signals_as_ctrl_c() -> Iterator[None]:
+    """So that a command which is told to end, or loses its terminal, keeps what it has made."""
+    with ExitStack() as stack:
+        for ending in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(ending) == signal.SIG_DFL:
+                signal.signal(ending, signal.default_int_handler)
+                stack.callback(signal.signal, ending, signal.SIG_DFL)
+        yield
 
 
 def add_rotation_option(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,6 @@ from typing import Any
 from yoro_ros.datasets.parsing import to_xywh
 from yoro_ros.datasets.sample import EXAMPLE, Sample
 from yoro_ros.errors import YoroError
-from yoro_ros.files import atomic_path
 from yoro_ros.image.images import read_size
 
 log = logging.getLogger(__name__)
@@ -64,6 +63,5 @@ def write_coco(path: Path, samples: Sequence[Sample]) -> tuple[int, Path]:
         ids = {"id": number, "image_id": images[image], "category_id": names[name]}
         shape = {"bbox": xywh, "area": xywh[2] * xywh[3], "iscrowd": 0, "segmentation": []}
         coco["annotations"].append(ids | shape)
-    with atomic_path(path) as partial:
-        partial.write_text(json.dumps(coco, ensure_ascii=False), encoding="utf-8")
+    path.write_text(json.dumps(coco, ensure_ascii=False), encoding="utf-8")
     return len(boxes), folder

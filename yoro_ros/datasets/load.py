@@ -24,6 +24,8 @@ FORMATS = (
     "a manifest (.jsonl), refs(BY).p, grefs(unc).json, SET_SPLIT.pth, referit_query_SPLIT.json, "
     "Cops-Ref.json, MDETR's JSON, or COCO-format boxes"
 )
+BOX_FILES = ("instances.json", "referit_bbox.json")
+"""Some formats keep their boxes in one of these, beside the file that is named."""
 PRETRAINING_FILES = (
     "final_flickr_separateGT_train.json",
     "final_mixed_train.json",

@@ -8,7 +8,6 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from yoro_ros.answer import Box
-from yoro_ros.files import atomic_path
 from yoro_ros.image.drawing import GREY, PALETTE, Colour, draw_box
 from yoro_ros.image.images import read_image
 
@@ -30,8 +29,7 @@ def write_contact_sheet(path: Path, tiles: Sequence[Tile]) -> None:
     sheet = Image.new("RGB", (columns * across - _GAP, rows * down - _GAP))
     for index, tile in enumerate(tiles):
         sheet.paste(_draw(tile), (index % columns * across, index // columns * down))
-    with atomic_path(path) as partial:
-        sheet.save(partial)
+    sheet.save(path)
 
 
 def _draw(tile: Tile) -> Image.Image:

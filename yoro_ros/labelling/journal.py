@@ -15,7 +15,7 @@ class Journal:
     """JSON Lines: the run's settings, then [frame name, its manifest lines] for each frame."""
 
     def __init__(self, manifest: Path, settings: dict[str, Any], overwrite: bool) -> None:
-        self._manifest = manifest
+        self._manifest, self._overwrite = manifest, overwrite
         self._path = manifest.with_name(manifest.name + ".journal")
         self._header = json.dumps({"version": VERSION, **settings}, default=str) + "\n"
         self.done: set[str] = set()
@@ -45,9 +45,10 @@ class Journal:
 
     def finish(self, keep: Callable[[dict[str, Any]], bool] = bool) -> None:
         """Turn the journal's rows, or those to `keep`, into the manifest."""
-        with atomic_path(self._manifest) as partial, partial.open("w", encoding="utf-8") as out:
-            for row in filter(keep, self.rows()):
-                out.write(json.dumps(row, ensure_ascii=False) + "\n")
+        lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in filter(keep, self.rows()))
+        written = atomic_path(self._manifest, self._overwrite)
+        with written as partial, partial.open("w", encoding="utf-8") as out:
+            out.writelines(lines)
         self._path.unlink()
 
     def _stored_header(self) -> str:

@@ -9,15 +9,16 @@ import re
 import shutil
 import sqlite3
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 from typing import Any
 
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from yoro_ros.errors import InputError, YoroError
 from yoro_ros.image.bit_depth import BitDepth
@@ -32,38 +33,78 @@ else:
 _PART = re.compile(r"_(\d+)(?=\.\w+$)")
 log = logging.getLogger(__name__)
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-# The bag's own definitions are never parsed: one that another topic has could make it unreadable.
-_types = cache(get_typestore)
+
+
+class Bag:
+    """The open parts of one recording, the earliest first."""
+
+    def __init__(self, path: Path, parts: dict[Path, Any]) -> None:
+        self.path, self.files, self.parts = path, [*parts], [*parts.values()]
+        self._connections = [one for part in self.parts for one in part.connections if one.msgcount]
+
+    def topics(self, types: tuple[str, ...]) -> list[str]:
+        return sorted({one.topic for one in self._connections if one.msgtype in types})
+
+    def count(self, topic: str) -> int:
+        return sum(one.msgcount for one in self._connections if one.topic == topic)
+
+    def messages(self, *topics: str) -> Iterator[tuple[str, int, Callable[[], Any]]]:
+        """Each one's topic, its time in the bag, and what loads it or raises `InputError`."""
+        for part in self.parts:
+            if connections := [one for one in part.connections if one.topic in topics]:
+                for connection, recorded, data in part.messages(connections):
+                    yield connection.topic, recorded, partial(_message, connection, data)
+
+    def first(self, topic: str) -> Any:
+        for _, _, load in self.messages(topic):
+            with suppress(InputError):
+                return load()
+        raise InputError(f"every message on {topic} in {self.path} is damaged")
+
+    def camera(self, topic: str | None) -> str:
+        """`topic` may be left out where the bag has one colour camera."""
+        if not (names := self.topics(IMAGE_TYPES)):
+            raise YoroError(
+                f"{self.path} has no Image or CompressedImage messages; record a camera topic"
+            )
+        if topic:
+            chosen = [name for name in names if name.strip("/") == topic.strip("/")]
+        else:
+            chosen = names if len(names) == 1 else [*filter(self._is_colour, names)]
+        if len(chosen) != 1:
+            problem = f"no images on {topic}" if topic else "several image topics"
+            choices = ", ".join(names)
+            raise YoroError(f"{self.path} has {problem}; choose with --topic from: {choices}")
+        return chosen[0]
+
+    def _is_colour(self, topic: str) -> bool:
+        with suppress(InputError):
+            return decode(self.first(topic)).size > 0
+        return False
 
 
 def open_bag(path: Path, topic: str | None, window: Window) -> Source:
-    """`topic` may be left out where the bag has one colour camera."""
-    with opened_bag(path) as opened:
-        files, parts = list(opened), list(opened.values())
-        topic = choose_topic(parts, path, topic)
-        start = parts[0].start_time
-        duration = (max(part.end_time for part in parts) - start) / 1e9
-        count = sum(one.msgcount for part in parts for one in _cameras(part, topic))
+    with opened_bag(path) as bag:
+        camera, start = bag.camera(topic), bag.parts[0].start_time
+        duration = (max(part.end_time for part in bag.parts) - start) / 1e9
+        count = bag.count(camera)
 
     def frames() -> Iterator[SourceFrame]:
         take, bits = window.sampler(), BitDepth()
-        with _opened(path, files) as opened:
-            for index, (stamp, message) in enumerate(_messages([*opened.values()], topic)):
-                name, time = f"{index:06}", (stamp - start) / 1e9
+        with opened_bag(path, bag.files) as again:
+            for index, (_, recorded, load) in enumerate(again.messages(camera)):
+                name, time = f"{index:06}", (recorded - start) / 1e9
                 if time >= window.end:
                     return
                 if take(time):
                     try:  # Now and in order, as the bit depth goes by the frames before.
-                        yield SourceFrame(name, decode(message_of(*message), bits).copy, time=time)
+                        yield SourceFrame(name, decode(load(), bits).copy, time=time)
                     except InputError as error:
                         yield unreadable(name, error, time)
 
     return Source(frames(), window.count(duration, count), (count - 1) / duration or None)
-
-
-def opened_bag(path: Path) -> AbstractContextManager[dict[Path, Any]]:
-    return _opened(path, _files(path) if path.is_dir() else [path])
 
 
 def _files(folder: Path) -> list[Path]:
@@ -94,8 +135,9 @@ def _series(name: str) -> str:
 
 
 @contextmanager
-def _opened(bag: Path, files: list[Path]) -> Iterator[dict[Path, Any]]:
-    """A reader for each file that is sound and not empty, the earliest first."""
+def opened_bag(bag: Path, files: list[Path] | None = None) -> Iterator[Bag]:
+    """With those of its files that are sound and not empty."""
+    files = files or (_files(bag) if bag.is_dir() else [bag])
     repair = "`rosbag reindex`" if bag.suffix == ".bag" else "`mcap recover` or sqlite3's .recover"
     cure = f"if its recording was cut short, repair it with {repair}"
     readers: dict[Path, Any] = {}
@@ -113,7 +155,7 @@ def _opened(bag: Path, files: list[Path]) -> Iterator[dict[Path, Any]]:
             log.warning("Skipped a part: %s", failure)
         ordered = sorted(readers.items(), key=lambda one: one[1].start_time)
         try:
-            yield {file: reader for file, reader in ordered if reader.message_count}
+            yield Bag(bag, {file: reader for file, reader in ordered if reader.message_count})
         except YoroError:
             raise
         except Exception as error:
@@ -138,47 +180,22 @@ def _unpacked(file: Path, stack: ExitStack) -> Path:
     return folder / file.name
 
 
-def _cameras(part: Any, topic: str | None = None) -> list[Any]:
-    connections = (one for one in part.connections if one.msgtype in IMAGE_TYPES and one.msgcount)
-    return [one for one in connections if topic in (None, one.topic)]
+@cache
+def _types(version: Stores) -> Any:
+    """The bag's own definitions are never parsed: another topic's could make it unreadable."""
+    store = get_typestore(version)
+    for name in {*TF_TYPES} - {*store.types}:
+        store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", name))
+    return store
 
 
-def _messages(parts: list[Any], topic: str) -> Iterator[tuple[int, tuple[Any, bytes]]]:
-    for part in parts:
-        if connections := _cameras(part, topic):
-            for connection, stamp, data in part.messages(connections):
-                yield stamp, (connection, data)
-
-
-def message_of(connection: Any, data: bytes) -> Any:
+def _message(connection: Any, data: bytes) -> Any:
     try:
         if isinstance(connection.owner, rosbag1.Reader):
-            return _types(Stores.ROS1_NOETIC).deserialize_ros1(data, connection.msgtype)
+            message = _types(Stores.ROS1_NOETIC).deserialize_ros1(data, connection.msgtype)
+            # ROS 1 writes a calibration's K, D, R and P in capitals.
+            return SimpleNamespace(**{name.lower(): one for name, one in vars(message).items()})
         data = zstd.decompress(data) if data[:4] == _ZSTD_MAGIC else data
         return _types(Stores.ROS2_HUMBLE).deserialize_cdr(data, connection.msgtype)
     except Exception as error:
         raise InputError(f"the message is damaged ({error})") from error
-
-
-def choose_topic(parts: list[Any], path: Path, topic: str | None) -> str:
-    names = sorted({one.topic for part in parts for one in _cameras(part)})
-    if not names:
-        raise YoroError(f"{path} has no Image or CompressedImage messages; record a camera topic")
-    if topic:
-        chosen = [name for name in names if name.strip("/") == topic.strip("/")]
-        problem = f"no images on {topic}"
-    else:
-        chosen = names if len(names) == 1 else [name for name in names if _is_camera(parts, name)]
-        problem = "several image topics"
-    if len(chosen) != 1:
-        raise YoroError(f"{path} has {problem}; choose with --topic from: {', '.join(names)}")
-    return str(chosen[0])
-
-
-def _is_camera(parts: list[Any], topic: str) -> bool:
-    """False for depth images."""
-    try:
-        decode(message_of(*next(_messages(parts, topic))[1]))
-    except InputError:
-        return False
-    return True

@@ -1,10 +1,8 @@
 """Writing frames as a video or an animation."""
 
 import logging
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain, count
 from pathlib import Path
 
 import cv2
@@ -12,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from yoro_ros.errors import YoroError
-from yoro_ros.files import atomic_path
+from yoro_ros.files import atomic_path, move_to_free_name
 from yoro_ros.image.images import Pixels, Size, size_of
 
 log = logging.getLogger(__name__)
@@ -28,20 +26,19 @@ def check_length(path: Path, size: Size, frames: int) -> None:
 
 
 @contextmanager
-def film(path: Path, rate: float) -> Iterator[Callable[[Pixels, float | None], None]]:
+def film(path: Path, rate: float, overwrite: bool) -> Iterator[Callable[..., None]]:
     """Gives a function that adds a frame at its time. All are fitted to the first one's size.
 
     A film that is cut short is kept, but never in place of an earlier file.
     """
-    with atomic_path(path) as partial:
+    with atomic_path(path, overwrite) as partial:
         reel = _Reel(partial, min(max(rate, 0.1), 120))
         try:
             yield reel.add
         except BaseException:
             if reel.close():
-                spares = (path.with_stem(f"{path.stem}-unfinished-{n}") for n in count(1))
-                kept = next(one for one in chain([path], spares) if not os.path.lexists(one))
-                log.warning("The frames drawn so far are in %s", partial.rename(kept))
+                kept = move_to_free_name(partial, path, "unfinished")
+                log.warning("The frames drawn so far are in %s", kept)
             raise
         if not reel.close():
             raise YoroError(f"could not write {path}; check that the disk has room")

@@ -1,165 +1,183 @@
 """A bag's colour frames, each with its depth, its calibration and its pose from tf."""
 
 import os
+import re
+from argparse import Namespace
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from yoro_ros.errors import InputError, YoroError
-from yoro_ros.geometry.camera_model import CameraModel
-from yoro_ros.geometry.depth import DepthView
+from yoro_ros.geometry.frame_names import optical_frame_of
 from yoro_ros.image.bit_depth import BitDepth
 from yoro_ros.image.encodings import decode, decode_depth
 from yoro_ros.image.images import Pixels, size_of
 from yoro_ros.map.view import View
-from yoro_ros.sources.bags import IMAGE_TYPES, choose_topic, message_of
-from yoro_ros.sources.recorded_tf import RecordedTf, stamp_ns
+from yoro_ros.sources.bags import IMAGE_TYPES, TF_TYPES, Bag
+from yoro_ros.sources.recorded_tf import RecordedTf
+from yoro_ros.sources.rig import COMPRESSED, JUMP_NS, Rig, stamp_ns
 
-_INFO_TYPES, _TF_TYPES = ("sensor_msgs/msg/CameraInfo",), ("tf2_msgs/msg/TFMessage",)
-_DEPTH_TOLERANCE_NS = 50_000_000
+_INFO_TYPES = ("sensor_msgs/msg/CameraInfo",)
+_NOT_DEPTH = re.compile(r"(?<![a-z])(conf|infra|ir\d*(?![a-z])|disparity|amplitude|intens|therm)")
+"""What drivers call their other images that have depth's encodings."""
 _MOST_AWAITING = 32
 
 
-@dataclass(frozen=True)
-class Rig:
-    """What the node's parameters of these names say. An empty one is found in the bag."""
+class Entry(NamedTuple):
+    topic: str
+    recorded: int
+    message: Any
 
-    topic: str = ""
-    depth_topic: str = ""
-    camera_info_topic: str = ""
-    target_frame: str = ""
-    optical_frame: str = ""
-    rectified: bool = False
-    assume_registered_depth: bool = False
-    off_centre: bool = False
-    rotation: int = 0
+    @property
+    def stamp(self) -> int:
+        return stamp_ns(self.message.header)
 
 
 class Tour:
-    def __init__(self, parts: list[Any], path: Path, rig: Rig) -> None:
-        """`parts` are the bag's open readers. A bag that can make no map raises `YoroError`."""
-        self._parts, self._path, self._rig = parts, path, rig
+    def __init__(self, bag: Bag, given: Namespace) -> None:
+        """`given` has the flags of `yoro map`. A bag that can make no map raises `YoroError`."""
+        self._bag, self._given = bag, given
         self.skipped: Counter[str] = Counter()
         """How many depth images gave no view, for each cause."""
-        self._colour = choose_topic(parts, path, rig.topic)
-        self._frame_id = self._first(self._colour).header.frame_id.lstrip("/")
-        self._depth = self._choose("depth", rig.depth_topic, self._topics(IMAGE_TYPES))
-        infos = self._topics(_INFO_TYPES)
-        self._info = self._choose("camera_info", rig.camera_info_topic, infos)
-        self.total = sum(one.msgcount for one in self._connections({self._depth}))
+        self._colour = bag.camera(given.topic)
+        self._rig, header = Rig.of(given, self._colour), bag.first(self._colour).header
+        robots = {_folder(one) for one in bag.topics(TF_TYPES)}
+        self._others = tuple(
+            robot
+            for robot in robots
+            if not self._colour.startswith(robot)
+            and any(one.startswith(robot) for one in bag.topics(IMAGE_TYPES))
+        )
+        """The namespaces of robots that have their own tf and cameras."""
 
-        self._tf = RecordedTf()
-        for topic, message in self._messages(set(self._topics(_TF_TYPES))):
-            self._tf.put(message, topic.endswith("_static"))
-        camera, *above = self._tf.ancestry(rig.optical_frame or self._frame_id)
+        def registered(topics: list[str]) -> list[str]:
+            return [one for one in topics if self._rig.fits(bag.first(one).header, header)]
+
+        images = [one for one in bag.topics(IMAGE_TYPES) if one != self._colour]
+        grey = [one for one in images if _is_depth(bag.first(one))]
+        words = {one: _own_words(one, self._colour) for one in grey}
+        likely = [one for one in grey if not _NOT_DEPTH.search(words[one])]
+        likely = [one for one in likely if "depth" in words[one]] or likely
+        self._depth = self._choose("depth", grey, registered(likely) or likely)
+        infos = bag.topics(_INFO_TYPES)
+        self._info = self._choose("camera_info", infos, registered(infos) or infos)
+        self.total = bag.count(self._depth)
+
+        self._tf = self._recorded_tf()
+        self._optical = optical_frame_of(header.frame_id, given.optical_frame)
+        camera, *above = self._tf.ancestry(self._optical)
         if not above:
-            raise YoroError(f"{path} has no tf for the frame {camera!r}; record /tf and /tf_static")
-        self.frame = rig.target_frame.lstrip("/") or ("map" if "map" in above else above[-1])
-        if self._tf.ancestry(self.frame)[-1] != above[-1]:
             raise YoroError(
-                f"{path} has no transform to {self.frame!r}; choose from: {', '.join(above)}"
+                f"{bag.path} has no tf for the frame {camera!r}; record /tf and /tf_static, or "
+                "name the camera's optical frame (z forward, y down) with --optical-frame"
             )
-        if "optical" not in camera.lower() and not rig.optical_frame:
-            raise YoroError(
-                f"the image's frame {camera!r} may not be an optical frame (z forward, y down); "
-                "name the one that is with --optical-frame"
-            )
+        self.frame = given.target_frame.lstrip("/") or ("map" if "map" in above else above[-1])
+        if not {camera, *above} & {*self._tf.ancestry(self.frame)}:
+            cure = f"choose from: {', '.join(above)}"
+            raise YoroError(f"{bag.path} has no transform to {self.frame!r}; {cure}")
 
     def __iter__(self) -> Iterator[tuple[Pixels, View] | None]:
         """One item for each depth image: its view, or None if it has none."""
-        bits, info = BitDepth(), self._first(self._info)
-        for colour, depth, latest in self._pairs():
+        bits = BitDepth()
+        for colour, depth, info in self._pairs():
             try:
-                view = self._view(colour, depth, info := latest or info, bits)
+                view = self._view(colour, depth, info, bits)
             except InputError as error:
                 view = None
                 self.skipped[str(error)] += 1
             yield view
 
-    def _pairs(self) -> Iterator[tuple[Any, Any, Any]]:
+    def _pairs(self) -> Iterator[tuple[Entry | None, Any, Any]]:
         """Each depth image waits until no colour frame that is nearer to it can come."""
-        colours: deque[Any] = deque(maxlen=_MOST_AWAITING)
-        waiting: deque[Any] = deque()
-        info = None
+        colours: deque[Entry] = deque(maxlen=_MOST_AWAITING)
+        waiting: deque[Entry] = deque()
+        info, last = self._bag.first(self._info), dict[str, Entry]()
 
-        def paired(depth: Any) -> tuple[Any, Any, Any]:
-            offsets = {abs(stamp_ns(c.header) - stamp_ns(depth.header)): c for c in colours}
-            nearest = min(offsets, default=_DEPTH_TOLERANCE_NS + 1)
-            return offsets[nearest] if nearest <= _DEPTH_TOLERANCE_NS else None, depth, info
+        def paired(depth: Entry) -> tuple[Entry | None, Any, Any]:
+            offsets = {abs(one.stamp - depth.stamp) / 1e9: one for one in colours}
+            nearest = min(offsets, default=0.0)
+            is_near = nearest <= self._rig.depth_tolerance
+            return offsets.get(nearest) if is_near else None, depth.message, info
 
-        for topic, message in self._messages({self._colour, self._depth, self._info}):
-            if topic == self._info:
-                info = message
-            else:
-                (colours if topic == self._colour else waiting).append(message)
-            newest = stamp_ns(colours[-1].header) if colours else -1
-            while waiting and (
-                stamp_ns(waiting[0].header) <= newest or len(waiting) > _MOST_AWAITING
-            ):
+        for entry in self._entries(self._colour, self._depth, self._info):
+            if entry.topic == self._info:
+                info = entry.message
+                continue
+            before, last[entry.topic] = last.get(entry.topic, entry), entry
+            if entry.stamp < before.stamp - JUMP_NS:  # Nothing pairs across a reset of the clock.
+                while waiting and _precedes_reset(waiting[0], before, entry):
+                    yield paired(waiting.popleft())
+                while colours and _precedes_reset(colours[0], before, entry):
+                    colours.popleft()
+            (colours if entry.topic == self._colour else waiting).append(entry)
+            newest = colours[-1].stamp if colours else -1
+            while waiting and (waiting[0].stamp <= newest or len(waiting) > _MOST_AWAITING):
                 yield paired(waiting.popleft())
         yield from map(paired, waiting)
 
-    def _view(self, colour: Any, depth: Any, info: Any, bits: BitDepth) -> tuple[Pixels, View]:
+    def _view(
+        self, colour: Entry | None, depth: Any, info: Any, bits: BitDepth
+    ) -> tuple[Pixels, View]:
         if colour is None:
-            raise InputError("no colour frame is within 0.05 s of the depth image")
-        rig, when = self._rig, stamp_ns(colour.header)
-        source = rig.optical_frame or self._frame_id
-        if not (pose := self._tf.look_up(self.frame, source, when)):
+            raise InputError("no colour frame is within --depth-tolerance of the depth image")
+        if not (pose := self._tf.look_up(self.frame, self._optical, colour.stamp, colour.recorded)):
             raise InputError(f"tf has no transform to {self.frame!r} at the image's stamp")
-        rgb = decode(colour, bits)
-        # ROS 1 writes K, D, R and P in capitals.
-        info = SimpleNamespace(**{name.lower(): value for name, value in vars(info).items()})
-        camera = CameraModel.from_camera_info(info, size_of(rgb), rig.rectified, rig.off_centre)
-        measured = DepthView(*decode_depth(depth), camera, size_of(rgb))
-        return rgb, View(measured, pose, when / 1e9, rig.rotation)
+        rgb = decode(colour.message, bits)
+        measured = self._rig.depth_view(colour.message.header, size_of(rgb), depth, info)
+        return rgb, View(measured, pose, colour.stamp / 1e9, self._given.rotation)
 
-    def _choose(self, kind: str, given: str, topics: list[str]) -> str:
-        """Of those that belong to the colour camera, the one whose name is most like its own."""
-        flag = f"--{kind.replace('_', '-')}-topic"
-        topics = [one for one in topics if kind != "depth" or _is_depth(self._first(one))]
-        named = [one for one in topics if given.strip("/") in ("", one.strip("/"))]
-        if not named:
-            cure = f"choose with {flag} from: {', '.join(topics)}" if topics else "record it"
-            raise YoroError(
-                f"{self._path} has no {kind} {given}".strip() + f", which a map needs; {cure}"
-            )
-        frames = {one: self._first(one).header.frame_id.lstrip("/") for one in named}
-        own = [one for one in named if frames[one] in ("", self._frame_id)]
-        if not (own := own or named * self._rig.assume_registered_depth):
-            raise YoroError(
-                f"{kind} is in the frame {frames[named[0]]!r} and the image in {self._frame_id!r}; "
-                "record depth aligned to the colour camera, or give --assume-registered-depth"
-            )
-        return max(own, key=lambda one: len(os.path.commonprefix([one, self._colour])))
+    def _recorded_tf(self) -> RecordedTf:
+        """One robot's alone, as robots in namespaces give their frames the same names."""
+        topics, tf = self._bag.topics(TF_TYPES), RecordedTf()
+        moving = [one for one in topics if not one.endswith("_static")]
+        usual = [one for one in moving if one.rpartition("/")[2] == "tf"]
+        own = self._choose("tf", topics, usual or moving or topics)
+        static = next((one for one in (f"{own}_static", "/tf_static") if one in topics), own)
+        for entry in self._entries(own, static):
+            tf.put(entry.message, entry.recorded, entry.topic.endswith("_static"))
+        return tf
 
-    def _topics(self, types: tuple[str, ...]) -> list[str]:
-        every = (one for part in self._parts for one in part.connections)
-        return sorted({one.topic for one in every if one.msgtype in types and one.msgcount})
+    def _choose(self, kind: str, topics: list[str], likely: list[str]) -> str:
+        """The topic that was named or else, of the likely ones, the nearest to the colour's."""
+        given, flag = vars(self._given)[f"{kind}_topic"], f"--{kind.replace('_', '-')}-topic"
 
-    def _connections(self, topics: set[str], parts: list[Any] | None = None) -> list[Any]:
-        return [c for part in parts or self._parts for c in part.connections if c.topic in topics]
+        def nearness(topic: str) -> tuple[int, bool, bool]:
+            shared = os.path.commonprefix([topic.split("/"), self._colour.split("/")])
+            is_beside = self._colour.startswith(_folder(topic))
+            return len(shared), is_beside, not COMPRESSED.search(topic)
 
-    def _messages(self, topics: set[str]) -> Iterator[tuple[str, Any]]:
-        for part in self._parts:
-            connections = self._connections(topics, [part])
-            for connection, _, data in part.messages(connections) if connections else ():
-                try:
-                    yield connection.topic, message_of(connection, data)
-                except InputError:
-                    self.skipped[f"a message on {connection.topic} is damaged"] += 1
+        likely = [one for one in likely if not one.startswith(self._others)]
+        best = [one for one in likely if nearness(one) == max(map(nearness, likely))]
+        chosen = [one for one in topics if one.strip("/") == given.strip("/")] if given else best
+        if len(chosen) == 1:
+            return chosen[0]
+        problem = f"several {kind} topics" if chosen else f"no {kind} {given}".strip()
+        cure = f"choose with {flag} from: {', '.join(topics)}" if topics else "record it"
+        raise YoroError(f"{self._bag.path} has {problem} for {self._colour}; {cure}")
 
-    def _first(self, topic: str) -> Any:
-        for _, message in self._messages({topic}):
-            return message
-        raise YoroError(f"every message on {topic} in {self._path} is damaged")
+    def _entries(self, *topics: str) -> Iterator[Entry]:
+        for topic, recorded, load in self._bag.messages(*topics):
+            try:
+                yield Entry(topic, recorded, load())
+            except InputError:
+                self.skipped[f"a message on {topic} is damaged"] += 1
 
 
-def _is_depth(message: Any) -> bool:
+def _is_depth(image: Any) -> bool:
     with suppress(InputError):
-        decode_depth(message)
-        return True
+        return "compressedDepth" in getattr(image, "format", "") or bool(decode_depth(image))
     return False
+
+
+def _own_words(topic: str, colour: str) -> str:
+    return " ".join(part for part in topic.split("/") if part not in colour.split("/")).lower()
+
+
+def _folder(topic: str) -> str:
+    return topic[: topic.rfind("/") + 1]
+
+
+def _precedes_reset(one: Entry, before: Entry, after: Entry) -> bool:
+    """`before` and `after` are one topic's messages on either side of the reset."""
+    return one.recorded <= before.recorded or one.stamp > after.stamp + JUMP_NS

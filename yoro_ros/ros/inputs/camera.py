@@ -1,7 +1,6 @@
 """The camera's three topics. An image becomes a `Frame`; depth and calibration join it later."""
 
 import math
-import re
 import time
 from dataclasses import replace
 from typing import Any
@@ -21,10 +20,9 @@ from yoro_ros.ros.inputs.transforms import Transforms
 from yoro_ros.ros.messages import stamp_ns
 from yoro_ros.ros.parameters import Settings
 from yoro_ros.ros.topics import Topics
+from yoro_ros.sources.rig import COMPRESSED, Rig
 
-_COMPRESSED, _COMPRESSED_DEPTH = "/compressed", "/compressedDepth"
-_IS_COMPRESSED = re.compile("[/_]compressed(Depth)?$")
-_RECTIFIED = re.compile("[/_]rect(ified)?([/_]|$)")  # As image_proc and the drivers name them.
+_COLOUR_SUFFIX, _DEPTH_SUFFIX = "/compressed", "/compressedDepth"
 _LONGEST_BACKLOG, _STALE_SECONDS = 60.0, 1.0
 
 
@@ -47,17 +45,17 @@ class Camera:
         ]
 
     def apply(self, settings: Settings) -> None:
-        is_rectified = settings.rectified or _RECTIFIED.search(self._topics.resolve("image"))
-        self._settings = replace(settings, rectified=bool(is_rectified))
+        rig = Rig.of(settings, self._topics.resolve("image"))
+        self._settings = replace(settings, rectified=rig.rectified)
 
     def connect(self) -> None:
         """Keep up with the publishers and the parameters."""
         self.opened, settings = min(self.opened, time.monotonic()), self._settings
         resolve, reliability = self._topics.resolve, settings.image_reliability
-        image = resolve("image").removesuffix(_COMPRESSED)
-        colour = self._source(resolve("image"), _COMPRESSED, settings.image_transport)
+        image = resolve("image").removesuffix(_COLOUR_SUFFIX)
+        colour = self._source(resolve("image"), _COLOUR_SUFFIX, settings.image_transport)
         self._image.connect(*colour, reliability)
-        self._depth.connect(*self._source(resolve("depth"), _COMPRESSED_DEPTH), reliability)
+        self._depth.connect(*self._source(resolve("depth"), _DEPTH_SUFFIX), reliability)
         self.depth.expected = self._depth.has_publisher
 
         info = resolve("camera_info")
@@ -76,7 +74,7 @@ class Camera:
         if transport == "raw":
             return Image, topic
         types = {one.topic_type for one in self._node.get_publishers_info_by_topic(topic)}
-        if "sensor_msgs/msg/CompressedImage" in types or _IS_COMPRESSED.search(topic):
+        if "sensor_msgs/msg/CompressedImage" in types or COMPRESSED.search(topic):
             return CompressedImage, topic
         packed = self._topics.resolve(topic + suffix)  # After the remap, as in image_transport.
         is_packed = transport == "compressed" or self._published(topic, packed) == packed
@@ -98,7 +96,7 @@ class Camera:
                 f"no images on {topic}, though it has a publisher; check that the camera runs, "
                 "and give it the DDS profile large_images.xml"
             )
-        if self._node.count_publishers(topic + _COMPRESSED):
+        if self._node.count_publishers(topic + _COLOUR_SUFFIX):
             return f"no images on {topic}, only on its /compressed; set image_transport:=auto"
         return f"no images: nobody publishes {topic}; start the camera, or set image_topic"
 

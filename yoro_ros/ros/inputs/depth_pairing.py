@@ -11,22 +11,21 @@ from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 
 from yoro_ros.errors import InputError
-from yoro_ros.geometry.camera_model import CameraModel
 from yoro_ros.geometry.depth import DepthView
 from yoro_ros.geometry.frame_names import optical_frame_of
 from yoro_ros.geometry.transform import Transform
-from yoro_ros.image.encodings import decode_depth
 from yoro_ros.image.images import Size
 from yoro_ros.pipeline.frame import Geometry
 from yoro_ros.pipeline.health import Health
 from yoro_ros.ros.inputs.transforms import Transforms
 from yoro_ros.ros.messages import stamp_ns
 from yoro_ros.ros.parameters import Settings
+from yoro_ros.sources.rig import JUMP_NS, Rig
 
 MAX_WAIT_SECONDS = 1.0
 
 _HISTORY, _HISTORY_BYTES = 32, 128 << 20
-_SAME_INSTANT_NS, _JUMP_NS = 5_000_000, 1_000_000_000
+_SAME_INSTANT_NS = 5_000_000
 
 
 class DepthPairing:
@@ -44,7 +43,7 @@ class DepthPairing:
     def put_depth(self, depth: Any) -> None:
         with self.changed:
             history = self.history
-            if history and stamp_ns(depth.header) < stamp_ns(history[-1].header) - _JUMP_NS:
+            if history and stamp_ns(depth.header) < stamp_ns(history[-1].header) - JUMP_NS:
                 history.clear()
             history.append(depth)
             while sum(len(kept.data) for kept in history) > _HISTORY_BYTES:
@@ -105,7 +104,7 @@ class Pair(Geometry):
         offset = stamp_ns(depth.header) - self._stamp_ns
         tolerance = self._settings.depth_tolerance * 1e9
         # After a depth image at or just past the colour's stamp, no nearer one will come.
-        self._is_final |= -_SAME_INSTANT_NS < offset < tolerance + _JUMP_NS
+        self._is_final |= -_SAME_INSTANT_NS < offset < tolerance + JUMP_NS
         best = abs(stamp_ns(self.image.header) - self._stamp_ns) if self.image else tolerance
         if abs(offset) <= best:
             self.image, self._depth = depth, None
@@ -165,27 +164,12 @@ class Pair(Geometry):
         return next(((name, pose) for name, pose in poses if pose), None)
 
     def _view(self) -> DepthView:
-        depth, info, colour_frame = self.image, self._source.info, self._header.frame_id
+        depth, info = self.image, self._source.info
         if depth is None:
             raise InputError(self._why_no_depth())
         if info is None:
             raise InputError("no camera_info has arrived; set camera_info_topic")
-        for name, frame in {
-            "depth": depth.header.frame_id,
-            "camera_info": info.header.frame_id,
-        }.items():
-            differs = frame and frame.lstrip("/") != colour_frame.lstrip("/")
-            if differs and not self._settings.assume_registered_depth:
-                raise InputError(
-                    f"{name} is in the frame {frame!r} and the image in {colour_frame!r}; use "
-                    "depth aligned to the colour camera (RealSense: align_depth.enable:=true; "
-                    "Orbbec: depth_registration:=true), or set assume_registered_depth:=true"
-                )
-        settings = self._settings
-        camera = CameraModel.from_camera_info(
-            info, self._size, settings.rectified, settings.off_centre
-        )
-        return DepthView(*decode_depth(depth), camera, self._size)
+        return Rig.of(self._settings).depth_view(self._header, self._size, depth, info)
 
     def _why_no_depth(self) -> str:
         if not self._source.expected:

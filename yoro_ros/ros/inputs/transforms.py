@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import TransformStamped
 from rclpy.duration import Duration
 from rclpy.node import Node
@@ -18,11 +17,11 @@ from yoro_ros.errors import InputError
 from yoro_ros.geometry.transform import Transform, rotation_of
 from yoro_ros.ros.messages import pose_of, stamp_ns
 from yoro_ros.ros.protocol import frame_name
+from yoro_ros.sources.rig import JUMP_NS, numbers_of
 
 _HISTORY_SECONDS = 60.0  # A thorough look's frame is some seconds old by the time it is located.
 _DISCOVERY_SECONDS = 1.0
 _POLL_SECONDS = 0.005
-_JUMP_NS = 1_000_000_000
 
 
 def import_tf2() -> Any:
@@ -57,7 +56,7 @@ class Transforms:
 
     def notice(self, camera: str, header: Header) -> None:
         """Of a camera's newest frame. When a bag starts again, tf2 refuses its data as old."""
-        self._is_stale |= stamp_ns(header) < self._stamps.get(camera, 0) - _JUMP_NS
+        self._is_stale |= stamp_ns(header) < self._stamps.get(camera, 0) - JUMP_NS
         self._stamps[camera] = stamp_ns(header)
 
     def tick(self) -> None:
@@ -96,10 +95,9 @@ class Transforms:
         return None
 
     def _look_up(self, target: str, source: str, when: Time) -> Transform:
-        found = self._buffer.lookup_transform(target, frame_name(source), when).transform
-        turn, step = found.rotation, found.translation
-        rotation = rotation_of((turn.x, turn.y, turn.z, turn.w))
-        return Transform(rotation, np.array((step.x, step.y, step.z)))
+        found = self._buffer.lookup_transform(target, frame_name(source), when)
+        numbers = numbers_of(found.transform)
+        return Transform(rotation_of(numbers[3:]), numbers[:3])
 
     def broadcast(self, header: Header, detections: Sequence[Detection]) -> None:
         """A frame for each tracked object that has a location."""
