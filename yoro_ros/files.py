@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -12,6 +12,12 @@ from pathlib import Path
 from yoro_ros.errors import YoroError
 
 log = logging.getLogger(__name__)
+Move = Callable[[Path, Path], object]
+"""What gives a finished file its name."""
+
+
+def _replace(file: Path, name: Path) -> None:
+    file.replace(name)
 
 
 def check_file_size(path: Path, max_megabytes: int) -> None:
@@ -62,7 +68,7 @@ def check_output(path: Path, overwrite: bool, inputs: Iterable[Path | None] = ()
 
 
 @contextmanager
-def atomic_path(path: str | Path, overwrite: bool = True) -> Iterator[Path]:
+def atomic_path(path: str | Path, overwrite: bool = True, move: Move = _replace) -> Iterator[Path]:
     """Yield a temporary sibling, with the same suffix, that becomes `path` on success.
 
     Without `overwrite`, a file that is there by then stays, and the new one is kept beside it.
@@ -75,18 +81,19 @@ def atomic_path(path: str | Path, overwrite: bool = True) -> Iterator[Path]:
         if overwrite:
             if path.is_file():
                 shutil.copymode(path, partial)
-            partial.replace(path)
-        elif (kept := move_to_free_name(partial, path, "new")) != path:
+            move(partial, path)
+        elif (kept := move_to_free_name(partial, path, "new", move)) != path:
             raise YoroError(f"{path} appeared during the run and is left alone; see {kept}")
     finally:
         partial.unlink(missing_ok=True)
 
 
-def move_to_free_name(file: Path, path: Path, tag: str) -> Path:
+def move_to_free_name(file: Path, path: Path, tag: str, move: Move = _replace) -> Path:
     """To `path` or, if that is taken, to a name such as out-TAG-1.mp4, which is returned."""
     for number in count():
         name = path.with_stem(f"{path.stem}-{tag}-{number}") if number else path
         with suppress(FileExistsError):
             name.touch(exist_ok=False)  # The one step that two programs cannot both win.
             break
-    return file.replace(name)
+    move(file, name)
+    return name

@@ -33,7 +33,8 @@ def test_it_finds_the_cup_and_draws_it_and_its_attention(capsys):
     outputs = ["--json", "--draw", "out/boxes.PNG", "--attention", "heat.png"]
     assert main(["ground", "coffee.png", "the cup", "--backend", "eager", "spoon", *outputs]) == 0
     cup, spoon = json.loads(capsys.readouterr().out)
-    assert " ".join(cup) == "query box score found instances ambiguous unconfirmed problem"
+    documented = "query box score found instances ambiguous unconfirmed problem"
+    assert {*cup} > {*documented.split()}
     assert cup["instances"] == [{"box": cup["box"], "score": cup["score"], "label": "cup"}]
     assert (cup["query"], cup["found"], spoon["query"]) == ("the cup", True, "spoon")
     assert iou(cup["box"], (170, 15, 412, 310)) > 0.5

@@ -1,6 +1,7 @@
 """From a bag to a map file, and asking that from the shell."""
 
 import json
+import re
 import signal
 
 import numpy as np
@@ -64,7 +65,7 @@ def test_a_bag_becomes_a_map_that_answers(capsys, tmp_path):
     assert (cup["outcome"], cup["frame_id"], bicycle["outcome"]) == ("found", "map", "not_there")
     assert is_at(cup["instances"][0]["position"], CUP)
     assert main(["inventory", "map.db"]) == 0
-    assert "  cat at (1.000, -" in capsys.readouterr().out
+    assert re.search(r"  cat at \(1.000, -.*, last seen \d+ s ago", capsys.readouterr().out)
 
     made = (tmp_path / "map.db").read_bytes()
     assert main(["map", "tour", "map.db"]) != 0 and "--overwrite" in capsys.readouterr().err
@@ -97,6 +98,14 @@ def test_ctrl_c_keeps_the_views_beside_any_earlier_map(monkeypatch, caplog, endi
     for kept in ("map.db", "map-unfinished-1.db"):
         assert main(["map", "tour", "map.db", "--overwrite"]) == 130
         assert f"are kept in {kept}" in caplog.text and has_cup(kept)
+
+
+def test_a_program_that_has_the_map_open_goes_on_with_the_new_one():
+    write_bag()
+    with ObjectMap(grounder(), "map.db") as node:
+        node.add(*shot(), 1.0)
+        assert main(["map", "tour", "map.db", "--overwrite"]) == 0
+        assert is_at(node.where(["the cup"])[0].instances[0].position, CUP)
 
 
 def test_a_file_that_appears_during_the_tour_is_left_alone(monkeypatch, tmp_path):

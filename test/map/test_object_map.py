@@ -99,7 +99,7 @@ def test_a_thing_that_depth_cannot_miss_is_gone_once_it_is_missed_again_and_agai
         statuses += {one.status for one in objects.inventory(["cup"], threshold=0.05)}
     assert statuses == ["missing"] * 3 + ["gone"]
     listed = MapFile(objects).inventory(["cup"], threshold=0.05)
-    assert (listed.outcome, listed.instances) == ("not_there", []) and listed.gone
+    assert (listed["outcome"], listed["instances"]) == ("not_there", []) and listed["gone"]
 
 
 def test_a_thing_that_is_nudged_is_given_at_its_new_place_at_once(objects):

@@ -9,6 +9,7 @@ from rclpy.action import ActionClient
 
 from yoro_ros.cli import options
 from yoro_ros.cli.main import main
+from yoro_ros.ros.messages import box_of
 from yoro_ros.ros.result import Outcome, Result
 
 from .blobs import BLUE, RED, ReasoningBlobs, scene
@@ -30,7 +31,10 @@ def ways(robot, capsys):
 
     def topic(query):
         robot.say("ask", f"#{(token := len(robot.answers))}\n{query}")
-        return plain(Result.from_entries(robot.reply(str(token)).detections[0], None))
+        best, *why = (entry := robot.reply(str(token)).detections[0]).results
+        box, reason = box_of(entry) if entry.bbox.size_x else None, why and why[0].hypothesis
+        outcome = REFUSED if why else FOUND if box else NOT_THERE
+        return outcome, reason.class_id if why else "", round(best.hypothesis.score, 3), box
 
     def call(query):
         reply = result_of(service(robot)(queries=[query]))
@@ -93,7 +97,7 @@ def test_an_engine_build_counts_against_no_ones_ask_timeout(robot, ways):
     robot.wait_for_asks(2)
     time.sleep(2.5)
     robot.model.building.set()
-    assert Result.from_entries(robot.reply("t").detections[0], None).box == BLUE
+    assert box_of(robot.reply("t").detections[0]) == BLUE
     assert Result.from_answer(result_of(call).answers[0], None).box == BLUE
 
 

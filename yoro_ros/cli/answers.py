@@ -1,68 +1,137 @@
-"""Answers as `yoro ground` prints them."""
+"""An answer as JSON and as plain text: one form, for every command and for MCP."""
 
-from typing import Any
+import json
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from yoro_ros.answer import Answer, Detection
+from yoro_ros.errors import YoroError
 from yoro_ros.geometry.polygons import polygons
 
-CURES = {
-    "no_node": "no grounding node answers in {namespace}; start one, or check --namespace and "
-    "ROS_DOMAIN_ID",
-    "timeout": "the node did not reply in time; raise --timeout",
-    "not_ready": "the node is loading its model or is inactive; raise --timeout, or activate it",
-    "no_image": "the node gets no usable images; /diagnostics names the cause",
-    "no_depth": "the node has no usable depth there; /diagnostics names the cause",
-    "no_transform": "tf has no transform to the target frame; the node's log names the cause",
-    "canceled": "somebody canceled the search",
-    "invalid": "the node refused the question; its log names the cause",
-    "busy": "the node could not get to it in time; ask less, or raise ask_timeout or --timeout",
-    "error": "the model failed; the node's log names the cause",
-    "no_map": "the node keeps no map; set its parameter map to a file",
-}
-"""For each reason why a node could not look."""
+if TYPE_CHECKING:
+    from yoro_ros.ros.result import Result
+
+Record = dict[str, Any]
+UNITS = "positions and sizes in metres, boxes in pixels, stamps in seconds"
+_LIST = re.compile(r"[,;|]|\b(or|and)\b")
 
 
-def as_record(answer: Answer) -> dict[str, Any]:
-    record = {name: getattr(answer, name) for name in ("query", "box", "score", "found")}
-    record["instances"] = [_instance(one) for one in answer.instances]
-    return record | {
-        name: getattr(answer, name) for name in ("ambiguous", "unconfirmed", "problem")
+def as_record(answer: "Answer | Result", **known: Any) -> Record:
+    """It repeats its best instance's fields. `known` has what the answer's source adds."""
+    things = [*map(thing_record, answer.instances)]
+    problem = getattr(answer, "problem", "")
+    record = {
+        "query": answer.query,
+        "box": answer.box,
+        **dict.fromkeys(("id", "position", "size", "frame_id", "stamp")),
+        **next(iter(things), {}),
+        "label": answer.label,
+        "found": answer.found,
+        "score": answer.score,
+        "reason": "invalid" if problem else None,
+        "message": problem or None,
+        "problem": problem,
+        "ambiguous": answer.ambiguous,
+        "unconfirmed": list(answer.unconfirmed),
+        "instances": things,
+        "gone": [],
+        "units": UNITS,
+        **known,
     }
+    for one in (one for one in (*things, *record["gone"]) if "last_seen" in one):
+        one["age"] = max(record["stamp"] - one["last_seen"], 0.0)
+    looked = "found" if answer.found else "not_there"
+    return record | {"outcome": "could_not_look" if record["reason"] else looked}
 
 
-def _instance(one: Detection) -> dict[str, Any]:
-    record = {"box": one.box, "score": one.score, "label": one.label}
-    record |= {"id": one.id} if one.id else {}
-    return record if one.mask is None else record | {"segmentation": polygons(one.mask)}
-
-
-def as_lines(answer: Answer) -> list[str]:
-    """One, and an indented one for each further instance."""
-    query, labels = (
-        printable(answer.query),
-        len({one.label for one in answer.candidates} - {""}) > 1,
+def refusal(query: str, reason: str, message: str) -> Record:
+    return as_record(
+        Answer(query, (0, 0, 0, 0), -1.0, False), box=None, reason=reason, message=message
     )
-    best, *others = (_describe(one, labels) for one in answer.instances or answer.candidates[:1])
-    if answer.problem:
-        return [f"{query}: not found, as {answer.problem}"]
-    if not answer.found:
-        return [f"{query}: not found{unconfirmed(answer.unconfirmed)}; the best guess is {best}"]
-    also = "or" if answer.ambiguous else "and"
-    doubts = unconfirmed(answer.unconfirmed, "though")
-    return [f"{query}: found at {best}{doubts}", *(f"  {also} at {one}" for one in others)]
 
 
-def unconfirmed(parts: tuple[str, ...], joined_by: str = "as") -> str:
-    quoted = " or ".join(f'"{printable(part)}"' for part in parts)
-    return f", {joined_by} {quoted} could not be confirmed" if parts else ""
+def thing_record(one: "Detection | Result") -> Record:
+    """Without the fields that do not apply to it."""
+    record = {
+        "label": one.label,
+        "score": one.score,
+        "box": None if one.status else one.box,  # A map's is of a picture that nobody has.
+        "id": one.id or None,
+        **(vars(one.location) if one.location else {}),
+        "last_seen": one.last_seen,
+        "status": one.status or None,
+        "segmentation": None if one.mask is None else polygons(one.mask),
+        "pixels": None if one.mask is None else int(one.mask.sum()),
+        "points": one.points and one.points.xyz.astype(float).round(4).tolist(),
+    }
+    return {name: value for name, value in record.items() if value not in (None, ())}
+
+
+def report(records: Sequence[Record], as_json: bool) -> None:
+    """Print the answers, and then raise `YoroError` if any is "could not look"."""
+    looked = [one for one in records if one["instances"] or not one["reason"]]
+    for line in [json.dumps(records)] if as_json else sum(map(as_lines, looked), []):
+        print(line)
+    for one in records:
+        check(one)
+
+
+def check(record: Record) -> None:
+    if record["reason"]:
+        raise YoroError(f"could not look ({record['reason']}): {record['message']}")
+
+
+def as_lines(record: Record) -> list[str]:
+    """One, and indented ones for further instances and for what else the reader should know."""
+    query, label, things = record["query"], record["label"], record["instances"]
+    is_list = _LIST.search(query) or len({one["label"] for one in things}) > 1
+    doubts = " or ".join(f'"{part}"' for part in record["unconfirmed"])
+    doubts = doubts and f", {'though' if record['found'] else 'as'} {doubts} could not be confirmed"
+
+    def at(one: Record) -> str:
+        return _describe(one, record["frame_id"]) + f", {one['label']}" * bool(
+            is_list and one["label"]
+        )
+
+    others = [*map(thing_line, record["gone"])] if not things else []
+    if record["problem"]:
+        outcome = f"not found, as {record['problem']}"
+    elif record["outcome"] == "not_there" and record["box"]:
+        outcome = f"not found{doubts}; the best guess is {_describe(record)}"
+    elif not things:
+        outcome = f"not there (score {record['score']:.2f}){doubts}"
+    elif "status" in things[0]:
+        outcome, others = f"found in {record['frame_id']}{doubts}", [*map(thing_line, things)]
+    else:
+        outcome = f"found at {at(things[0])}{doubts}"
+        others = [f"{'or' if record['ambiguous'] else 'and'} at {at(one)}" for one in things[1:]]
+    if record["ambiguous"]:
+        others.append("ambiguous: another object fits as well")
+    if label and label.lower() != query.lower().removeprefix("the "):
+        others.append(f"looked for: {label}")
+    return [printable(f"{query}: {outcome}"), *(printable(f"  {line}") for line in others)]
+
+
+def thing_line(one: Record) -> str:
+    """An object of a map or an inventory."""
+    return printable(f"{one['label']} at {_describe(one)}")
 
 
 def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def _describe(one: Detection, with_label: bool) -> str:
-    line = "({:.0f}, {:.0f}, {:.0f}, {:.0f}), score {:.2f}".format(*one.box, one.score)
-    line += f", {printable(one.label)}" if with_label and one.label else ""
-    line += f", track {one.id.rpartition('-')[2]}" if one.id else ""
-    return line if one.mask is None else f"{line}, {one.mask.sum():,} pixels"
+def _describe(one: Record, frame: str | None = None) -> str:
+    metres, score = "({:.3f}, {:.3f}, {:.3f}) m", f"score {one['score']:.2f}"
+    if "status" in one:
+        parts = [metres.format(*one["position"]), score, one["status"].replace("_", " ")]
+        return ", ".join([*parts, f"last seen {one['age']:,.0f} s ago", f"id {one['id']}"])
+    parts = ["({:.0f}, {:.0f}, {:.0f}, {:.0f})".format(*one["box"]), score]
+    if frame and one.get("position"):
+        parts += [f"{metres.format(*one['position'])} in {frame}"]
+        parts += ["{:.3f} x {:.3f} x {:.3f} m".format(*one["size"])]
+    parts += [f"track {one['id'].rpartition('-')[2]}"] if one.get("id") and not frame else []
+    parts += [f"{one['pixels']:,} pixels"] if "pixels" in one else []
+    parts += [f"{len(one['points']):,} points"] if "points" in one else []
+    return ", ".join(parts)

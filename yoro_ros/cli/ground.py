@@ -3,7 +3,7 @@
 import argparse
 import json
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from itertools import chain, islice
 from os.path import isfile
@@ -18,12 +18,12 @@ from tqdm import tqdm
 from yoro_ros.answer import Answer
 from yoro_ros.cli import options
 from yoro_ros.cli.answers import as_lines, as_record, printable
-from yoro_ros.errors import InputError, YoroError
+from yoro_ros.errors import YoroError
 from yoro_ros.files import atomic_path
 from yoro_ros.image.drawing import draw_answers
 from yoro_ros.image.images import IMAGE_SUFFIXES, Pixels, read_image, size_of
 from yoro_ros.language.queries import check_query
-from yoro_ros.options import MAX_INSTANCES, MAX_OUTLINED, MAX_QUERIES, Options
+from yoro_ros.options import MAX_OUTLINED, MAX_QUERIES, Options
 from yoro_ros.pipeline.frame import Frame
 from yoro_ros.pipeline.health import Health
 from yoro_ros.pipeline.pipeline import Pipeline
@@ -32,12 +32,11 @@ from yoro_ros.pipeline.tracks import Tracks
 from yoro_ros.pipeline.worker import Worker
 from yoro_ros.sources import Source, Window, is_bag, is_one_image, open_source
 from yoro_ros.sources.film import FILM_SUFFIXES, check_length, film
-from yoro_ros.sources.frames import SourceFrame, open_webcam, webcam_number
+from yoro_ros.sources.frames import open_webcam, readable, webcam_number
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
 
-log = logging.getLogger(__name__)
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
 _FOLDER_RATE = 2.0
 _MOST_TEXTS = 256
@@ -46,16 +45,12 @@ _MOST_TEXTS = 256
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("image", type=Path, metavar="SOURCE", help="an image, folder, video or bag; 0 for a webcam")
-    add("texts", nargs="+", metavar="TEXT", help="what to find; quote each text")
+    options.add_question_options(parser)
     options.add_model_options(parser)
     options.add_objects_option(parser)
-    add("--threshold", type=float, help="the least score that counts as found (the model's own)")
-    add("--max-instances", type=options.between(int, 0, MAX_INSTANCES), default=0, metavar="N",
-        help="objects for each text, at most (as many as it means)")  # fmt: skip
     add("--thorough", action="store_true", help="look harder, for some seconds")
     options.add_rotation_option(parser)
     add("--masks", action="store_true", help="outline each object, for a second a frame on a CPU")
-    add("--json", action="store_true", help="print JSON; for several frames, a line each")
     add("--draw", type=Path, metavar="OUT", help="save the boxes as a picture, or as .mp4 or .gif")
     add("--attention", type=Path, metavar="OUT", help="save where the model looks in one image")
     options.add_overwrite_option(parser)
@@ -84,8 +79,9 @@ def run(args: argparse.Namespace) -> None:
 def _ground_image(rgb: Pixels, args: argparse.Namespace) -> None:
     grounder = options.load_grounder(args)
     answers = _asker(grounder, args)(Frame(rgb, 0.0), None)
-    lines = [line for one in answers for line in as_lines(one)]
-    print(json.dumps([*map(as_record, answers)]) if args.json else "\n".join(lines), flush=True)
+    records = [*map(as_record, answers)]
+    lines = [line for one in records for line in as_lines(one)]
+    print(json.dumps(records) if args.json else "\n".join(lines), flush=True)
     if args.draw:
         _save(draw_answers(rgb, answers), args.draw, args.overwrite)
     if args.attention:
@@ -104,7 +100,7 @@ def _ground_image(rgb: Pixels, args: argparse.Namespace) -> None:
 
 def _ground_frames(source: Source, args: argparse.Namespace, ends_by_ctrl_c: bool = False) -> None:
     total = min(filter(None, (source.total, args.max_frames)), default=None)
-    frames = _readable(islice(source.frames, args.max_frames))
+    frames = readable(islice(source.frames, args.max_frames))
     if args.draw and source.total and total:
         first = next(frames)
         check_length(args.draw, size_of(first[1]), total)
@@ -120,30 +116,16 @@ def _ground_frames(source: Source, args: argparse.Namespace, ends_by_ctrl_c: boo
             seconds = frame.time or 0.0
             moment = Frame(rgb, monotonic(), stamp_ns=round(seconds * 1e9))
             answers = ask(moment, None if frame.time is None else tracks)
+            records = [*map(as_record, answers)]
             if args.json:
-                records = [*map(as_record, answers)]
                 lines = [json.dumps({"frame": frame.name, "time": frame.time, "answers": records})]
             else:
                 name = printable(frame.name)
-                lines = [f"{name} {line}" for one in answers for line in as_lines(one)]
+                lines = [f"{name} {line}" for one in records for line in as_lines(one)]
             with tqdm.external_write_mode():
                 print("\n".join(lines), flush=True)
             if draw:
                 draw(draw_answers(rgb, answers), frame.time)
-
-
-def _readable(frames: Iterable[SourceFrame]) -> Iterator[tuple[SourceFrame, Pixels]]:
-    count = 0
-    for frame in frames:
-        try:
-            rgb = frame.load()
-        except InputError as error:
-            log.warning("Skipped %s: %s", frame.name, error)
-            continue
-        count += 1
-        yield frame, rgb
-    if not count:
-        raise YoroError("no frame could be read; check the source, --start and --end")
 
 
 def _asker(

@@ -2,22 +2,17 @@
 
 import argparse
 import json
-import logging
 from contextlib import closing
-from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 
 from yoro_ros.cli import findings, options
-from yoro_ros.cli.answers import printable
-from yoro_ros.cli.findings import Thing
-from yoro_ros.errors import InputError, YoroError
-from yoro_ros.image.images import Pixels, read_image
+from yoro_ros.cli.answers import Record, check, printable, thing_line, thing_record
+from yoro_ros.errors import YoroError
 from yoro_ros.map.store import is_map
 from yoro_ros.options import Options
 from yoro_ros.sources import Window, is_one_image, open_source
-
-log = logging.getLogger(__name__)
+from yoro_ros.sources.frames import readable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,39 +37,30 @@ def run(args: argparse.Namespace) -> None:
     with findings.opened(args) as source:
         reply = source.inventory(args.names, threshold=args.threshold)
     if args.json:
-        print(json.dumps(asdict(reply)))
-    elif not reply.reason:
-        _print(f"in {reply.frame_id}", reply.instances)
-    reply.check()
+        print(json.dumps(reply))
+    elif not reply["reason"]:
+        _print(f"in {reply['frame_id']}", reply["instances"])
+    check(reply)
 
 
 def _of_pictures(args: argparse.Namespace) -> None:
-    def show(rgb: Pixels, name: str, **about: object) -> None:
-        found = grounder.inventory(rgb, args.names, rotation=args.rotation)
-        if args.json:
-            records = [{"label": one.label, "score": one.score, "box": one.box} for one in found]
-            print(json.dumps(about | {"instances": records}), flush=True)
-        else:
-            _print(f"in {printable(name)}", [*map(Thing.of, found)])
-
-    if is_one_image(args.source):
-        rgb = read_image(args.source)
-        with closing(grounder := options.load_grounder(args)):
-            return show(rgb, args.source.name)
     source = open_source(args.source, Window(args.every, args.start, args.end), args.topic)
-    with closing(grounder := options.load_grounder(args)):
-        for frame in islice(source.frames, args.max_frames):
-            try:
-                rgb = frame.load()
-            except InputError as error:
-                log.warning("Skipped %s: %s", frame.name, error)
-                continue
-            show(rgb, frame.name, frame=frame.name, time=frame.time)
+    frames = readable(islice(source.frames, args.max_frames))
+    with closing(options.load_grounder(args)) as grounder:
+        for frame, rgb in frames:
+            found = [
+                *map(thing_record, grounder.inventory(rgb, args.names, rotation=args.rotation))
+            ]
+            about = {} if is_one_image(args.source) else {"frame": frame.name, "time": frame.time}
+            if args.json:
+                print(json.dumps({**about, "instances": found}), flush=True)
+            else:
+                _print(f"in {printable(frame.name)}", found)
 
 
-def _print(place: str, things: list[Thing]) -> None:
+def _print(place: str, things: list[Record]) -> None:
     heading = f"{len(things):,} object{'s' * (len(things) != 1)} {place}"
-    print("\n".join([heading, *(f"  {one.line()}" for one in things)]), flush=True)
+    print("\n".join([heading, *(f"  {thing_line(one)}" for one in things)]), flush=True)
 
 
 def _listed(text: str) -> list[str]:

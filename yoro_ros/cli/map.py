@@ -12,7 +12,7 @@ from yoro_ros.cli import options
 from yoro_ros.errors import YoroError
 from yoro_ros.files import atomic_path, move_to_free_name
 from yoro_ros.map.object_map import ObjectMap
-from yoro_ros.map.store import is_map
+from yoro_ros.map.store import is_map, replace_map
 from yoro_ros.sources import is_bag
 from yoro_ros.sources.rig import Rig
 
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
     if args.out.exists() and not is_map(args.out) and _OF_A_BAG.search(args.out.name):
         raise YoroError(f"{args.out} is part of a recording; choose another name for the output")
     options.check_free(args, args.out, None if is_map(args.out) else args.bag)
-    with opened_bag(args.bag) as bag, atomic_path(args.out, args.overwrite) as partial:
+    with opened_bag(args.bag) as bag, atomic_path(args.out, args.overwrite, replace_map) as partial:
         tour = Tour(bag, args)
         with (
             options.signals_as_ctrl_c(),
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
             except BaseException:
                 objects.close()
                 if views := objects.about.views:  # Never in place of an earlier, whole map.
-                    kept = move_to_free_name(partial, args.out, "unfinished")
+                    kept = move_to_free_name(partial, args.out, "unfinished", replace_map)
                     log.warning("Stopped early. The views so far (%d) are kept in %s", views, kept)
                 raise
         causes = [f"{count:,} skipped, as {why}" for why, count in tour.skipped.most_common(3)]

@@ -13,6 +13,7 @@ from yoro_ros.engines.backends import BACKENDS
 from yoro_ros.errors import YoroError
 from yoro_ros.files import check_output
 from yoro_ros.model.config import PRESET_CHOICES
+from yoro_ros.options import MAX_INSTANCES
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
@@ -42,6 +43,21 @@ def add_model_options(parser: argparse.ArgumentParser, preset: bool = True) -> N
         choices=PRESET_CHOICES,
         help="speed against accuracy; auto, the default, looks closer when it is unsure",
     )
+
+
+def add_node_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--namespace", default="/yoro", help="the node's (default: %(default)s)")
+    add("--timeout", type=float, default=10.0, help="seconds to wait for the node (%(default)s)")
+
+
+def add_question_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("texts", nargs="+", metavar="TEXT", help="what to find; quote each text")
+    add("--threshold", type=float, help="the least score that counts as found (the model's own)")
+    add("--max-instances", type=between(int, 0, MAX_INSTANCES), default=0, metavar="N",
+        help="objects for each text, at most (as many as it means)")  # fmt: skip
+    add("--json", action="store_true", help="print JSON; for several frames, a line each")
 
 
 def add_objects_option(parser: argparse.ArgumentParser) -> None:

@@ -66,6 +66,7 @@ class Health:
         self.frames_dropped = 0
         """Those that came while there was a standing query, and that the model passed over."""
         self.depth = "no frame processed yet"
+        self.why_no_images: Callable[[], str] = str
         self._logger = logger
         self._recent: dict[str, tuple[float, Problem]] = {}
         self._logged: dict[str, float] = {}

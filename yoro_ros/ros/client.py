@@ -1,7 +1,6 @@
 """Asking a running node from Python. Nothing here loads torch."""
 
 import atexit
-import importlib
 import math
 import threading
 import time
@@ -10,7 +9,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
-from importlib.util import find_spec
 from typing import Any
 
 import rclpy
@@ -18,45 +16,43 @@ from rclpy.context import Context
 from rclpy.exceptions import InvalidNamespaceException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from std_msgs.msg import Bool, String
-from vision_msgs.msg import Detection2DArray, Detection3DArray
+from std_msgs.msg import Bool
 
 from yoro_ros.answer import Box
-from yoro_ros.environment import explain_missing
 from yoro_ros.errors import InputError, YoroError
 from yoro_ros.language.queries import check_query
-from yoro_ros.ros.protocol import LATCHED, QUEUED, check_ask
+from yoro_ros.ros import typed_client
+from yoro_ros.ros.protocol import LATCHED, check_ask
 from yoro_ros.ros.result import Outcome, Result
 
 __all__ = ["GroundingClient", "Outcome", "Result"]
 
 DEFAULT_TIMEOUT = 10.0
 _POLL_SECONDS = 0.05
-_DISCOVERY_SECONDS = 1.0  # From a node's topics to its services.
+_NO_NODE_CURE = "start one that has yoro_interfaces, or check the namespace and ROS_DOMAIN_ID"
 
 
 @dataclass
 class _Request:
+    call: Any
+    """The request for a service, or the goal for `find`."""
     questions: tuple[str, ...]
-    in_3d: bool
     deadline: float
     single: bool
     future: Future = field(default_factory=Future)
-    sent: bool = False
-    replies: dict[str, Any] = field(default_factory=dict)
-    call: Any = None
-    """The request for a service, or the goal for `find`. None without `yoro_interfaces`."""
-    is_plain: bool = False
-    """The `ask` topic can carry it, to a node that has no typed calls."""
     abandon: Callable[[], None] | None = None
+    """None until it is sent."""
 
     def finish(self, results: list[Result]) -> None:
         if self.future.set_running_or_notify_cancel():
             self.future.set_result(results[0] if self.single else results)
 
-    def fail(self) -> None:
-        reason = "timeout" if self.sent else "no_node"
-        self.finish([Result(q, Outcome.COULD_NOT_LOOK, reason=reason) for q in self.questions])
+    def fail(self, namespace: str) -> None:
+        absent = f"no grounding node answers in {namespace}; {_NO_NODE_CURE}"
+        why: Any = (
+            {"reason": "timeout"} if self.abandon else {"reason": "no_node", "message": absent}
+        )
+        self.finish([Result(text, Outcome.COULD_NOT_LOOK, **why) for text in self.questions])
 
 
 class GroundingClient:
@@ -86,17 +82,13 @@ class GroundingClient:
             raise InputError(f"{namespace!r} is no ROS namespace; one looks like /yoro") from error
         self._requests: dict[str, _Request] = {}
         self._lock = threading.Lock()
-        self._closed, self._ready, self._heard_at = False, False, math.inf
-        self._asks = self._node.create_publisher(String, "ask", QUEUED)
-        for kind, topic in ((Detection2DArray, "answers"), (Detection3DArray, "answers_3d")):
-            self._node.create_subscription(kind, topic, partial(self._on_reply, topic), QUEUED)
-        # Last: once the node's latched `ready` reaches us, it has found the two above as well.
+        self._closed = self._ready = False
         self._ready_topic = self._node.create_subscription(
             Bool, "ready", self._on_ready, LATCHED
         ).topic_name
         self._node.create_timer(_POLL_SECONDS, self._poll)
         self._nudge = self._node.create_guard_condition(self._poll)
-        self._typed: Any = find_spec("yoro_interfaces") and _typed().TypedClient(self._node)
+        self._typed = typed_client.TypedClient(self._node)
         self._thread = threading.Thread(target=self._spin, name="yoro client", daemon=True)
         self._thread.start()
         atexit.register(self.close)  # A thread that is inside ROS as Python ends would abort it.
@@ -107,7 +99,6 @@ class GroundingClient:
         """Look once, at a frame taken from now on. `in_3d` also asks for the position.
 
         `options` are the fields of `Options`, and the messages `image`, `depth` and `camera_info`.
-        Any of them needs `yoro_interfaces`.
         """
         self._refuse_to_block_ourselves()
         return self.ask_async(text, timeout, in_3d=in_3d, **options).result()
@@ -150,8 +141,8 @@ class GroundingClient:
     ) -> "Future[Result]":
         """As `find`, without waiting. Cancelling the future cancels the search."""
         check_ask((text,), timeout)
-        goal = _typed().find_goal(text, steady_frames, in_3d, options)
-        return self._submit(_Request((text,), in_3d, time.monotonic() + timeout, True, call=goal))
+        goal = typed_client.find_goal(text, steady_frames, in_3d, options)
+        return self._submit(goal, (text,), timeout, single=True)
 
     def where(self, text: str, timeout: float = DEFAULT_TIMEOUT, **limits: Any) -> Result:
         """Where it was seen, by the node's map. `limits` are those of `where_all`."""
@@ -166,7 +157,7 @@ class GroundingClient:
         max_instances: int = 0,
     ) -> list[Result]:
         check_ask(texts := _listed(texts), timeout)
-        call = _typed().where_request(texts, threshold, max_instances)
+        call = typed_client.where_request(texts, threshold, max_instances)
         return self._call(call, texts, timeout) if texts else []
 
     def inventory(
@@ -179,7 +170,7 @@ class GroundingClient:
         """Its `instances` are all in the node's map that has a name. `names` adds further names."""
         for name in (names := _listed(names)):
             check_query(name)
-        return self._call(_typed().inventory_request(names, threshold), ("",), timeout)[0]
+        return self._call(typed_client.inventory_request(names, threshold), ("",), timeout)[0]
 
     def remember(
         self,
@@ -192,18 +183,18 @@ class GroundingClient:
     ) -> Result:
         """Name the object that has this description or this box in the camera's next frame."""
         check_ask((name, description or name), timeout)
-        call = _typed().remember_request(name, description, box, negative)
+        call = typed_client.remember_request(name, description, box, negative)
         return self._call(call, (name,), timeout)[0]
 
     def picture(self, texts: Sequence[str] = (), timeout: float = DEFAULT_TIMEOUT) -> Result:
         """Its `jpeg` is the next frame with boxes drawn, and its `instances` answer the texts."""
         check_ask(texts := _listed(texts), timeout)
-        return self._call(_typed().picture_request(texts), ("",), timeout)[0]
+        return self._call(typed_client.picture_request(texts), ("",), timeout)[0]
 
     def wait_until_ready(self, timeout: float) -> bool:
         """Wait for a node that is active, with its model warm."""
         deadline = time.monotonic() + timeout
-        while not (ready := self._ready and self._connected()):
+        while not (ready := self._ready and not self._closed and self._typed.is_connected):
             if self._closed or time.monotonic() >= deadline:
                 break
             time.sleep(_POLL_SECONDS)
@@ -225,20 +216,16 @@ class GroundingClient:
         self, texts: tuple[str, ...], timeout: float, in_3d: bool, options: dict, single: bool
     ) -> Future:
         check_ask(texts, timeout)
-        is_typed = options or find_spec("yoro_interfaces")
-        call = _typed().ground_request(texts, in_3d, options) if is_typed else None
-        deadline = time.monotonic() + timeout
-        return self._submit(
-            _Request(texts, in_3d, deadline, single, call=call, is_plain=not options)
-        )
+        call = typed_client.ground_request(texts, in_3d, options)
+        return self._submit(call, texts, timeout, single)
 
     def _call(self, call: Any, texts: tuple[str, ...], timeout: float) -> list[Result]:
         self._refuse_to_block_ourselves()
         check_ask((), timeout)
-        request = _Request(texts, False, time.monotonic() + timeout, single=False, call=call)
-        return list(self._submit(request).result())
+        return list(self._submit(call, texts, timeout, single=False).result())
 
-    def _submit(self, request: _Request) -> Future:
+    def _submit(self, call: Any, texts: tuple[str, ...], timeout: float, single: bool) -> Future:
+        request = _Request(call, texts, time.monotonic() + timeout, single)
         with self._lock:
             if self._closed:
                 raise YoroError("the client is closed, or ROS has shut down; make a new one")
@@ -246,31 +233,14 @@ class GroundingClient:
             self._nudge.trigger()
         return request.future
 
-    def _connected(self) -> bool:
-        return (
-            self._heard_at < math.inf
-            and not self._closed
-            and self._asks.get_subscription_count() > 0
-        )
-
     def _poll(self) -> None:
-        if self._heard_at < math.inf and not self._node.count_publishers(self._ready_topic):
-            self._heard_at, self._ready = math.inf, False  # Its successor will latch anew.
+        # A node's successor will latch anew.
+        self._ready = self._ready and self._node.count_publishers(self._ready_topic) > 0
         with self._lock:
             for token, request in self._requests.items():
-                request.sent = request.sent or self._send(token, request)
+                seconds, finish = request.deadline - time.monotonic(), partial(self._finish, token)
+                request.abandon = request.abandon or self._typed.send(request.call, seconds, finish)
         self._fail_overdue(time.monotonic())
-
-    def _send(self, token: str, request: _Request) -> bool:
-        """By a typed call if both ends have them. False if the node has not been discovered."""
-        if request.call:
-            seconds, finish = request.deadline - time.monotonic(), partial(self._finish, token)
-            request.abandon = self._typed.send(request.call, seconds, finish)
-        waited = not request.call or time.monotonic() - self._heard_at > _DISCOVERY_SECONDS
-        if request.abandon or not (request.is_plain and waited and self._connected()):
-            return request.abandon is not None
-        self._asks.publish(String(data="\n".join([f"#{token}", *request.questions])))
-        return True
 
     def _finish(self, token: str, results: list[Result]) -> None:
         with self._lock:
@@ -286,24 +256,10 @@ class GroundingClient:
         for request in overdue:
             if request.abandon and self._context.ok():
                 request.abandon()
-            request.fail()
+            request.fail(self._node.get_namespace())
 
     def _on_ready(self, message: Bool) -> None:
-        self._heard_at, self._ready = min(self._heard_at, time.monotonic()), message.data
-
-    def _on_reply(self, topic: str, message: Any) -> None:
-        token = message.detections[0].id if message.detections else ""
-        with self._lock:
-            request = self._requests.get(token)
-            if request is None:
-                return  # Another planner's.
-            request.replies[topic] = message.detections
-            flat = request.replies.get("answers")
-            solid = request.replies.get("answers_3d") if request.in_3d else [None] * len(flat or ())
-            if flat is None or solid is None:
-                return
-            del self._requests[token]
-        request.finish([Result.from_entries(*pair) for pair in zip(flat, solid, strict=True)])
+        self._ready = message.data
 
     def _spin(self) -> None:
         try:
@@ -312,7 +268,7 @@ class GroundingClient:
             while not self._closed:
                 executor.spin_once()
             self._fail_overdue(math.inf)
-            for _ in range(5 if self._typed else 0):  # Lets the cancellation of open goals leave.
+            for _ in range(5):  # Lets the cancellation of open goals leave.
                 executor.spin_once(0.02)
             executor.shutdown()
         except Exception:
@@ -338,10 +294,3 @@ def _listed(texts: Sequence[str]) -> tuple[str, ...]:
     if isinstance(texts, str):
         raise InputError(f"this takes a list; pass [{texts[:40]!r}]")
     return tuple(texts)
-
-
-def _typed() -> Any:
-    try:
-        return importlib.import_module("yoro_ros.ros.typed_client")
-    except ModuleNotFoundError as error:
-        raise YoroError(explain_missing(error)) from error

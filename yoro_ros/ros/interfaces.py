@@ -1,5 +1,6 @@
 """`yoro_interfaces` and our own types, each as the other. Only the typed calls import this."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from yoro_interfaces.msg import Instance
 
 from yoro_ros.answer import Answer, Box, Detection
 from yoro_ros.options import COULD_NOT_LOOK_SCORE, Options, Reason
+from yoro_ros.pipeline.health import Health
 from yoro_ros.pipeline.request import Reply
 from yoro_ros.ros.messages import cloud_message, entry_2d, entry_3d, header_of, image_message
 from yoro_ros.ros.protocol import frame_name
@@ -34,19 +36,29 @@ def options_of(call: Any) -> Options:
     )
 
 
-def refused(query: str, reason: Reason) -> AnswerMessage:
-    return AnswerMessage(query=query, reason=reason.value, score=COULD_NOT_LOOK_SCORE)
+def refused(query: str, reason: Reason, cause: str = "", kind: Any = AnswerMessage) -> Any:
+    return kind(query=query, reason=reason.value, message=cause, score=COULD_NOT_LOOK_SCORE)
 
 
-def answer_message(answer: Answer, reply: Reply, header_3d: Header) -> AnswerMessage:
+def cause_of(reply: Reply, health: Health) -> str:
+    """What the node's log says of the reply's reason, for a caller who cannot read it."""
+    recent = {kind: one.text for kind, one in health.recent(time.monotonic()).items()}
+    if reply.reason is Reason.NO_IMAGE:
+        return reply.cause or recent.get("frame") or health.why_no_images()
+    no_depth = health.depth if health.depth.startswith("no 3D") else recent.get("depth")
+    known = {Reason.NO_DEPTH: no_depth, Reason.NO_TRANSFORM: recent.get("transform")}
+    return reply.cause or known.get(reply.reason) or ""
+
+
+def answer_message(answer: Answer, reply: Reply, header_3d: Header, health: Health) -> Any:
     reason = reply.refusal(answer)
     if reason and not answer.found:
-        return refused(answer.query, reason)
-    message = AnswerMessage(query=answer.query, score=float(answer.score))
+        return refused(answer.query, reason, answer.problem or cause_of(reply, health))
+    message = AnswerMessage(query=answer.query, label=answer.label, score=float(answer.score))
     message.instances = [_instance(answer.query, one, reply, header_3d) for one in answer.instances]
     message.unconfirmed = list(answer.unconfirmed)
     if reason:
-        message.reason = reason.value
+        message.reason, message.message = reason.value, cause_of(reply, health)
     elif not answer.found:
         message.outcome = AnswerMessage.NOT_THERE
     else:

@@ -6,11 +6,24 @@ from typing import Any
 
 import numpy as np
 from std_msgs.msg import Header
-from vision_msgs.msg import Detection2D, Detection3D
 
 from yoro_ros.answer import Box, Location, Points, Vector
 from yoro_ros.options import COULD_NOT_LOOK_SCORE
 from yoro_ros.ros.messages import box_of, location_of, points_of
+
+CURES = {
+    "not_ready": "the node is loading its model or is inactive; wait and ask again, or activate it",
+    "no_image": "the node gets no usable images; start the camera, or set image_topic",
+    "no_depth": "the node has no usable depth there; set depth_topic, or look from elsewhere",
+    "no_transform": "tf has no transform to the target frame; publish it, or name another frame",
+    "canceled": "somebody canceled the search; ask again",
+    "invalid": "the question is empty, too long or past another limit; ask for less",
+    "busy": "the node could not get to it in time; ask less, or give it a longer time-out",
+    "error": "the node failed on this question; ask again, and restart it if that goes on",
+    "no_map": "the node keeps no map; set its parameter map to a file",
+    "timeout": "the node did not reply in time; give it a longer time-out",
+}
+"""For each reason, what to say where the node knows nothing more exact."""
 
 
 class Outcome(Enum):
@@ -52,9 +65,14 @@ class Result:
     gone: tuple["Result", ...] = field(default=(), repr=False)
     """From the map: what fitted the query until its place was seen to be empty."""
     message: str = ""
-    """For people, if the node says more than its `reason`."""
+    """For people: the cause of the `reason`, and its cure."""
     jpeg: bytes = field(default=b"", repr=False)
     """Of `picture`."""
+    looked_for: str = ""
+    """What the node took the query to mean: "red cup", for "bring me the red cup"."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", self.message or CURES.get(self.reason, ""))
 
     @property
     def position(self) -> Vector | None:
@@ -67,22 +85,6 @@ class Result:
     @property
     def found(self) -> bool:
         return self.outcome is Outcome.FOUND
-
-    @classmethod
-    def from_entries(cls, flat: Detection2D, solid: Detection3D | None) -> "Result":
-        best, *why = (result.hypothesis for result in flat.results)
-        query, score, header = best.class_id, best.score, flat.header
-        if why:
-            return cls(query, Outcome.COULD_NOT_LOOK, reason=why[0].class_id)
-        if flat.bbox.size_x <= 0:
-            return cls(query, Outcome.NOT_THERE, score, header=header)
-        if solid is not None and len(solid.results) > 1:
-            reason = solid.results[1].hypothesis.class_id
-            return cls(query, Outcome.COULD_NOT_LOOK, score, reason, box_of(flat), header=header)
-        found = cls(query, Outcome.FOUND, score, "", box_of(flat), None, header)
-        if solid is None:
-            return found
-        return replace(found, location=location_of(solid), frame_id=solid.header.frame_id)
 
     @classmethod
     def from_answer(cls, answer: Any, header: Header) -> "Result":
@@ -116,6 +118,8 @@ class Result:
             instances[0] if instances else blank,
             outcome=outcomes.get(answer.outcome, Outcome.FOUND),
             reason=answer.reason,
+            message=answer.message,
+            looked_for=answer.label,
             header=header if answer.score >= 0 else None,
             instances=instances,
             ambiguous=answer.outcome == answer.AMBIGUOUS,
@@ -125,8 +129,15 @@ class Result:
     @classmethod
     def _from_instance(cls, one: Any) -> "Result":
         mask = np.frombuffer(one.mask.data, np.uint8).reshape(one.mask.height, one.mask.width)
-        return replace(
-            cls.from_entries(one.detection, None if one.no_3d_reason else one.detection_3d),
+        best, solid = one.detection.results[0].hypothesis, not one.no_3d_reason and one.detection_3d
+        return cls(
+            best.class_id,
+            Outcome.FOUND,
+            best.score,
+            box=box_of(one.detection),
+            header=one.detection.header,
+            location=location_of(solid) if solid else None,
+            frame_id=solid.header.frame_id if solid else "",
             reason=one.no_3d_reason,
             label=one.label,
             id=one.detection.id,

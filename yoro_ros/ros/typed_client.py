@@ -79,6 +79,8 @@ def _results(call: Any, reply: Any) -> list[Result]:
     if isinstance(call, Where.Request):
         return [Result.from_map_answer(one, reply.header) for one in reply.answers]
     query, message = getattr(call, "name", ""), getattr(reply, "message", "")
+    if isinstance(call, Picture.Request):
+        message = reply.answers[0].message if reply.answers else ""
     if reply.reason == Outcome.NOT_THERE.value:
         return [Result(query, Outcome.NOT_THERE, 0.0, message=message)]
     if not reply.success:
@@ -110,6 +112,10 @@ class TypedClient:
             for kind in (Ground, Inventory, Picture, Remember, Where)
         }
         self._find = ActionClient(node, Find, "find", **dict.fromkeys(_ACTION_SERVICES, QUEUED))
+
+    @property
+    def is_connected(self) -> bool:
+        return bool(self._services[Ground.Request].service_is_ready())
 
     def send(self, call: Any, seconds: float, finish: Finish) -> Abandon | None:
         """None if the node has not been discovered yet. It is to reply within `seconds`."""

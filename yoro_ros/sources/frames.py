@@ -38,6 +38,20 @@ def unreadable(name: str, error: InputError, time: float | None = None) -> Sourc
     return SourceFrame(name, load, time=time)
 
 
+def readable(frames: Iterable[SourceFrame]) -> Iterator[tuple[SourceFrame, Pixels]]:
+    count = 0
+    for frame in frames:
+        try:
+            rgb = frame.load()
+        except InputError as error:
+            log.warning("Skipped %s: %s", frame.name, error)
+            continue
+        count += 1
+        yield frame, rgb
+    if not count:
+        raise YoroError("no frame could be read; check the source, --start and --end")
+
+
 class Source(NamedTuple):
     frames: Iterable[SourceFrame]
     total: int | None  # roughly, for the progress bar

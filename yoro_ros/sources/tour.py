@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from yoro_ros.errors import InputError, YoroError
-from yoro_ros.geometry.frame_names import optical_frame_of
+from yoro_ros.geometry.frame_names import odometry_frames, optical_frame_of
 from yoro_ros.image.bit_depth import BitDepth
 from yoro_ros.image.encodings import decode, decode_depth
 from yoro_ros.image.images import Pixels, size_of
@@ -121,11 +121,15 @@ class Tour:
     ) -> tuple[Pixels, View]:
         if colour is None:
             raise InputError("no colour frame is within --depth-tolerance of the depth image")
-        if not (pose := self._tf.look_up(self.frame, self._optical, colour.stamp, colour.recorded)):
+        frames = [self.frame, *odometry_frames(self.frame, self._optical)]
+        moment = (self._optical, colour.stamp, colour.recorded)
+        pose, *others = (self._tf.look_up(frame, *moment) for frame in frames)
+        if not pose:
             raise InputError(f"tf has no transform to {self.frame!r} at the image's stamp")
         rgb = decode(colour.message, bits)
         measured = self._rig.depth_view(colour.message.header, size_of(rgb), depth, info)
-        return rgb, View(measured, pose, colour.stamp / 1e9, self._given.rotation)
+        odometry = next(filter(None, others), None)
+        return rgb, View(measured, pose, colour.stamp / 1e9, self._given.rotation, odometry)
 
     def _recorded_tf(self) -> RecordedTf:
         """One robot's alone, as robots in namespaces give their frames the same names."""

@@ -36,7 +36,7 @@ class Camera:
         self.opened = math.inf
         self._topics, self._node, self._pipeline = topics, topics.node, pipeline
         self._transforms, self._health, self._settings = transforms, health, Settings()
-        self._in_step_at = -math.inf
+        self._in_step_at, health.why_no_images = -math.inf, self.why_no_images
         self._unread: tuple[Any, float, int | None] | None = None
         self._bits: dict[tuple[str, str], BitDepth] = {}
         self._subscriptions = self._image, self._depth, self._info = [

@@ -72,7 +72,7 @@ class FindAction(Calls):
             if not goal.timeout >= 0 or goal.steady_frames > MAX_STEADY_FRAMES:
                 limits = f"timeout must be 0 or more, and steady_frames {MAX_STEADY_FRAMES} or less"
                 self._health.warn("bad ask", f"question refused: {limits}")
-                result.answer = refused(goal.query, Reason.INVALID)
+                result.answer = refused(goal.query, Reason.INVALID, limits)
             elif self.open > MAX_GOALS:
                 result.answer = refused(goal.query, Reason.BUSY)
             elif not handle.is_cancel_requested:
@@ -108,4 +108,5 @@ class FindAction(Calls):
         handle.publish_feedback(Find.Feedback(answer=self._answer(reply), **progress))
 
     def _answer(self, reply: Reply) -> AnswerMessage:
-        return answer_message(reply.answers[0], reply, self._questions.header(reply, in_3d=True))
+        header_3d = self._questions.header(reply, in_3d=True)
+        return answer_message(reply.answers[0], reply, header_3d, self._health)

@@ -29,10 +29,12 @@ class GroundService(Calls):
                 frame = questions.given_frame(call.image, call.depth, call.camera_info)
             except InputError as error:
                 self._health.warn("bad ask", f"question refused: {error}")
-                response.answers = [refused(query, Reason.INVALID) for query in queries]
+                response.answers = [refused(query, Reason.INVALID, str(error)) for query in queries]
                 return response
             request = questions.ask(Request, queries, options_of(call), call.timeout, frame=frame)
             reply = await self._result(request.future)
             response.header, header_3d = questions.header(reply), questions.header(reply, True)
-            response.answers = [answer_message(one, reply, header_3d) for one in reply.answers]
+            response.answers = [
+                answer_message(one, reply, header_3d, self._health) for one in reply.answers
+            ]
         return response

@@ -1,6 +1,7 @@
 """The services `where` and `inventory`, which ask the node's object map."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from geometry_msgs.msg import Point, Vector3
@@ -11,9 +12,10 @@ from yoro_ros.answer import Answer, Detection
 from yoro_ros.errors import InputError, YoroError
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.map.object_map import ObjectMap
-from yoro_ros.options import COULD_NOT_LOOK_SCORE, Options, Reason
+from yoro_ros.options import Options, Reason
 from yoro_ros.pipeline.mapper import Mapper, Refusal
 from yoro_ros.pipeline.request import Request
+from yoro_ros.ros.interfaces import refused
 from yoro_ros.ros.messages import header_at
 from yoro_ros.ros.protocol import MAX_ENTRIES
 from yoro_ros.ros.services.calls import Calls
@@ -43,7 +45,9 @@ class MapServices(Calls):
                 self._health.warn_of_unread(answers)
                 response.answers = [*map(_answer_message, request.reply(answers).answers)]
             except Refusal as refusal:
-                response.answers = [_refused(query, refusal.reason) for query in queries]
+                response.answers = [
+                    _refused(query, refusal.reason, str(refusal)) for query in queries
+                ]
         return response
 
     async def _inventory(self, call: Any, response: Any) -> Any:
@@ -85,16 +89,16 @@ class MapServices(Calls):
         return result
 
 
-def _refused(query: str, reason: Reason) -> MapAnswer:
-    return MapAnswer(query=query, reason=reason.value, score=COULD_NOT_LOOK_SCORE)
+_refused = partial(refused, kind=MapAnswer)
 
 
 def _answer_message(answer: Answer) -> MapAnswer:
     if answer.problem:
-        return _refused(answer.query, Reason.INVALID)
+        return _refused(answer.query, Reason.INVALID, answer.problem)
     found = MapAnswer.AMBIGUOUS if answer.ambiguous else MapAnswer.FOUND
     return MapAnswer(
         query=answer.query,
+        label=answer.label,
         outcome=found if answer.found else MapAnswer.NOT_THERE,
         score=float(answer.score),
         unconfirmed=list(answer.unconfirmed),

@@ -35,7 +35,9 @@ class PictureService(Calls):
             )
             reply = await self._result(request.future)
             header_3d = questions.header(reply, in_3d=True)
-            response.answers = [answer_message(one, reply, header_3d) for one in reply.answers]
+            response.answers = [
+                answer_message(one, reply, header_3d, self._health) for one in reply.answers
+            ]
             if reply.frame:
                 response.image.data = await self._result(self._painter.submit(_jpeg, reply))
                 response.image.header, response.image.format = questions.header(reply), "jpeg"

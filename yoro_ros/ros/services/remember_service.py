@@ -13,7 +13,7 @@ from yoro_ros.language.queries import check_query
 from yoro_ros.options import Options, Reason
 from yoro_ros.pipeline.request import Request
 from yoro_ros.pipeline.worker import Worker
-from yoro_ros.ros.interfaces import region_of
+from yoro_ros.ros.interfaces import cause_of, region_of
 from yoro_ros.ros.messages import entry_2d
 from yoro_ros.ros.services.calls import Calls
 from yoro_ros.ros.services.questions import Questions
@@ -46,9 +46,9 @@ class RememberService(Calls):
 
     async def _remember(self, request: Any, response: Any) -> None:
         if self.open > _MAX_OPEN:
-            raise _Refusal(Reason.BUSY.value, "too many calls are waiting")
+            raise _Refusal(Reason.BUSY.value, "too many calls are waiting; try again")
         if (model := self._worker.model) is None:
-            raise _Refusal(Reason.NOT_READY.value, "the model is not loaded")
+            raise _Refusal(Reason.NOT_READY.value, "the model is not loaded; wait, and try again")
         if request.forget and request.negative:
             raise InputError("forget deletes every view of a name; leave out negative to do that")
         if request.forget:
@@ -61,7 +61,7 @@ class RememberService(Calls):
         given = self._questions.given_frame(request.image, Image(), CameraInfo())
         question = self._questions.ask(Request, (text,) if text else (), Options(), frame=given)
         if not (frame := (reply := await self._result(question.future)).frame):
-            raise _Refusal(reply.reason.value, "the node could not look")
+            raise _Refusal(reply.reason.value, cause_of(reply, self._health))
         found = Answer("", clip(box, *frame.size), 1.0, True) if box else reply.answers[0]
         if not found.found:
             raise _Refusal("not_there", found.problem or "the description finds nothing")
