@@ -1,4 +1,4 @@
-"""Fit the weights in `yoro_ros/language/weights.py`, and print them.
+"""Fit the weights in the checks in a model's `calibration`, and print them.
 
     python tools/fit_checks.py written.jsonl instances.json
 
@@ -21,23 +21,26 @@ from scipy.special import logit
 from tqdm import tqdm
 
 from yoro_ros import Grounder
-from yoro_ros.answer import Detection
 from yoro_ros.datasets import load_samples
 from yoro_ros.datasets.coco import read_boxes
 from yoro_ros.geometry.boxes import CORRECT_IOU, iou
-from yoro_ros.grounding.inspector import Inspector
+from yoro_ros.geometry.detections import Detections
+from yoro_ros.grounding.inspector import ANY_NOUN, Inspector
 from yoro_ros.grounding.passes import finish
-from yoro_ros.grounding.sight import Seen, spoken
+from yoro_ros.grounding.sight import Wanted
 from yoro_ros.image.images import Size, read_image, size_of
 from yoro_ros.language.reading import Reading
-from yoro_ros.reasoning.candidates import Candidates, Sightings, is_hard_to_see, kind_of
-from yoro_ros.reasoning.weights import WEIGHTS, Cues
+from yoro_ros.reasoning.candidates import Candidates, kind_of
+from yoro_ros.reasoning.scene import is_hard_to_see
+from yoro_ros.reasoning.sightings import Seen, Sightings
+from yoro_ros.reasoning.weights import Cues, Weights
 from yoro_ros.training.open.cached_dataset import is_held_out
 from yoro_ros.training.open.calibration import fit_weights
 
 LOOKS = ("balanced", "full")
 HOLD_OUT_ONE_IN = 10
 MOST_PHOTOGRAPHS = 700
+WEIGHTS = Weights()
 REFUSED = {"relation": 0.9, "having": 0.9, "colour": 0.9}
 """Of the false twins, the share whose chance is to be under a half."""
 KEPT = {"compound": 0.9, "attribute": 0.9}
@@ -77,25 +80,33 @@ def photographs(grounder: Grounder, written: Path, boxes: Path) -> Iterator[Phot
         chosen = statements[:2] + (
             said if said and is_held_out(samples[image][0], HOLD_OUT_ONE_IN) else []
         )
-        phrases = spoken(list({p: 0 for one in chosen for p in grounder.read(one.text).phrases}))
-        seen, inspector = finish(grounder.sight.see(rgb, phrases, look, inspect=True))
-        assert inspector
-        yield Photograph(size_of(rgb), scene, inspector, seen, checked, chosen)
+        spoken = Wanted.by(grounder.read(one.text) for one in chosen).spoken
+        readings = [grounder.read(one.text) for one in checked]
+        names = [*Wanted.by(readings).names, *(p.text for one in readings for p in one.phrases)]
+        names += [ANY_NOUN, *dict(scene.clear), *scene.absent]
+        wanted = Wanted(tuple(spoken), tuple(dict.fromkeys(names)))
+        (gathered,) = finish(grounder.sight.gather(rgb, {look: wanted}))
+        seen = grounder.sight.scored(gathered, wanted, look)
+        assert gathered.inspector
+        yield Photograph(size_of(rgb), scene, gathered.inspector, seen, checked, chosen)
 
 
 def landmark_rows(photo: Photograph) -> Iterator[Row]:
     scene = photo.scene
     present = scene.some(sorted(dict(scene.clear)), 2)
     for name in present + scene.some(scene.absent, len(present)):
-        boxes, cues = photo.inspector.landmark_cues(name)
+        boxes, cues, kept = photo.inspector.landmark_cues([name])
+        boxes, cues = boxes[kept], {cue: values[kept] for cue, values in cues.items()}
         own = np.reshape([box for other, box in scene.boxes if other == name], (-1, 4))
         hits = iou(boxes[:, None], own) >= 0.3
         yield "landmark", cues, (hits & (hits.cumsum(0) == 1)).any(1)
 
 
 def _candidates(photo: Photograph, reading: Reading, subject: Seen) -> Candidates:
-    seen = {one: photo.inspector.landmarks(one) for one in reading.phrases if one not in subject}
-    return Candidates(reading, Sightings(seen | subject, photo.size, 0.5, None, photo.inspector))
+    landmarks = [one for one in reading.phrases if one not in subject]
+    found = photo.inspector.landmarks([one.text for one in landmarks], WEIGHTS) if landmarks else []
+    seen = {**dict(zip(landmarks, found, strict=True)), **subject}
+    return Candidates(reading, Sightings(seen, photo.size, 0.5, None, photo.inspector, WEIGHTS))
 
 
 def check_rows(grounder: Grounder, photo: Photograph) -> Iterator[Row]:
@@ -104,12 +115,12 @@ def check_rows(grounder: Grounder, photo: Photograph) -> Iterator[Row]:
         if not reading.any_of:
             continue
         candidates = _candidates(
-            photo, reading, {one: [Detection(box, 1)] for one in reading.any_of}
+            photo, reading, {one: Detections(np.array([box]), np.ones(1)) for one in reading.any_of}
         )
         if reading.compound and (is_true or not reading.claims):
             yield (
                 "compound",
-                photo.inspector.compound_cues(reading.compound, candidates.boxes),
+                photo.inspector.compound_cues(reading.compound, candidates.things.keys),
                 right,
             )
         for claim in reading.claims:
@@ -127,7 +138,7 @@ def choice_rows(grounder: Grounder, photo: Photograph) -> Iterator[Row]:
         reading = grounder.read(text)
         if reading.sentence and not reading.sentence.is_name:
             candidates = _candidates(photo, reading, photo.seen)
-            hits = iou(candidates.boxes, box) >= CORRECT_IOU
+            hits = iou(candidates.things.keys, box) >= CORRECT_IOU
             yield "choice", candidates.choice_cues(), hits
 
 
@@ -150,14 +161,15 @@ def fit(rows: Iterable[Row]) -> None:
             f"# {kind}: {passes[right].mean():.0%} of {right.sum():,} true ones kept, "
             f"{1 - passes[~right].mean():.0%} of {(~right).sum():,} false ones refused"
         )
-        WEIGHTS[kind] = dict(zip([*names, "constant"], weights.round(2).tolist(), strict=True))
+        fitted = dict(zip([*names, "constant"], weights.round(2).tolist(), strict=True))
+        WEIGHTS.own = {**WEIGHTS.own, kind: fitted}
 
 
 def fit_all(grounder: Grounder, every: list[Photograph]) -> None:
     fit(row for photo in every for row in landmark_rows(photo))
     fit(row for photo in every for row in check_rows(grounder, photo))
     fit(row for photo in every for row in choice_rows(grounder, photo))
-    print("WEIGHTS =", pformat(WEIGHTS, width=100, sort_dicts=False))
+    print(pformat(WEIGHTS.own, width=100, sort_dicts=False))
 
 
 def main() -> None:

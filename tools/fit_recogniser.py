@@ -21,10 +21,11 @@ from yoro_ros import Grounder
 from yoro_ros.answer import Box
 from yoro_ros.datasets.coco import read_boxes
 from yoro_ros.geometry.boxes import CORRECT_IOU, area, iou, pixel_window
-from yoro_ros.grounding.evidence import Evidence, weighed
+from yoro_ros.grounding.evidence import Evidence
 from yoro_ros.grounding.passes import finish
-from yoro_ros.grounding.sight import preset_of
+from yoro_ros.grounding.sight import Wanted, preset_of
 from yoro_ros.image.images import Pixels, read_image, size_of
+from yoro_ros.reasoning.weights import weighed
 from yoro_ros.training.open.calibration import choose_threshold, fit_weights
 
 PHOTOGRAPHS, VIEWS, OBJECTS_A_PHOTOGRAPH = 44, 4, 1
@@ -119,7 +120,8 @@ def trials(grounder: Grounder, every: list[list[Shot]], thorough: bool) -> Itera
             absent = [others[0].rgb, painted_out(shots[-1], first.boxes[place][0])]
             absent += recoloured(shots[-1].rgb, shots[-1].boxes[place][1] or (0, 0, 1, 1))
             for rgb, box in (*cases, *((rgb, None) for rgb in absent)):
-                yield finish(grounder.sight.gather(rgb, phrases, look))[phrases[0]], box
+                (seen,) = finish(grounder.sight.gather(rgb, {look: Wanted(phrases)}))
+                yield seen.evidence[phrases[0]], box
             grounder.forget("it1")
 
 
@@ -127,6 +129,7 @@ def fitted(seen: list[Trial], threshold: float) -> dict[str, float]:
     """Shifted so that at `threshold` as many right boxes are kept as absent things refused."""
     names = list(seen[0][0].cues)
     cues = [np.stack([one.cues[name] for name in names], 1)[:8] for one, _ in seen]
+    names, cues = [*names, "constant"], [np.column_stack([one, np.ones(len(one))]) for one in cues]
     right = [iou(one.boxes[:8], box or (0, 0, 0, 0)) >= CORRECT_IOU for one, box in seen]
     weights = dict(zip(names, fit_weights(np.vstack(cues), np.concatenate(right)), strict=True))
     scores = [weighed(one.cues, weights)[:8] for one, _ in seen]

@@ -1,8 +1,10 @@
 """How to look, and why the pipeline could not. The node's clients share these."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+from typing import Any
 
 from yoro_ros.answer import Box
 from yoro_ros.errors import InputError
@@ -66,6 +68,39 @@ class Options:
                     "a region is (x0, y0, x1, y1) in pixels, with a width and a height"
                 )
         check_frame_name(self.target_frame)
+
+
+@dataclass(frozen=True)
+class LookOptions:
+    """How a `Grounder` looks at one image. Boxes are in the image's pixels."""
+
+    thorough: bool = False
+    """It takes seconds on a CPU, and is right more often."""
+    threshold: float | None = None
+    """None: the grounder's own."""
+    region: Box | None = None
+    """The only part of the image to look at."""
+    rotation: int = 0
+    """The clockwise turn, in degrees, that makes the image upright."""
+    focus: Box | None = None
+    """About where a small target is. A further pass then looks closely there."""
+    distance: Callable[[Box], float | None] | None = None
+    """The metres to the object in a box, where known. It decides "the nearest"."""
+    presets: tuple[str, ...] = ()
+    """One launch of just these passes, as a stream wants it."""
+    deadline: float = math.inf
+    """On the steady clock. A closer look that would not end in time is left out."""
+    clip: bool = True
+    """Without it, a box may reach beyond the image, as the paper's metric wants it."""
+    lap: Callable[[str], None] | None = None
+    """For benchmarks: it is called with the name of each step as that ends."""
+    on_features: Callable[[Any], None] | None = None
+    """For a map: it gets the patches' features from each launch over the whole upright region."""
+
+    @property
+    def is_hurried(self) -> bool:
+        """A stream does not wait for a remembered object's new views, but studies one each time."""
+        return bool(self.presets)
 
 
 def check_frame_name(name: str) -> None:

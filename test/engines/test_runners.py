@@ -1,11 +1,14 @@
 """The GPU's way through a frame, run on the CPU: static tensors, buckets, and the fp16 layers."""
 
+import threading
+
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from yoro_ros import Grounder
-from yoro_ros.engines.backends.base import Backend, BackendError
+from yoro_ros.engines.backends.base import Backend
 from yoro_ros.engines.backends.precision import to_fp16
 from yoro_ros.engines.engines import Engines
 from yoro_ros.engines.example_inputs import QUERIES, photograph, scene
@@ -24,6 +27,7 @@ class Strict(Backend):
 
     def __init__(self, half=False):
         self.half, self.compiled, self.recorded, self.launches = half, [], 0, 0
+        self.is_replaying = False
 
     def compile(self, job):
         self.compiled.append(job.name)
@@ -40,15 +44,29 @@ class Strict(Backend):
         self.recorded += 1
 
         def replay():
-            self.launches += 1
-            return work()
+            self.launches, self.is_replaying = self.launches + 1, True
+            outputs, self.is_replaying = work(), False
+            return outputs
 
         return replay
 
 
-def served(model, backend, runner=GraphRunner):
-    grounder = Grounder(model)
-    backend.graphed = runner is GraphRunner
+class Traffic(TorchDispatchMode):
+    """Counts what a GPU would be sent or asked for outside a graph: all that makes no view."""
+
+    def __init__(self, backend):
+        super().__init__()
+        self.backend, self.operators = backend, []
+
+    def __torch_dispatch__(self, operator, types, arguments=(), keywords=None):
+        if not (self.backend.is_replaying or operator.is_view):
+            self.operators.append(operator.__name__.partition(".")[0])
+        return operator(*arguments, **keywords or {})
+
+
+def served(model, backend, runner=GraphRunner, **settings):
+    grounder = Grounder(model, **settings)
+    backend.graphed = grounder.dispatcher.is_graphed = runner is GraphRunner
     grounder.dispatcher._runner = runner(Engines(model, backend))
     return grounder
 
@@ -67,27 +85,54 @@ def test_static_shapes_give_the_eager_answers(runner, mlp_width):
     assert np.ptp(expected[:, 0, :4], axis=0).max() > 1, "the queries must matter to this model"
 
 
-def test_a_frame_is_one_launch_and_after_warming_up_nothing_is_built():
+def test_after_warming_up_nothing_is_built_and_only_repeated_shapes_are_recorded():
     backend = Strict()
     grounder = served(small(mlp_width=128), backend)
     grounder.warm_up()
-    built = (list(backend.compiled), backend.recorded)
-    for size, texts, launches in [
-        ((1280, 960), [LONG], 1),
-        ((320, 240), QUERIES, 1),
-        ((640, 480), [*QUERIES, LONG], 2),
+    built, recorded = list(backend.compiled), backend.recorded
+    for size, texts in [
+        ((1280, 960), [LONG]),
+        ((320, 240), QUERIES),
+        ((640, 480), [*QUERIES, LONG]),
     ]:
-        backend.launches = 0
-        grounder.ground(scene(size), texts)
-        assert backend.launches == launches
-    assert (backend.compiled, backend.recorded) == built
+        first = grounder.ground(scene(size), texts)
+        assert backend.recorded == recorded
+        assert grounder.ground(scene(size), texts) == first
+        recorded, backend.launches = recorded + 1, 0
+        assert grounder.ground(scene(size, 1), texts) != first
+        assert (backend.recorded, backend.launches) == (recorded, 1)
+    assert backend.compiled == built
 
 
-def test_a_recording_that_repeats_its_first_answer_is_refused():
-    backend = Strict()
+def test_a_graph_answers_new_queries_of_its_shape():
+    model, rgb = small(), scene((640, 480))
+    grounder = served(model, Strict())
+    for text in ("person", "person", "a red chair", "person"):
+        assert grounder.ground(rgb, [text]) == served(model, Strict()).ground(rgb, [text])
+
+
+def test_a_recording_that_repeats_its_first_answer_is_not_used(caplog):
+    backend, rgb = Strict(), photograph((640, 480))
     backend.record = lambda work: lambda first=tuple(x.clone() for x in work()): first  # noqa: B008
-    with pytest.raises(BackendError, match="differs from the fp32 model"):
-        served(small(), backend).ground(photograph((640, 480)), ["person"])
+    grounder = served(small(), backend)
+    first, *later = (grounder.ground(rgb, ["person"]) for _ in range(3))
+    assert later == [first, first] and "without a CUDA graph" in caplog.text
+
+
+def test_nothing_is_recorded_while_an_engine_is_built():
+    backend, rgb = Strict(), scene((640, 480))
+    grounder, has_begun, may_end = served(small(), backend), threading.Event(), threading.Event()
+    first = grounder.ground(rgb, ["person"])
+    builder = threading.Thread(
+        target=grounder.dispatcher.build, args=[lambda _: (has_begun.set(), may_end.wait())]
+    )
+    builder.start()
+    has_begun.wait()
+    during, recorded = grounder.ground(rgb, ["person"]), backend.recorded
+    may_end.set()
+    builder.join()
+    assert during == first and recorded == 0
+    assert grounder.ground(rgb, ["person"]) == first and backend.recorded == 1
 
 
 def test_timing_the_stages_changes_no_answer():

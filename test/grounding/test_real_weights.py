@@ -9,11 +9,13 @@ from yoro_ros import Grounder
 from yoro_ros.engines.backends.base import BackendError
 from yoro_ros.engines.backends.openvino import OpenVino
 from yoro_ros.engines.engines import Engines
-from yoro_ros.engines.runners import Runner
+from yoro_ros.engines.runners import Runner, _Work
+from yoro_ros.engines.text import TextEncoder
+from yoro_ros.geometry.boxes import iou
 from yoro_ros.model.folder import load_model
 
 from ..engines.models import numbers
-from ..engines.test_runners import Strict, served
+from ..engines.test_runners import Strict, Traffic, served
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +35,35 @@ def test_fp16_moves_no_box_by_a_pixel(model):
     half = served(model, Strict(half=True), Runner).ground(rgb, texts)
     gaps = np.abs(numbers(half) - numbers(eager.ground(rgb, texts)))[:, 0]
     assert 0 < gaps[:, :4].max() < 1 and gaps[:, 4].max() < 0.01
+
+
+def test_by_default_a_frame_is_one_upload_one_launch_one_small_read_back_and_one_wait(
+    model, monkeypatch
+):
+    backend, rgb, cup = Strict(), data.coffee(), (170, 17, 411, 305)
+    backend.compile = lambda job: job.module
+    grounder, waits, sizes = served(model, backend), [], []
+    grounder.remember("my cup", rgb, cup)
+    texts = ["the red cup", "the cup on the saucer", "my cup", "the cup in the sink"]
+    for _ in range(2):
+        grounder.ground(rgb, texts)
+    monkeypatch.setattr(Runner, "_wait", lambda runner: waits.append(runner))
+    unpacked = _Work.unpacked
+    monkeypatch.setattr(_Work, "unpacked", lambda w, x: sizes.append(x.nbytes) or unpacked(w, x))
+    backend.launches = 0
+    with Traffic(backend) as traffic:
+        *present, absent = grounder.ground(rgb[:, ::-1], texts)
+    assert traffic.operators == ["copy_", "_to_copy"]
+    assert (backend.launches, len(waits)) == (1, 1) and sum(sizes) < 200_000
+    assert all(one.found and iou(one.box, (189, 17, 430, 305)) > 0.5 for one in present)
+    assert not absent.found
+
+
+def test_text_is_encoded_on_the_device_alone(model):
+    encoder = TextEncoder(model, torch.device("meta"))
+    (features,), (embedding,) = encoder.encode(["the left cup"]), encoder.embed(["red cup"])
+    assert all(one.is_meta for one in (*features, *embedding))
+    assert not any(one.is_meta for one in model.parameters())
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from skimage import data
 
 from yoro_ros import Grounder
 from yoro_ros.geometry.boxes import iou
+from yoro_ros.grounding.look import has_time
 from yoro_ros.image.colours import colour_shares
 
 CUP = np.array((170, 17, 411, 305))
@@ -74,10 +75,9 @@ def test_a_plain_large_thing_takes_one_cheap_pass(grounder):
     assert steps.count("stem") == 1
 
 
-@pytest.mark.parametrize(("cheap", "has_time"), [(10, True), (500, False)])
-def test_one_slow_full_pass_does_not_rule_out_the_next(grounder, monkeypatch, cheap, has_time):
-    monkeypatch.setattr(grounder.dispatcher, "seconds", {"balanced": cheap, "full": 2000})
-    assert grounder.sight.has_time(time.monotonic() + 1000) == has_time
+@pytest.mark.parametrize(("cheap", "expected"), [(10, True), (500, False)])
+def test_one_slow_full_pass_does_not_rule_out_the_next(cheap, expected):
+    assert has_time({"balanced": cheap, "full": 2000}, time.monotonic() + 1000) == expected
 
 
 @pytest.mark.parametrize(("size", "scale"), [((2560, 1440), 0.4), ((3600, 400), 1)])
@@ -95,4 +95,4 @@ def test_left_is_the_upright_scenes_and_the_box_is_in_the_images_own_pixels(grou
 
 
 def test_a_box_that_the_images_edge_has_flattened_still_has_a_colour():
-    assert colour_shares(data.coffee(), (1, 1, 1, 1))[0].sum() == pytest.approx(1)
+    assert colour_shares(data.coffee(), np.ones((1, 4))).sum() == pytest.approx(1)

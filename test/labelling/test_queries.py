@@ -135,7 +135,7 @@ def test_a_noun_file_may_be_saved_any_way(tmp_path):
      ((245, 150, 185), "pink"), ((105, 65, 35), "brown")],
 )  # fmt: skip
 def test_colours_are_named(rgb, name):
-    shares, _ = colour_shares(np.full((8, 8, 3), rgb, np.uint8), (0, 0, 1, 1))
+    (shares,) = colour_shares(np.full((8, 8, 3), rgb, np.uint8), np.array([(0, 0, 1, 1)]))
     assert shares[COLOURS.index(name)] == pytest.approx(1)
 
 

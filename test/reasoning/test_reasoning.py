@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from yoro_ros.answer import Detection
+from yoro_ros.geometry.detections import Detections
 from yoro_ros.language.parser import parse
 from yoro_ros.language.tokens import Vocabulary
-from yoro_ros.reasoning.answering import Sightings, answer
+from yoro_ros.reasoning.answering import answer
+from yoro_ros.reasoning.sightings import Sightings
 
 LEFT, MIDDLE, RIGHT = (10, 50, 60, 120), (100, 40, 180, 160), (220, 60, 260, 100)
 THREE = {MIDDLE: 0.95, RIGHT: 0.93, LEFT: 0.9}
@@ -39,7 +40,7 @@ def ask(query, distance=None, looks=None, **seen):
     def instances(phrase):
         name, text = (one.replace(" ", "_") for one in (phrase.name, phrase.text))
         found = seen.get(text) or seen.get(name, NOTHING)
-        return [Detection(box, score, phrase.name) for box, score in found.items()]
+        return Detections(np.array([*found], float), np.array([*found.values()]))
 
     found = {phrase: instances(phrase) for phrase in reading.phrases}
     inspector = Inspector(looks) if looks else None

@@ -15,10 +15,12 @@ import numpy as np
 from yoro_ros.answer import Answer, Detection
 from yoro_ros.errors import FatalDeviceError, InputError
 from yoro_ros.geometry.boxes import pixel_window
+from yoro_ros.geometry.detections import Detections
 from yoro_ros.image.images import size_of
 from yoro_ros.language.parser import parse
 from yoro_ros.language.tokens import Vocabulary
-from yoro_ros.reasoning.answering import Sightings, answer
+from yoro_ros.reasoning.answering import answer
+from yoro_ros.reasoning.sightings import Sightings
 
 COLOURS = {"red": (220, 30, 30), "green": (30, 220, 30), "blue": (30, 30, 220), "white": (240,) * 3}
 RED, BLUE, WHITE = (40, 60, 100, 140), (200, 20, 280, 100), (140, 160, 200, 220)
@@ -65,9 +67,10 @@ class BlobGrounder:
     def close(self):
         self.closed += 1
 
-    def passes(self, rgb, texts, thorough=False, threshold=None, region=None, **more):
+    def passes(self, rgb, texts, options):
+        thorough, threshold, region = options.thorough, options.threshold, options.region
         self.runs.append(list(texts))
-        self.looks.append((more.get("preset"), region))
+        self.looks.append((options.presets[-1] if options.presets else None, region))
         self.gate.wait()
         time.sleep(self.seconds)
         self.thorough_runs += thorough
@@ -79,7 +82,7 @@ class BlobGrounder:
         shown = np.full_like(rgb, 90)
         shown[y0:y1, x0:x1] = rgb[y0:y1, x0:x1]
         threshold = self.threshold if threshold is None else threshold
-        answers = [self.answer(shown, text, threshold, more.get("distance")) for text in texts]
+        answers = [self.answer(shown, text, threshold, options.distance) for text in texts]
         if thorough:
             sure = [[replace(one, score=1.0) for one in a.instances] for a in answers]
             return [a.with_instances(one) for a, one in zip(answers, sure, strict=True)]
@@ -130,13 +133,15 @@ class ReasoningBlobs(BlobGrounder):
     def read(self, query):
         return parse(query, Vocabulary(taught=self.names))
 
-    def squares(self, rgb, text):
-        plain = ((tuple(map(float, one.box)), one) for one in super().squares(rgb, text))
-        return [replace(one, box=box, score=float(one.score)) for box, one in plain]
+    def found(self, rgb, text):
+        boxes, scores = zip(*((one.box, one.score) for one in self.squares(rgb, text)), strict=True)
+        return Detections(np.array(boxes, float), np.array(scores, float))
 
     def answer(self, rgb, text, threshold, distance):
         reading = self.read(text)
-        found = {phrase: self.squares(rgb, phrase.text) for phrase in reading.phrases}
+        if reading.problem:
+            return Answer(text, (0, 0, *size_of(rgb)), 0.0, False, problem=reading.problem)
+        found = {phrase: self.found(rgb, phrase.text) for phrase in reading.phrases}
         return answer(text, reading, Sightings(found, size_of(rgb), threshold, distance))
 
 

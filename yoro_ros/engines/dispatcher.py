@@ -15,9 +15,9 @@ import torch
 
 from yoro_ros.engines.backends import BACKENDS, below_tensorrt, open_backend
 from yoro_ros.engines.backends.base import BackendError, CachingBackend, first_line
-from yoro_ros.engines.backends.cuda import machine_has_gpu, raise_if_fatal
+from yoro_ros.engines.backends.cuda import BUILDS, machine_has_gpu, raise_if_fatal
 from yoro_ros.engines.engines import Engines
-from yoro_ros.engines.runners import GraphRunner, Guesses, Lap, Runner
+from yoro_ros.engines.runners import Arrays, GraphRunner, Head, Lap, Runner, Step
 from yoro_ros.errors import YoroError
 from yoro_ros.image.images import Pixels, Size, size_of
 from yoro_ros.model.yoro import Yoro
@@ -25,13 +25,23 @@ from yoro_ros.model.yoro import Yoro
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
+_NO_GUESSES = np.empty((0, 1, 5), np.float32)
+
+
+class Pass(NamedTuple):
+    """The image is encoded once. Each text is fused with its features, and each head reads them."""
+
+    preset: str
+    texts: tuple[str, ...] = ()
+    heads: tuple[Head, ...] = ()
+
 
 class Output(NamedTuple):
     """Of one pass."""
 
-    guesses: Guesses
-    features: list[np.ndarray]
-    """The image's, each [patches, ...], if they were asked for."""
+    guesses: np.ndarray
+    """[texts, N, 5 or more]: fractional (cx, cy, w, h), the score and any evidence, best first."""
+    heads: list[Arrays]
 
 
 class Dispatcher:
@@ -47,6 +57,8 @@ class Dispatcher:
         """Set where the model is ours alone: its layers may then be freed, and read again."""
         self.passed_over: dict[str, str] = {}
         self.device, self.precision = torch.device("cpu"), "fp32"
+        self.is_graphed = False
+        """Whether any number of passes is one launch."""
         self.seconds: dict[str, float] = {}
         """How long the last pass of each preset took."""
         self._is_auto = backend == "auto"
@@ -70,30 +82,32 @@ class Dispatcher:
         self._reload = reload
         self.run(lambda runner: runner.engines.release_image_tower())
 
-    def infer(
-        self,
-        rgb: Pixels,
-        texts: Sequence[str],
-        preset: str,
-        with_features: bool = False,
-        lap: Lap | None = None,
-    ) -> Output:
-        """One pass: the image is encoded once, and each text is fused with its features."""
-
-        def one_pass(runner: Runner) -> Output:
-            size = self.model.stem.input_size(size_of(rgb), preset)
-            batches = runner.engines.batches(tuple(texts))
-            shapes = [batch.shape for batch in batches] or runner.engines.text_shapes()[:1]
-            self._validate(size, shapes, runner)
-            started = time.monotonic()
-            guesses = runner.run(rgb, size, batches, lap)
-            self.seconds[preset] = time.monotonic() - started
-            return Output(guesses, runner.features() if with_features else [])
-
-        output = self.run(one_pass)
-        if not np.isfinite(output.guesses).all():
+    def infer(self, rgb: Pixels, passes: Sequence[Pass], lap: Lap | None = None) -> list[Output]:
+        """On a GPU, all of the passes are one launch."""
+        outputs = self.run(lambda runner: self._infer(runner, rgb, passes, lap))
+        if not all(np.isfinite(one.guesses).all() for one in outputs):
             raise YoroError(f"{self.backend} gave numbers that are not finite; check the weights")
-        return output
+        return outputs
+
+    def _infer(
+        self, runner: Runner, rgb: Pixels, passes: Sequence[Pass], lap: Lap | None
+    ) -> list[Output]:
+        engines, stem, steps, outputs = runner.engines, self.model.stem, [], []
+        for preset, texts, heads in passes:
+            size, batches = stem.input_size(size_of(rgb), preset), engines.batches(texts)
+            self._validate(
+                size, [one.shape for one in batches] or engines.text_shapes()[:1], runner
+            )
+            fusing = [Head(engines.fuse(stem.canvas(size), one), one.features) for one in batches]
+            steps.append(Step(size, [*fusing, *heads]))
+        started = time.monotonic()
+        results = iter(runner.run(rgb, steps, lap))
+        self.seconds[passes[-1].preset] = time.monotonic() - started
+        for _, texts, heads in passes:
+            guesses = [next(results)[0][: batch.count] for batch in engines.batches(texts)]
+            table = np.concatenate(guesses or [_NO_GUESSES])
+            outputs.append(Output(table, [next(results) for _ in heads]))
+        return outputs
 
     def validate(self, input_size: Callable[[], Size], every_shape: bool = True) -> None:
         """Build and check the engines for an input, whose size may depend on the back end."""
@@ -137,20 +151,23 @@ class Dispatcher:
                 self._drop_runner()  # Not before: the error's traceback holds its engines.
 
     def _validate(self, size: Size, shapes: list[tuple[int, int]], runner: Runner) -> None:
-        with self._building():
-            runner.validate(self.model.stem.canvas(size), shapes)
+        canvas = self.model.stem.canvas(size)
+        if new := runner.unvalidated(canvas, shapes):
+            with self._building():
+                runner.validate(canvas, new)
 
     @contextmanager
     def _building(self) -> Iterator[None]:
         """Any error in here, of whatever class a compiler raises, is the back end's failure."""
-        try:
-            yield
-        except YoroError:
-            raise
-        except Exception as error:
-            raise_if_fatal(self.device, error)
-            log.debug("%s failed", self.backend, exc_info=True)
-            raise BackendError(f"it failed on this model ({first_line(error)})") from error
+        with BUILDS.running():
+            try:
+                yield
+            except YoroError:
+                raise
+            except Exception as error:
+                raise_if_fatal(self.device, error)
+                log.debug("%s failed", self.backend, exc_info=True)
+                raise BackendError(f"it failed on this model ({first_line(error)})") from error
 
     def close(self) -> None:
         with self._turn():
@@ -177,6 +194,7 @@ class Dispatcher:
         if not backend.static:
             backend.device = next(self.model.encoder.parameters()).device
         self.device, self.precision = backend.device, backend.precision
+        self.is_graphed = backend.graphed
         return (GraphRunner if backend.graphed else Runner)(Engines(self.model, backend))
 
     def _pass_over(self, error: BackendError) -> None:
@@ -203,8 +221,9 @@ class Dispatcher:
 
 
 def _return_memory() -> None:
-    gc.collect()  # Engines and recorded graphs hold cycles.
-    torch.cuda.empty_cache()
+    with BUILDS.running():  # Freeing waits for the whole device too.
+        gc.collect()  # Engines and recorded graphs hold cycles.
+        torch.cuda.empty_cache()
     _trim_heap()
 
 

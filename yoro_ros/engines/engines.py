@@ -29,15 +29,16 @@ _BATCH = 8
 class Engines:
     def __init__(self, model: Yoro, backend: Backend) -> None:
         self.model, self.backend = model, backend
-        self._text = TextEncoder(model)
+        self.text = TextEncoder(model, backend.device if backend.graphed else None)
         self._releases, self._closed = False, False
         self._compiling, self._compiling_helper = threading.RLock(), threading.Lock()
         self._helpers: dict[str, Engine] = {}
         self._image_jobs: dict[Size, Job] = {}
         self._image: dict[Size, Engine] = {}
+        self._plain_image = ImageStage(model)
         self._fuse: dict[tuple[Size, tuple[int, int]], Engine] = {}
         self.layout = lru_cache(maxsize=32)(self._layout)
-        self.batches = lru_cache(maxsize=8)(self._batches)
+        self.batches = lru_cache(maxsize=16)(self._batches)
 
         # Each shape is an engine to build and a copy of the encoder's weights to hold. A wide
         # encoder fills the processor with one query, and a GPU barely notices padded text.
@@ -56,7 +57,7 @@ class Engines:
 
     def _batches(self, texts: tuple[str, ...]) -> list[TextBatch]:
         """The texts in order, in batches of the shapes that have engines."""
-        rows, batches = self._text.encode(texts), []
+        rows, batches = self.text.encode(texts), []
         # On a CPU, padding two or three queries to a batch costs more than running them in turn.
         fewest = 2 if self.backend.graphed else 4
         while rows:
@@ -81,7 +82,7 @@ class Engines:
 
     def example_batch(self, shape: tuple[int, int], device: torch.device) -> TextBatch:
         texts: Sequence[str] = list(islice(cycle(example_inputs.QUERIES), shape[0]))
-        return stack(self._text.encode(texts), *shape, device)
+        return stack(self.text.encode(texts), *shape, device)
 
     def image_job(self, canvas: Size) -> Job:
         if canvas not in self._image_jobs:
@@ -107,7 +108,7 @@ class Engines:
     def image(self, canvas: Size) -> Engine:
         if not self.backend.static:
             self.model.stem.restore(canvas)
-            return ImageStage(self.model)
+            return self._plain_image
         if canvas not in self._image:
             with self._alone():
                 if canvas not in self._image:

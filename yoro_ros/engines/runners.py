@@ -1,24 +1,49 @@
-"""One frame, from pixels in host memory to guesses in host memory."""
+"""One frame, from pixels in host memory to results in host memory."""
 
+import logging
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from itertools import accumulate, islice
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from yoro_ros.engines import example_inputs
+from yoro_ros.engines.backends.base import Engine, first_line
+from yoro_ros.engines.backends.cuda import BUILDS, raise_if_fatal
 from yoro_ros.engines.engines import Engines
 from yoro_ros.engines.preprocess import resize_tensor, resize_to
-from yoro_ros.engines.text import TextBatch
 from yoro_ros.image.images import Pixels
 from yoro_ros.model.stem import Size, Tensors
 
-Guesses = NDArray[np.float32]
-"""[queries, N, 5 or more]: fractional (cx, cy, w, h), the score and any evidence, best first."""
+log = logging.getLogger(__name__)
+
+Arrays = tuple[np.ndarray, ...]
 Lap = Callable[[str], None]
 """Told the name of each step as it ends, by a benchmark."""
-_NO_GUESSES = np.empty((0, 0, 5), np.float32)
+
+_MOST_GRAPHS = 16
+_MOST_SEEN_ONCE = 256
+# By how much a replay may differ from a plain run of the same kernels.
+_REPLAY_TOLERANCE = 0.01
+
+
+class Head(NamedTuple):
+    """Arithmetic on an image's features. It runs where they are, and only its results come back."""
+
+    function: Engine
+    """It takes `tensors`, and then the features."""
+    tensors: Tensors = ()
+    """Pass the same tuple for the same values, and a GPU will not upload them again."""
+
+
+class Step(NamedTuple):
+    """The image tower at one input size, and the heads on its features."""
+
+    size: Size
+    heads: Sequence[Head]
 
 
 class Runner:
@@ -28,33 +53,55 @@ class Runner:
         self.engines = engines
         self.device, self.stem = engines.backend.device, engines.model.stem
         self._validated: set[tuple[Size, tuple[int, int]]] = set()
-        self._features: Tensors = ()
-        self._example_features: dict[Size, Tensors] = {}
+
+    def unvalidated(self, canvas: Size, shapes: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+        new = [one for one in dict.fromkeys(shapes) if (canvas, one) not in self._validated]
+        return new if self.engines.backend.static else []
 
     def validate(self, canvas: Size, shapes: Sequence[tuple[int, int]]) -> None:
         """Build what frames of these shapes need, and hold their answers to the fp32 model's.
 
-        Engines that are each within tolerance may not be so together, or once they are recorded.
+        Engines that are each within tolerance may not be so together.
         """
-        engines, backend = self.engines, self.engines.backend
-        for shape in shapes:
-            if backend.static and (canvas, shape) not in self._validated:
-                job, batch = (
-                    engines.fuse_job(canvas, shape),
-                    engines.example_batch(shape, self.device),
-                )
-                for guesses in self._rehearse(self.stem.example_size(canvas), batch):
-                    backend.compare((torch.from_numpy(guesses),), job)
-                self._validated.add((canvas, shape))
+        engines, size = self.engines, self.stem.example_size(canvas)
+        batches = [engines.example_batch(shape, self.device) for shape in shapes]
+        heads = [Head(engines.fuse(canvas, batch), batch.features) for batch in batches]
+        results = self.run(example_inputs.photograph(size), [Step(size, heads)])
+        for shape, (guesses,) in zip(shapes, results, strict=True):
+            engines.backend.compare((torch.from_numpy(guesses),), engines.fuse_job(canvas, shape))
+            self._validated.add((canvas, shape))
 
-    def _rehearse(self, size: Size, batch: TextBatch) -> list[Guesses]:
-        """The example photograph's guesses, by each way that a frame may take."""
-        if size not in self._example_features:
-            self.run(example_inputs.photograph(size), size, [])
-            self._example_features[size] = tuple(part.clone() for part in self._features)
-        return [self._fuse(self.stem.canvas(size), batch, self._example_features[size])]
+    def run(self, rgb: Pixels, steps: Sequence[Step], lap: Lap | None = None) -> list[Arrays]:
+        """The results of every head of every step, in order."""
+        results = []
+        for size, heads in steps:
+            # NumPy, not torch, touches the pixels: torch's threads would spin against the engine's.
+            canvas = self.stem.canvas(size)
+            padded = np.zeros((1, canvas[1], canvas[0], 3), np.uint8)
+            arranged = self.stem.arrange(resize_to(rgb, size, self.stem.resample))
+            padded[0, : arranged.shape[0], : arranged.shape[1]] = arranged
+            self.end("resize", lap)
+            pixels = torch.from_numpy(padded).to(self.device)
+            self.end("upload", lap)
+            outputs = self.heads_on(pixels, size, self.engines.layout(size), heads, lap)
+            results += [tuple(one.cpu().numpy() for one in some) for some in outputs]
+            self.end("read-back", lap)
+        return results
 
-    def _end(self, step: str, lap: Lap | None) -> None:
+    def heads_on(
+        self, pixels: Tensor, size: Size, layout: Tensors, heads: Sequence[Head], lap: Lap | None
+    ) -> list[Tensors]:
+        features = self.engines.image(self.stem.canvas(size))(pixels, *layout)
+        self.end("stem", lap)
+        results = []
+        for function, tensors in heads:
+            outputs = function(*(one.to(self.device) for one in tensors), *features)
+            # The engine's next call writes over its outputs.
+            results.append(tuple(one.to(torch.float32, copy=True) for one in outputs))
+        self.end("encoder", lap)
+        return results
+
+    def end(self, step: str, lap: Lap | None) -> None:
         if lap:
             self._wait()
             lap(step)
@@ -63,142 +110,125 @@ class Runner:
         if self.device.type == "cuda":
             torch.cuda.current_stream(self.device).synchronize()
 
-    def features(self) -> list[np.ndarray]:
-        """Those of the image that `run` saw last, each [patches, ...]."""
-        return [np.array(part[0].float().cpu().numpy()) for part in self._features]
 
-    def run(
-        self, rgb: Pixels, size: Size, batches: Sequence[TextBatch], lap: Lap | None = None
-    ) -> Guesses:
-        """`size` is the stem's input size, whatever the size of `rgb`."""
-        # NumPy, not torch, touches the pixels: torch's threads would spin against the engine's.
-        canvas = self.stem.canvas(size)
-        padded = np.zeros((1, canvas[1], canvas[0], 3), np.uint8)
-        arranged = self.stem.arrange(resize_to(rgb, size, self.stem.resample))
-        padded[0, : arranged.shape[0], : arranged.shape[1]] = arranged
-        self._end("resize", lap)
-        pixels = torch.from_numpy(padded).to(self.device)
-        self._end("upload", lap)
-        image = self._features = self.engines.image(canvas)(pixels, *self.engines.layout(size))
-        self._end("stem", lap)
-        guesses = [self._fuse(canvas, batch, image, lap) for batch in batches]
-        return np.concatenate(guesses) if guesses else _NO_GUESSES
+class _Work:
+    """All of a frame's work on the device, for inputs of fixed shapes that stay in place."""
 
-    def _fuse(
-        self, canvas: Size, batch: TextBatch, image: Tensors, lap: Lap | None = None
-    ) -> Guesses:
-        (output,) = self.engines.fuse(canvas, batch)(*batch.features, *image)
-        self._end("encoder", lap)
-        guesses = np.array(output.cpu().numpy()[: batch.count])
-        self._end("read-back", lap)
-        return guesses
+    def __init__(self, runner: "GraphRunner", rgb: Pixels, steps: Sequence[Step]) -> None:
+        def kept(head: Head) -> Head:
+            tensors = tuple(one.to(runner.device, copy=True) for one in head.tensors)
+            return Head(head.function, tensors)
 
+        self._runner = runner
+        self.frame = torch.zeros(rgb.shape, dtype=torch.uint8, device=runner.device)
+        self._steps = [Step(size, [*map(kept, heads)]) for size, heads in steps]
+        self._layouts = [runner.engines.layout(step.size) for step in steps]
+        self._sources = [head.tensors for step in steps for head in step.heads]
+        self._shapes: list[list[torch.Size]] = []
+        self.replay: Callable[[], Tensors] | None = None
 
-class _Inputs:
-    """Tensors that stay in place for a graph, copied into only when their source changes."""
+    def fill(self, steps: Sequence[Step]) -> None:
+        """Copy in the heads' tensors that have changed since the last frame."""
+        sources = [head.tensors for step in steps for head in step.heads]
+        own = (head.tensors for step in self._steps for head in step.heads)
+        for tensors, source, last in zip(own, sources, self._sources, strict=True):
+            if source is not last:
+                for tensor, part in zip(tensors, source, strict=True):
+                    tensor.copy_(part, non_blocking=True)
+        self._sources = sources
 
-    def __init__(self, source: Tensors) -> None:
-        self.tensors = tuple(part.clone() for part in source)
-        self._source = source
+    def __call__(self, lap: Lap | None = None) -> Tensors:
+        """Every head's outputs, packed into one tensor."""
+        runner, stem, outputs = self._runner, self._runner.stem, []
+        for (size, heads), layout in zip(self._steps, self._layouts, strict=True):
+            width, height = stem.canvas(size)
+            pixels = torch.zeros((1, height, width, 3), device=runner.device)
+            arranged = stem.arrange(resize_tensor(self.frame, size, stem.resample)[0])
+            pixels[0, : arranged.shape[0], : arranged.shape[1]] = arranged
+            runner.end("resize", lap)
+            outputs += runner.heads_on(pixels, size, layout, heads, lap)
+        self._shapes = [[one.shape for one in some] for some in outputs]
+        return (torch.cat([one.flatten() for some in outputs for one in some]),)
 
-    def fill(self, source: Tensors) -> None:
-        if source is not self._source:
-            for tensor, part in zip(self.tensors, source, strict=True):
-                tensor.copy_(part)
-            self._source = source
-
-
-class _Graphs:
-    """The recorded work for one canvas. Each graph is recorded when it is first wanted."""
-
-    def __init__(self, engines: Engines, size: Size) -> None:
-        self._engines, self._canvas = engines, engines.model.stem.canvas(size)
-        shape = (1, self._canvas[1], self._canvas[0], 3)
-        self.pixels = torch.zeros(shape, device=engines.backend.device)
-        self.layout = _Inputs(engines.layout(size))
-        self._image_engine = engines.image(self._canvas)
-        self.features = tuple(part.clone() for part in self._encode())
-        self._texts: dict[tuple[int, int], _Inputs] = {}
-        self._graphs: dict[tuple[bool, tuple[int, int] | None], Callable[[], Tensors]] = {}
-
-    def _encode(self) -> Tensors:
-        return self._image_engine(self.pixels, *self.layout.tensors)
-
-    def launch(self, new_image: bool, batch: TextBatch | None) -> Tensors:
-        """Encode the pixels if they are new, then answer `batch` about them."""
-        if batch:
-            if batch.shape not in self._texts:
-                self._texts[batch.shape] = _Inputs(batch.features)
-            self._texts[batch.shape].fill(batch.features)
-        key = (new_image, batch.shape if batch else None)
-        if key not in self._graphs:
-            fuse = self._engines.fuse(self._canvas, batch) if batch else None
-
-            def work() -> Tensors:
-                if new_image:
-                    for kept, part in zip(self.features, self._encode(), strict=True):
-                        kept.copy_(part)
-                if fuse and batch:
-                    return fuse(*self._texts[batch.shape].tensors, *self.features)
-                return ()
-
-            self._graphs[key] = self._engines.backend.record(work)
-        return self._graphs[key]()
+    def unpacked(self, packed: np.ndarray) -> list[Arrays]:
+        shapes = [shape for some in self._shapes for shape in some]
+        ends = zip(accumulate(shape.numel() for shape in shapes), shapes, strict=True)
+        arrays = (packed[end - shape.numel() : end].reshape(shape) for end, shape in ends)
+        return [tuple(islice(arrays, len(some))) for some in self._shapes]
 
 
 class GraphRunner(Runner):
-    """One upload of 8-bit pixels, a resize on the device, one graph launch and one read-back.
+    """One upload of 8-bit pixels, one graph launch and one read-back, whatever the heads.
 
-    The resize stays outside the graph, so that a new frame size records and builds nothing.
-    Queries beyond one batch take a further launch each, which reuses the image's features.
+    Work is recorded as a graph when its shapes come a second time, so a single crop records none.
     """
 
     def __init__(self, engines: Engines) -> None:
         super().__init__(engines)
-        self._graphs: dict[Size, _Graphs] = {}
-        self._staging = self._pinned(0, torch.uint8)
+        self._graphs: OrderedDict[object, _Work] = OrderedDict()
+        self._seen: set[object] = set()
+        self._can_record = True
+        self._staging = self._pinned(0)
 
-    def _rehearse(self, size: Size, batch: TextBatch) -> list[Guesses]:
-        # A frame's first batch and its later ones are different graphs. They are recorded on
-        # another picture, so one that does not read its inputs anew is found out.
-        rgb = example_inputs.photograph(size)
-        self.run(np.zeros_like(rgb), size, [batch, batch])
-        return np.split(self.run(rgb, size, [batch, batch]), 2)
+    def run(self, rgb: Pixels, steps: Sequence[Step], lap: Lap | None = None) -> list[Arrays]:
+        key = (rgb.shape, *map(_shapes_of, steps))
+        work = self._graphs.get(key) or _Work(self, rgb, steps)
+        work.fill(steps)
+        self._upload(rgb, work.frame)
+        self.end("upload", lap)
+        if key in self._seen and not work.replay and self._can_record:
+            self._record(key, work)
+        (packed,) = work.replay() if work.replay and not lap else work(lap)
+        # Into pinned memory, which is what `non_blocking` allocates.
+        on_host = packed.to("cpu", non_blocking=True, copy=True)
+        self._wait()
+        self.end("read-back", lap)
+        self._note(key)
+        return work.unpacked(on_host.numpy().copy())
 
-    def _pinned(self, count: int, dtype: torch.dtype) -> Tensor:
-        return torch.empty(count, dtype=dtype, pin_memory=self.device.type == "cuda")
+    def _pinned(self, count: int) -> Tensor:
+        return torch.empty(count, dtype=torch.uint8, pin_memory=self.device.type == "cuda")
 
-    def _upload(self, rgb: Pixels) -> Tensor:
+    def _upload(self, rgb: Pixels, frame: Tensor) -> None:
         if len(self._staging) < rgb.size:
-            self._staging = self._pinned(rgb.size, torch.uint8)
+            self._staging = self._pinned(rgb.size)
         staged = self._staging[: rgb.size].view(rgb.shape)
         np.copyto(staged.numpy(), rgb)
-        return staged.to(self.device, non_blocking=True)
+        frame.copy_(staged, non_blocking=True)
 
-    def run(
-        self, rgb: Pixels, size: Size, batches: Sequence[TextBatch], lap: Lap | None = None
-    ) -> Guesses:
-        canvas = self.stem.canvas(size)
-        if canvas not in self._graphs:
-            self._graphs[canvas] = _Graphs(self.engines, size)
-        graphs = self._graphs[canvas]
-        graphs.layout.fill(self.engines.layout(size))
+    def _record(self, key: object, work: _Work) -> None:
+        """Whatever goes wrong here, the engines still work unrecorded."""
+        with BUILDS.held_off() as is_safe:
+            try:
+                if is_safe:
+                    work.replay, self._graphs[key] = self._checked_recording(work), work
+            except RuntimeError as error:
+                raise_if_fatal(self.device, error)
+                log.warning("Frames will run without a CUDA graph: %s", first_line(error))
+                self._can_record = False
 
-        uploaded = self._upload(rgb)
-        self._end("upload", lap)
-        arranged = self.stem.arrange(resize_tensor(uploaded, size, self.stem.resample)[0])
-        graphs.pixels[0, : arranged.shape[0], : arranged.shape[1]] = arranged
-        self._end("resize", lap)
-        self._features = graphs.features
-        if lap or not batches:  # Timing the stem apart takes a graph of its own.
-            graphs.launch(True, None)
-            self._end("stem", lap)
-        guesses = []
-        for index, batch in enumerate(batches):
-            (output,) = graphs.launch(index == 0 and not lap, batch)
-            self._end("encoder", lap)
-            # Into pinned memory, which is what `non_blocking` allocates.
-            guesses.append(output[: batch.count].to("cpu", non_blocking=True, copy=True))
-        self._wait()
-        self._end("read-back", lap)
-        return np.concatenate([part.numpy() for part in guesses]) if guesses else _NO_GUESSES
+    def _checked_recording(self, work: _Work) -> Callable[[], Tensors]:
+        """It is made on a black frame, so one that does not read its inputs anew is found out."""
+        frame, (expected,) = work.frame.clone(), work()
+        work.frame.zero_()
+        try:
+            replay = self.engines.backend.record(work)
+        finally:
+            work.frame.copy_(frame)
+        if not torch.allclose(replay()[0], expected, atol=_REPLAY_TOLERANCE, equal_nan=True):
+            raise RuntimeError("its replay differs from a plain run")
+        return replay
+
+    def _note(self, key: object) -> None:
+        if len(self._seen) >= _MOST_SEEN_ONCE:
+            self._seen.clear()
+        self._seen.add(key)
+        if key in self._graphs:
+            self._graphs.move_to_end(key)
+        if len(self._graphs) > _MOST_GRAPHS:
+            self._graphs.popitem(last=False)[1].replay = None  # The two hold each other.
+
+
+def _shapes_of(step: Step) -> object:
+    heads = ((head.function, *(one.shape for one in head.tensors)) for head in step.heads)
+    return (step.size, *heads)

@@ -1,4 +1,4 @@
-"""A model's two stages for each frame, as modules that a back end can compile."""
+"""A model's stages, as modules that a back end can compile."""
 
 import math
 
@@ -22,6 +22,17 @@ class ImageStage(nn.Module):
     def forward(self, *inputs: Tensor) -> Tensors:
         encode = self.model.encode_image if isinstance(self.model, Yoro) else self.model
         return tuple(encode(inputs[0].float().permute(0, 3, 1, 2), *inputs[1:]))
+
+
+class TextStage(nn.Module):
+    """The stem's tokens for some texts -> their features."""
+
+    def __init__(self, model: Yoro) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, *tokens: Tensor) -> Tensors:
+        return tuple(self.model.encode_text(*tokens))
 
 
 class FuseStage(nn.Module):

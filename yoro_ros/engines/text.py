@@ -2,11 +2,15 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import torch
 
+from yoro_ros.engines.job import Job
+from yoro_ros.engines.stages import TextStage, feature_error
 from yoro_ros.model.stem import Tensors
 from yoro_ros.model.yoro import Yoro
 
@@ -14,7 +18,8 @@ MAX_QUERIES_PER_CALL = 256
 EAGER_MODULES = threading.Lock()
 """Held to encode text, and to export a module, which patches `nn.Module` for every thread."""
 
-_MOST_KEPT = 512
+_MOST_TEXTS = 512
+_MOST_NAMES = 4096
 _AT_ONCE = 32
 
 
@@ -31,35 +36,56 @@ class TextBatch:
         return (self.features[0].shape[0], self.features[0].shape[1])
 
 
-class TextEncoder:
-    """Runs in fp32 where the model is, and remembers the queries used last."""
+class _Recent:
+    """What `encode` gave for the texts that were used last."""
 
-    def __init__(self, model: Yoro) -> None:
-        self._model = model
+    def __init__(self, encode: Callable[[list[str]], Tensors], most: int) -> None:
+        self._encode, self._most = encode, most
         self._known: OrderedDict[str, Tensors] = OrderedDict()
 
-    def encode(self, texts: Sequence[str]) -> list[Tensors]:
-        """Each text's features [T, ...]."""
+    def __call__(self, texts: Sequence[str]) -> list[Tensors]:
         if not texts:
             return []
         with EAGER_MODULES:
-            return self._encode(texts)
+            new = [text for text in dict.fromkeys(texts) if text not in self._known]
+            for start in range(0, len(new), _AT_ONCE):
+                features = self._encode(some := new[start : start + _AT_ONCE])
+                for row, text in enumerate(some):
+                    self._known[text] = tuple(part[row].clone() for part in features)
+            for text in texts:
+                self._known.move_to_end(text)
+            rows = [self._known[text] for text in texts]
+            while len(self._known) > self._most:
+                self._known.popitem(last=False)
+            return rows
 
-    def _encode(self, texts: Sequence[str]) -> list[Tensors]:
-        new = [text for text in dict.fromkeys(texts) if text not in self._known]
-        device = next(self._model.encoder.parameters()).device
-        for start in range(0, len(new), _AT_ONCE):
-            some = new[start : start + _AT_ONCE]
-            tokens = (part.to(device) for part in self._model.stem.tokenize(some))
-            features = self._model.encode_text(*tokens)
-            for row, text in enumerate(some):
-                self._known[text] = tuple(part[row].clone() for part in features)
-        for text in texts:
-            self._known.move_to_end(text)
-        rows = [self._known[text] for text in texts]
-        while len(self._known) > _MOST_KEPT:
-            self._known.popitem(last=False)
-        return rows
+
+class TextEncoder:
+    """Runs in fp32: where the model is, or on a copy of its text layers on `device`."""
+
+    def __init__(self, model: Yoro, device: torch.device | None) -> None:
+        self._model, self._device = model, device
+        self.encode = _Recent(self._encode, _MOST_TEXTS)
+        """Each text's features [T, ...]."""
+        self.embed = _Recent(self._embed, _MOST_NAMES)
+        """Each name's embedding [E], for a stem that sees patches."""
+
+    @cached_property
+    def _stem(self) -> Any:
+        if not self._device:
+            return self._model.stem
+        job = Job("text", TextStage(self._model), self._model.stem.tokenize(["cup"]), feature_error)
+        return job.working_copy(self._device).get_submodule("model.stem")
+
+    def _there(self, tokens: Tensors) -> Tensors:
+        device = self._device or next(self._model.encoder.parameters()).device
+        return tuple(part.to(device) for part in tokens)
+
+    def _encode(self, texts: list[str]) -> Tensors:
+        return tuple(self._stem.encode_text(*self._there(self._model.stem.tokenize(texts))))
+
+    def _embed(self, names: list[str]) -> Tensors:
+        return (self._stem.embed_names(*self._there(self._stem.tokenize_names(names))),)
 
 
 def needed_length(rows: Sequence[Tensors]) -> int:

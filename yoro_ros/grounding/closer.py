@@ -1,30 +1,29 @@
-"""Looking closer: a close-up of one place, and tiles for an image that one pass cannot resolve."""
+"""Looking closer: which crops to look at, and how what they show is merged with the whole."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from yoro_ros.answer import Box, Detection
-from yoro_ros.geometry.boxes import SAME_OBJECT_IOU, area, intersection, iou, pooled
+from yoro_ros.answer import Box
+from yoro_ros.geometry.boxes import SAME_OBJECT_IOU, area, intersection, iou, may_continue
+from yoro_ros.geometry.detections import Detections, pooled
 from yoro_ros.image.crop import Crop
 from yoro_ros.image.images import Size
 
 SURE = 0.55
 """From this score on, a closer look seldom changes the answer."""
 
-MOST_FITTED, LEAST_FITTED = 4, 0.2
-"""How many boxes of a tiled image get a close-up, and from what score."""
-
-_FRAME_MARGIN = 1.6
-_CLOSE_UP_MARGIN, _SMALLEST_CLOSE_UP = 3.0, 0.15
-_LARGE_SIDE, _LONG_ASPECT = 2100, 2.5  # Beyond either, an image gets tiles.
-_TILE_SIDE, _TILE_ASPECT = 1600, 1.6
+_FRAME_MARGIN = 1.6  # A crop's sides, in those of its box.
+_CLOSE_UP_MARGIN = 3.0
+_SMALLEST_CLOSE_UP = 0.15  # Of the image's shorter side.
+_LARGE_SIDE = 2100  # Pixels. A larger image gets tiles,
+_LONG_ASPECT = 2.5  # and so does a longer one.
+_TILE_SIDE = 1600
+_TILE_ASPECT = 1.6
 _OVERLAP = 0.25  # Of a tile.
 _MOST_TILES = 12
 _EDGE = 0.01  # Of a tile: a box that ends so near to a cut was cut by it.
-_MOSTLY = 0.7
+_MOSTLY = 0.7  # Of a box, that lies in another.
 _PLAIN_SHARE = 0.03  # Of the image: four patches of a cheap pass, which resolves such a thing.
 
 
@@ -32,17 +31,9 @@ def close_up_of(box: Box, size: Size) -> Crop:
     return Crop.around(box, size, _CLOSE_UP_MARGIN, _SMALLEST_CLOSE_UP)
 
 
-def frame_of(box: Box, size: Size) -> Crop:
+def frame_of(box: np.ndarray, size: Size) -> Crop:
     """A close-up that the thing all but fills."""
     return Crop.around(box, size, _FRAME_MARGIN, 0.0)
-
-
-def fitted(loose: Detection, close: Sequence[Detection]) -> Detection:
-    """With the box of its close-up's best detection, if that is sure and lies in it."""
-    for one in close[:1]:
-        if one.score >= SURE and intersection(one.box, loose.box) > _MOSTLY * area(one.box):
-            return replace(loose, box=one.box)
-    return loose
 
 
 def is_long(size: Size) -> bool:
@@ -73,38 +64,45 @@ def _spans(length: int, most: float) -> list[tuple[int, int]]:
     return [(int(start), int(start) + span) for start in np.linspace(0, length - span, count)]
 
 
-def uncut(detections: Sequence[Detection], crop: Crop, size: Size) -> list[Detection]:
+def uncut(close: Detections, crop: Crop, size: Size) -> Detections:
     """A crop's detections in the image's pixels, less those that it shows only a piece of."""
     window = np.array(crop.window)
     is_cut = window != (0, 0, *size)
     reach = _EDGE * np.tile(window[2:] - window[:2], 2)
-    moved = (replace(one, box=crop.to_image(one.box)) for one in detections)
-    return [one for one in moved if not (is_cut & (np.abs(one.box - window) < reach)).any()]
+    moved = Detections(close.boxes + np.tile(window[:2], 2), close.scores)
+    return moved.take(~(is_cut & (np.abs(moved.boxes - window) < reach)).any(1))
 
 
-def merged(whole: Sequence[Detection], closer: Sequence[Detection]) -> list[Detection]:
+def merged(whole: Detections, close: Detections) -> Detections:
     """One detection an object, best first. Where both saw it, the closer look has the better box.
 
     A box of the whole image that is mostly one with a surer, closer box is a loose copy of it.
     """
-
-    def is_loose_copy(one: Detection) -> bool:
-        surer = np.reshape([other.box for other in closer if other.score > one.score], (-1, 4))
-        smaller = np.minimum(area(surer), area(one.box))
-        return bool((intersection(surer, one.box) > _MOSTLY * smaller).any())
-
-    return pooled([*closer, *(one for one in whole if not is_loose_copy(one))])
+    smaller = np.minimum(area(whole.boxes)[:, None], area(close.boxes))
+    is_one = intersection(whole.boxes[:, None], close.boxes) > _MOSTLY * smaller
+    is_copy = (is_one & (close.scores > whole.scores[:, None])).any(1)
+    return pooled([close, whole.take(~is_copy)])
 
 
-def seconded(full: Sequence[Detection], cheap: Sequence[Detection], size: Size) -> list[Detection]:
+def focused(focus: Box, whole: Detections, close: Detections) -> Detections:
+    """Of a close-up only the best on the `focus` counts, as it sees things that are not there."""
+    return pooled([whole, close.take(np.flatnonzero(may_continue(focus, close.boxes))[:1])])
+
+
+def fitted(loose: np.ndarray, whole: Detections, close: Detections) -> Detections:
+    """The `loose` box gives way to its close-up's best one, if that is sure and lies in it."""
+    for box in close.boxes[:1][close.scores[:1] >= SURE]:
+        if intersection(box, loose) > _MOSTLY * area(box):
+            boxes = np.where((whole.boxes == loose).all(1, keepdims=True), box, whole.boxes)
+            return pooled([Detections(boxes, whole.scores)])
+    return whole
+
+
+def blended(full: Detections, cheap: Detections, size: Size) -> Detections:
     """A full pass's detections, best first. The cheap pass has a say in those that it could see.
 
     Each pass sees some things that are not there, and seldom the same ones.
     """
-    boxes, others = (np.array([one.box for one in some]) for some in (full, cheap))
-    is_same = iou(boxes[:, None], others) > SAME_OBJECT_IOU
-    second = (is_same * [one.score for one in cheap]).max(1)
-    say = (area(boxes) / np.prod(size) / _PLAIN_SHARE).clip(max=1) ** 2 / 2
-    scores = (1 - say) * [one.score for one in full] + say * second
-    blended = (replace(one, score=score) for one, score in zip(full, scores.tolist(), strict=True))
-    return sorted(blended, key=lambda one: -one.score)
+    second = ((iou(full.boxes[:, None], cheap.boxes) > SAME_OBJECT_IOU) * cheap.scores).max(1)
+    say = np.minimum(area(full.boxes) / (math.prod(size) * _PLAIN_SHARE), 1) ** 2 / 2
+    return Detections(full.boxes, full.scores + say * (second - full.scores)).best_first()

@@ -1,9 +1,8 @@
 """`Grounder`: an image and some words in, an answer for each query out."""
 
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +12,19 @@ import torch
 from yoro_ros.answer import Answer, Box, Detection
 from yoro_ros.engines.backends import check_backend
 from yoro_ros.engines.dispatcher import Dispatcher
-from yoro_ros.engines.runners import Lap
 from yoro_ros.engines.text import MAX_QUERIES_PER_CALL
 from yoro_ros.errors import InputError, YoroError
 from yoro_ros.geometry.boxes import checked_boxes, pixel_window
 from yoro_ros.grounding import closer
 from yoro_ros.grounding.evidence import THOROUGH
-from yoro_ros.grounding.inspector import names_inspected
+from yoro_ros.grounding.look import CHEAP, TILES, Look, Round
 from yoro_ros.grounding.naming import Namer
 from yoro_ros.grounding.object_store import ObjectStore
 from yoro_ros.grounding.passes import Passes, finish
 from yoro_ros.grounding.remembered import add_view
+from yoro_ros.grounding.second_opinion import SecondOpinion
 from yoro_ros.grounding.segmenter import Segmenter
-from yoro_ros.grounding.sight import Seen, Sight, preset_of, spoken
+from yoro_ros.grounding.sight import Sight, Wanted
 from yoro_ros.grounding.thorough import PRESETS_OF_THOROUGH
 from yoro_ros.image.crop import Crop, checked_rotation
 from yoro_ros.image.images import USUAL_SIZE, Pixels, Size, check_image, check_size, size_of
@@ -37,9 +36,8 @@ from yoro_ros.language.tokens import Vocabulary
 from yoro_ros.model.config import FULL, PRESET_CHOICES
 from yoro_ros.model.folder import find_model, load_model
 from yoro_ros.model.yoro import Yoro
-from yoro_ros.reasoning import answering
+from yoro_ros.options import LookOptions
 
-_TILES = "tiles"
 _CANNOT_REMEMBER = "this model cannot look for remembered objects; use yoro-open"
 
 
@@ -111,9 +109,16 @@ class Grounder:
         """The passes that `preset` stands for, cheapest first."""
         if self.preset != "auto":
             return (self.preset,)
-        if FULL not in self.model.stem.presets:
-            return ("balanced",)
-        return (FULL,) if self.device.type == "cuda" else ("balanced", FULL)
+        return (CHEAP, FULL) if FULL in self.model.stem.presets else (CHEAP,)
+
+    @property
+    def launches(self) -> list[Round]:
+        """Those passes as they run: in turn on a CPU, and together where a launch costs little."""
+        return [self.presets] if self.dispatcher.is_graphed else [(one,) for one in self.presets]
+
+    @property
+    def second_opinion(self) -> SecondOpinion:
+        return self.sight.second_opinion
 
     @property
     def threshold(self) -> float:
@@ -135,10 +140,7 @@ class Grounder:
 
     def prepare(self, texts: Sequence[str]) -> None:
         """Encode these queries' words, which needs no image."""
-        readings = self._readings(texts)
-        encoded = tuple(one.text for one in spoken(_phrases_of(readings)))
-        self.dispatcher.run(lambda runner: runner.engines.batches(encoded))
-        self.sight.names([name for reading in readings for name in names_inspected(reading)])
+        self.sight.prepare(Wanted.by(self._readings(texts).values()))
 
     def warm_up(
         self,
@@ -156,100 +158,27 @@ class Grounder:
         for one in presets:
             self.dispatcher.validate(partial(self.model.stem.input_size, image_size, one))
         if thorough:
-            self.sight.thorough.warm_up()
+            self.second_opinion.warm_up()
         if masks:
             self._segmenter.warm_up()
 
-    def ground(
-        self,
-        rgb: Pixels,
-        texts: Sequence[str],
-        *,
-        thorough: bool = False,
-        threshold: float | None = None,
-        focus: Box | None = None,
-        **options: Any,
-    ) -> list[Answer]:
-        """One answer for each text, in order. `passes` describes the arguments."""
-        options |= {"thorough": thorough, "threshold": threshold, "focus": focus}
-        return finish(self.passes(rgb, texts, **options))
+    def ground(self, rgb: Pixels, texts: Sequence[str], **options: Any) -> list[Answer]:
+        """One answer for each text, in order. `rgb` is H x W x 3 uint8. See `LookOptions`."""
+        return finish(self.passes(rgb, texts, LookOptions(**options)))
 
     def passes(
-        self,
-        rgb: Pixels,
-        texts: Sequence[str],
-        *,
-        thorough: bool = False,
-        threshold: float | None = None,
-        focus: Box | None = None,
-        region: Box | None = None,
-        rotation: int = 0,
-        distance: answering.Distance | None = None,
-        preset: str | None = None,
-        deadline: float = math.inf,
-        clip: bool = True,
-        lap: Lap | None = None,
-        on_features: Callable[[Sequence[np.ndarray]], None] | None = None,
+        self, rgb: Pixels, texts: Sequence[str], options: LookOptions
     ) -> Passes[list[Answer]]:
-        """`ground`, a pass at a time. `rgb` is H x W x 3 uint8, and all boxes are in its pixels.
-
-        `thorough` takes seconds on a CPU, and is right more often.
-        `threshold` stands in for the grounder's own.
-        `focus` is about where a small target is. A further pass then looks closely there.
-        `region` is the only part of the image to look at.
-        `rotation` is the clockwise turn, in degrees, that makes the image upright.
-        `distance` gives the metres to the object in a box, or None, and decides "the nearest".
-        `preset` asks for that one pass, as a stream does. It does not wait for a remembered
-        object's new views, but studies a little of them each time.
-        `deadline`, on the steady clock, leaves out a closer look that would not end in time.
-        Without `clip`, a box may reach beyond the image, as the paper's metric wants it.
-        `lap` is for benchmarks: it is called with the name of each step as that ends.
-        `on_features` gets those of each pass over the whole upright region.
-        """
+        """`ground`, a launch at a time."""
         readings = self._readings(texts)
-        check_threshold(threshold := self._threshold if threshold is None else threshold)
-        crop = _crop(rgb, region, rotation)
-        upright, size = crop.of(rgb), crop.size
-        if focus is not None:
-            focus = crop.from_image(checked_boxes([focus], size_of(rgb))[0])
-        metres = (lambda box: distance(crop.to_image(box))) if distance else None
-
-        looks = (preset,) if preset else self._looks(size, thorough)
-        answers: dict[int, Answer] = {}
-        seen: Seen = {}
-        inspector = None
-        settled: set[int] = set()
-        for look in looks:
-            if len(answers) == len(texts) and not self.sight.has_time(deadline):
-                break
-            is_cheap = look == "balanced" and len(looks) > 1
-            asked = [n for n in range(len(texts)) if n not in settled]
-            asked = [n for n in asked if not (is_cheap and _needs_detail(readings[n], size))]
-            if phrases := _phrases_of(readings[n] for n in asked):
-                if seen:
-                    yield
-                if look == _TILES:
-                    seen = yield from self.sight.with_tiles(
-                        upright, {p: seen[p] for p in phrases}, deadline
-                    )
-                else:
-                    yield from self.sight.recogniser.study(phrases, preset_of(look), bool(preset))
-                    inspect = bool(on_features) or any(readings[n].is_inspected for n in asked)
-                    cheap = seen
-                    seen, inspector = yield from self.sight.see(
-                        upright, phrases, look, clip, lap, inspect
-                    )
-                    for one in cheap.keys() & phrases:
-                        seen[one] = closer.seconded(seen[one], cheap[one], size)
-                    if on_features and inspector:
-                        on_features(inspector.features)
-                if focus and look in self.presets:
-                    seen = yield from self.sight.with_close_up(upright, seen, focus, look)
-            sightings = answering.Sightings(seen, size, threshold, metres, inspector)
-            answers |= {n: answering.answer(texts[n], readings[n], sightings) for n in asked}
-            sure = [n for n in asked if answers[n].score >= max(closer.SURE, threshold)]
-            settled |= {n for n in sure if _is_settled(readings[n], answers[n], size, is_cheap)}
-        return [answers[n].mapped(crop.to_image) for n in range(len(texts))]
+        threshold = self._threshold if options.threshold is None else options.threshold
+        check_threshold(threshold)
+        crop = _crop(rgb, options.region, options.rotation)
+        look = Look(self.sight, crop.of(rgb), threshold, _within(crop, size_of(rgb), options))
+        answers = yield from look.answers(readings, self._rounds(crop.size, options))
+        if crop.rotation or any(crop.window[:2]):
+            return [answers[text].mapped(crop.to_image) for text in texts]
+        return [answers[text] for text in texts]
 
     def outline(self, rgb: Pixels, boxes: Sequence[Box]) -> list[np.ndarray]:
         """For each (x0, y0, x1, y1), an H x W bool array that is true on the object in it.
@@ -300,15 +229,17 @@ class Grounder:
         self._start_helpers()
         self.dispatcher.close()
 
-    def _looks(self, size: Size, thorough: bool) -> tuple[str, ...]:
-        """Cheapest first. Each is for the queries that the earlier ones have left in doubt."""
-        if thorough:
+    def _rounds(self, size: Size, options: LookOptions) -> list[Round]:
+        if options.presets:
+            return [options.presets]
+        if options.thorough:
             self._check_thorough()
-        is_free = self.preset == "auto" and FULL in self.presets
-        tiles = (_TILES,) if is_free and closer.tiles(size) else ()
-        return ((THOROUGH,) if thorough else self.presets) + tiles
+            rounds: list[Round] = [(THOROUGH,)]
+        else:
+            rounds = list(self.launches)
+        return rounds + [(TILES,)] if len(self.presets) > 1 and closer.tiles(size) else rounds
 
-    def _readings(self, texts: Sequence[str]) -> list[Reading]:
+    def _readings(self, texts: Sequence[str]) -> dict[str, Reading]:
         if isinstance(texts, str):
             raise InputError(f"the queries are a list; pass [{texts[:40]!r}]")
         if len(texts) > MAX_QUERIES_PER_CALL:
@@ -318,7 +249,7 @@ class Grounder:
         for query in texts:
             check_query(query)
         vocabulary = self._vocabulary()
-        return [self._read(query, vocabulary) for query in texts]
+        return {query: self._read(query, vocabulary) for query in texts}
 
     def _vocabulary(self) -> Vocabulary:
         remembered = frozenset(self.objects.counts())
@@ -346,30 +277,24 @@ class Grounder:
             )
 
 
-def _needs_detail(reading: Reading, size: Size) -> bool:
-    """A cheap pass misses some of many, is sure of look-alikes, and is loose in a long image."""
-    is_remembered = any(phrase.is_remembered for phrase in reading.phrases)
-    return reading.every or is_remembered or closer.is_long(size)
-
-
-def _is_settled(reading: Reading, sure: Answer, size: Size, is_cheap: bool) -> bool:
-    """One small thing that is missed changes a count or an order."""
-    if reading.compares or closer.is_long(size):
-        return False
-    return not is_cheap or closer.is_plain(sure.box, size)
-
-
 def _crop(rgb: Pixels, region: Box | None, rotation: int) -> Crop:
     check_image(rgb)
     size = size_of(rgb)
-    x0, y0, x1, y1 = pixel_window(checked_boxes([region or (0, 0, *size)], size)[0], size)
+    x0, y0, x1, y1 = (
+        pixel_window(checked_boxes([region], size)[0], size) if region else (0, 0, *size)
+    )
     if x0 == x1 or y0 == y1:
         raise InputError("the region lies outside the image")
     return Crop((x0, y0, x1, y1), checked_rotation(rotation))
 
 
-def _phrases_of(readings: Iterable[Reading]) -> list[Phrase]:
-    return list(dict.fromkeys(phrase for reading in readings for phrase in reading.phrases))
+def _within(crop: Crop, size: Size, options: LookOptions) -> LookOptions:
+    """For the crop's pixels."""
+    if options.focus is not None:
+        options = replace(options, focus=crop.from_image(checked_boxes([options.focus], size)[0]))
+    if distance := options.distance:
+        options = replace(options, distance=cache(lambda box: distance(crop.to_image(box))))
+    return options
 
 
 def _load_frozen(folder: Path) -> Yoro:

@@ -4,12 +4,21 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from yoro_ros.engines.runners import Head
+from yoro_ros.model.open.candidates import ImageFeatures
+from yoro_ros.model.open.colours import WHOLE_BOX
+from yoro_ros.model.stem import Tensors
 
 _SHARPNESS = 2.0
 _RIDGE_OF_IT, _RIDGE_OF_OTHERS = 0.03, 0.3
 _RIVAL_SHARPNESS = 8
 _CORRECTION_SHARPNESS, _UNCHANGED = 20, 0.01  # A patch that is like no known one keeps its box.
 _MOST_OTHERS = 192
+_SHORTLIST = 64  # Patches of a pass that are looked at further.
 _OTHER_COLOUR = 0.4  # Light explains less of a distance than this. A look-alike clashes beyond it.
 _OTHER_CLOTHES = 0.22  # One stranger in forty comes nearer than this.
 
@@ -22,6 +31,17 @@ class Looks(NamedTuple):
 
     def take(self, rows: np.ndarray) -> "Looks":
         return Looks(self.embeddings[rows], self.colours[rows])
+
+
+class Compared(NamedTuple):
+    """N things beside one `Likeness`."""
+
+    cosines: np.ndarray
+    """[N, K], with each of the embeddings that it knows."""
+    colours: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Compared":
+        return Compared(self.cosines[rows], self.colours[rows])
 
 
 class Study(NamedTuple):
@@ -60,9 +80,19 @@ def _kernel(cosines: np.ndarray) -> np.ndarray:
     return np.asarray(np.exp(_SHARPNESS * (cosines - 1)))
 
 
-def _distance(rows: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """From each row to the nearest known one."""
-    return np.asarray(np.sqrt((1 - np.einsum("ne,ke->nk", rows, known).max(1)).clip(0)))
+def _distance(cosines: np.ndarray) -> np.ndarray:
+    """From each row's thing to the nearest of the columns' ones."""
+    return np.asarray(np.sqrt((1 - cosines.max(1)).clip(0)))
+
+
+def _likest_patches(known: Tensor, weights: Tensor, *features: Tensor) -> Tensors:
+    """Their cosines with the `known`, their colours and their boxes. See `Features.looks`."""
+    image = ImageFeatures(*(one[0].float() for one in features))
+    cosines = functional.normalize(image.embeddings - image.embeddings.mean(0), dim=1) @ known.T
+    likeness = (_SHARPNESS * (cosines - 1)).exp() @ weights
+    best = likeness.topk(min(_SHORTLIST, len(likeness))).indices
+    colours = functional.normalize(image.colours[best, WHOLE_BOX], dim=1)
+    return cosines[best], colours, image.boxes[best]
 
 
 class Likeness:
@@ -73,48 +103,62 @@ class Likeness:
         examples, others = shown.examples, shown.others
         cosines = others.embeddings @ examples.embeddings.T
         nearest = others.take(np.argsort(-cosines.max(1))[:_MOST_OTHERS])
-        self._shown, self._denied = shown, denied
-        self._known = joined([examples, *([denied.examples] if denied else []), nearest]).embeddings
-        rows = np.arange(len(self._known))
+        fitted = joined([examples, *([denied.examples] if denied else []), nearest]).embeddings
+        rows = np.arange(len(fitted))
         ridge = np.where(rows < len(rows) - len(nearest.colours), _RIDGE_OF_IT, _RIDGE_OF_OTHERS)
-        gram = _kernel(self._known @ self._known.T) + np.diag(ridge)
-        self._weights = np.linalg.solve(gram, rows < len(examples.colours)).astype(np.float32)
+        gram = _kernel(fitted @ fitted.T) + np.diag(ridge)
+        weights = np.linalg.solve(gram, rows < len(examples.colours)).astype(np.float32)
 
-    def cues(self, seen: Looks) -> dict[str, np.ndarray]:
+        self._shown, self._denied = shown, denied
+        on_them = joined([shown.on_it, *([denied.on_it] if denied else [])]).embeddings
+        self._known = np.concatenate([fitted, on_them])
+        self._weights = np.pad(weights, (0, len(on_them)))
+        self._on_it = slice(len(fitted), len(fitted) + len(shown.on_it.colours))
+        self.head = Head(
+            _likest_patches, tuple(map(torch.from_numpy, (self._known, self._weights)))
+        )
+        """It gives the fields of `Compared` for a pass's likest patches, and their boxes."""
+
+    def compared(self, seen: Looks) -> Compared:
         # Not by BLAS: its threads would go on spinning against the engine's.
-        cosines = np.einsum("ne,ke->nk", seen.embeddings, self._known)
-        likeness = np.sqrt((_kernel(cosines) * self._weights).sum(1).clip(0))
-        colour = _distance(seen.colours, self._shown.examples.colours)
+        return Compared(np.einsum("ne,ke->nk", seen.embeddings, self._known), seen.colours)
+
+    def cues(self, seen: Compared) -> dict[str, np.ndarray]:
+        likeness = np.sqrt((_kernel(seen.cosines) * self._weights).sum(1).clip(0))
+        colour = _distance(seen.colours @ self._shown.examples.colours.T)
         return {
             "likeness": likeness,
-            "look": cosines[:, : len(self._shown.examples.colours)].max(1),
+            "look": seen.cosines[:, : len(self._shown.examples.colours)].max(1),
             "colour": colour,
             "clash": (colour - _OTHER_COLOUR).clip(0) * likeness,
         }
 
-    def corrected(self, seen: Looks, boxes: np.ndarray) -> np.ndarray:
+    def corrected(self, seen: Compared, boxes: np.ndarray) -> np.ndarray:
         """Each box (cx, cy, w, h), changed as those of like patches had to be to fit the views.
 
         The detector may box a part of a long thing, or take in more than the user means.
         """
-        cosines = np.einsum("ne,ke->nk", seen.embeddings, self._shown.on_it.embeddings)
-        weights = np.exp(_CORRECTION_SHARPNESS * (cosines - 1))
+        weights = np.exp(_CORRECTION_SHARPNESS * (seen.cosines[:, self._on_it] - 1))
         change = weights @ self._shown.corrections / (weights.sum(1, keepdims=True) + _UNCHANGED)
         shift, scale = change[:, :2] * boxes[:, 2:], np.exp(change[:, 2:])
         return np.hstack([boxes[:, :2] + shift, boxes[:, 2:] * scale])
 
-    def is_no_rival(self, seen: Looks) -> np.ndarray:
+    def is_no_rival(self, seen: Compared) -> np.ndarray:
         """From 0, for a stranger or for what is nearer to a denied thing than to the object, to 1.
 
         The regression is too smooth to set aside a thing that is almost the object. To it all
         people are alike, so their clothes must tell them apart.
         """
+
+        def distance(study: Study, columns: slice) -> np.ndarray:
+            by_colour = _distance(seen.colours @ study.on_it.colours.T)
+            return np.asarray(_distance(seen.cosines[:, columns]) + by_colour + 1e-3)
+
         chances = np.ones(len(seen.colours))
         if self._shown.is_person:
-            colour = _distance(seen.colours, self._shown.examples.colours)
+            colour = _distance(seen.colours @ self._shown.examples.colours.T)
             chances /= 1 + (colour / _OTHER_CLOTHES) ** _RIVAL_SHARPNESS
         if self._denied:
-            on_each = (self._shown.on_it, self._denied.on_it)
-            it, denied = (sum(map(_distance, seen, one)) for one in on_each)
-            chances /= 1 + ((it + 1e-3) / (denied + 1e-3)) ** _RIVAL_SHARPNESS
+            denied = distance(self._denied, slice(self._on_it.stop, None))
+            chances /= 1 + (distance(self._shown, self._on_it) / denied) ** _RIVAL_SHARPNESS
         return chances

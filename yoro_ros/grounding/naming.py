@@ -11,11 +11,10 @@ import yaml
 
 from yoro_ros.answer import Detection
 from yoro_ros.engines.cache import EngineCache
-from yoro_ros.engines.dispatcher import Dispatcher
+from yoro_ros.engines.dispatcher import Dispatcher, Pass
 from yoro_ros.engines.text import MAX_QUERIES_PER_CALL
 from yoro_ros.errors import InputError
-from yoro_ros.geometry.boxes import area, intersection, nms
-from yoro_ros.grounding.evidence import corners_of, weighed
+from yoro_ros.geometry.boxes import area, corners_of, intersection, nms
 from yoro_ros.grounding.inspector import (
     attribute_cues,
     compound_cues,
@@ -26,7 +25,7 @@ from yoro_ros.grounding.inspector import (
 from yoro_ros.grounding.likeness import Looks, unit
 from yoro_ros.grounding.object_store import ObjectStore
 from yoro_ros.grounding.passes import Passes
-from yoro_ros.grounding.recogniser import Features
+from yoro_ros.grounding.recogniser import FEATURES, Features
 from yoro_ros.grounding.sight import Sight
 from yoro_ros.grounding.things import thing_type
 from yoro_ros.image.colours import colour_shares
@@ -36,11 +35,9 @@ from yoro_ros.language.reading import Claim, Phrase, Reading
 from yoro_ros.model.config import FULL
 from yoro_ros.model.open.colours import WHOLE_BOX
 from yoro_ros.model.open.stem import OwlStem
-from yoro_ros.reasoning import weights
 from yoro_ros.reasoning.candidates import kind_of
+from yoro_ros.reasoning.weights import Weights, passing
 
-WEIGHTS = {"fit": 1.35, "lead": 0.51, "constant": 2.34}
-"""Of each cue, in the log-odds that a name is right. tools/fit_naming.py fits them."""
 MOST_THINGS = 64
 
 _LEAST_FIT = -3.5  # Below this logit, for every name of the vocabulary, a patch shows no thing.
@@ -56,13 +53,14 @@ def vocabulary() -> tuple[str, ...]:
 
 def cues_of(fits: np.ndarray, rivals: np.ndarray) -> dict[str, np.ndarray]:
     """A false box is steady from every side, but some other name fits it better."""
-    return {"fit": fits, "lead": (fits - rivals).clip(max=0), "constant": np.ones_like(fits)}
+    return {"fit": fits, "lead": (fits - rivals).clip(max=0)}
 
 
 class Namer:
     def __init__(self, dispatcher: Dispatcher, store: ObjectStore, sight: Sight) -> None:
         self._dispatcher, self._store = dispatcher, store
         self._names, self._recogniser = sight.names, sight.recogniser
+        self._weights = sight.weights
         self._vocabulary: np.ndarray | None = None
 
     @property
@@ -102,9 +100,9 @@ class Namer:
                 store.write(path, stored)
         self._vocabulary = np.frombuffer(stored, "<f4").reshape(len(names), -1)
 
-    def features(self, rgb: Pixels, preset: str = FULL) -> list[np.ndarray]:
+    def features(self, rgb: Pixels, preset: str = FULL) -> Sequence[np.ndarray]:
         """One pass."""
-        return self._dispatcher.infer(rgb, [], preset, with_features=True).features
+        return self._dispatcher.infer(rgb, [Pass(preset, heads=(FEATURES,))])[0].heads[0]
 
     def things(self, rgb: Pixels, image: Sequence[np.ndarray]) -> np.ndarray:
         """From the features of a pass, best first. It needs `prepare`, and not the model."""
@@ -118,8 +116,7 @@ class Namer:
         likely = patches[(patches["rival"] >= _LEAST_FIT) & (area(patches["box"]) > 0)]
         likely = likely[np.argsort(-likely["rival"], kind="stable")[: 3 * MOST_THINGS]]
         things = likely[nms(likely["box"])[:MOST_THINGS]]
-        for one in things:
-            one["shares"] = colour_shares(rgb, tuple(one["box"] / (*size, *size)))[0]
+        things["shares"] = colour_shares(rgb, things["box"] / (*size, *size))
         return np.asarray(things)
 
     def set_rivals(self, things: np.ndarray) -> None:
@@ -143,7 +140,9 @@ class Namer:
         """Each thing's best name, and its score. A remembered name that fits comes first."""
         rivals, own = things["rival"], (yield from self._chances(things, phrases, preset))
         # Past its rival a name gains by its fit alone, so the best fit has the highest score.
-        scores = np.column_stack([*own.values(), weighed(cues_of(rivals, rivals), WEIGHTS)])
+        scores = np.column_stack(
+            [*own.values(), self._weights.chance("map", cues_of(rivals, rivals))]
+        )
         is_remembered = np.array([*(one.is_remembered for one in own), False])
         best = (scores + is_remembered * (scores > 0.5) - 1e-4 * np.arange(len(own) + 1)).argmax(1)
         names = [one.name for one in own]
@@ -156,14 +155,18 @@ class Namer:
         names = dict.fromkeys(name for one in reading.walk() for name in one.any_of)
         inspected = names_inspected(reading)
         embeddings = dict(zip(inspected, (yield from self.embed(inspected)), strict=True))
-        return Fits(things, (yield from self._chances(things, list(names), FULL)), embeddings)
+        return Fits(
+            things, (yield from self._chances(things, list(names), FULL)), embeddings, self._weights
+        )
 
     def _chances(
         self, things: np.ndarray, phrases: Sequence[Phrase], preset: str
     ) -> Passes[dict[Phrase, np.ndarray]]:
         spoken = [one for one in phrases if not one.is_remembered]
         fits = things["meaning"] @ (yield from self.embed([one.text for one in spoken])).T
-        chances = dict(zip(spoken, weighed(cues_of(fits.T, things["rival"]), WEIGHTS), strict=True))
+        chances = dict(
+            zip(spoken, self._weights.chance("map", cues_of(fits.T, things["rival"])), strict=True)
+        )
         if shown := [one for one in phrases if one.is_remembered]:
             yield from self._recogniser.study(shown, preset, hurried=False)
             looks = Looks(unit(things["look"].astype("f4")), unit(things["colours"].astype("f4")))
@@ -193,22 +196,26 @@ class Fits:
     """How well each part of one reading fits some things. It checks as an `Inspector` does."""
 
     def __init__(
-        self, things: np.ndarray, named: dict[Phrase, np.ndarray], embeddings: dict[str, np.ndarray]
+        self,
+        things: np.ndarray,
+        named: dict[Phrase, np.ndarray],
+        embeddings: dict[str, np.ndarray],
+        weights: Weights,
     ) -> None:
         self.named = named
         """For each name, the chance that it is each thing's."""
-        self._things, self._embeddings = things, embeddings
+        self._things, self._embeddings, self._weights = things, embeddings, weights
 
     def attribute(self, name: Phrase, claim: Claim, rows: np.ndarray) -> np.ndarray:
         """The chance that each of these things has it."""
         logits = self._logits(rivals_named(name, claim.attribute), rows)
         cues = attribute_cues(claim.attribute, logits, lambda: self._things["shares"][rows])
-        return weights.passing(weights.chance(kind_of(claim), cues))
+        return passing(self._weights.chance(kind_of(claim), cues))
 
     def compound(self, halves: tuple[str, str], rows: np.ndarray) -> np.ndarray:
         """The chance that what looks like a "cat bowl" is no cat."""
         cues = compound_cues(self._logits(halves_and_whole(halves), rows))
-        return weights.passing(weights.chance("compound", cues))
+        return passing(self._weights.chance("compound", cues))
 
     def _logits(self, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
         return np.asarray(

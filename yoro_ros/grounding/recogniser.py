@@ -6,25 +6,33 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from torch import Tensor
 
-from yoro_ros.engines.dispatcher import Dispatcher
-from yoro_ros.geometry.boxes import area, iou, nms
-from yoro_ros.grounding.evidence import Evidence, corners_of, vote_shares, weighed
-from yoro_ros.grounding.inspector import Inspector, Names
-from yoro_ros.grounding.likeness import Likeness, Looks, Study, corrections, unit
+from yoro_ros.engines.dispatcher import Dispatcher, Pass
+from yoro_ros.engines.runners import Arrays, Head
+from yoro_ros.geometry.boxes import Overlaps, area, corners_of, iou, nms
+from yoro_ros.grounding.evidence import Evidence
+from yoro_ros.grounding.inspector import ANY_NOUN, Inspector, Names
+from yoro_ros.grounding.likeness import Compared, Likeness, Looks, Study, corrections, unit
 from yoro_ros.grounding.object_store import ObjectStore, View
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.image.images import Pixels, Size, size_of
 from yoro_ros.language.reading import Phrase
 from yoro_ros.model.open.colours import WHOLE_BOX
+from yoro_ros.model.stem import Tensors
+from yoro_ros.reasoning.weights import Weights
 
-WEIGHTS = {"likeness": 9.9, "look": 2.77, "colour": -4.0, "clash": -5.86, "constant": -8.38}
-"""Of each cue, in the log-odds. tools/fit_recogniser.py fits them."""
-
-_SHORTLIST = 64
-_PERSON = Phrase("person", "person")
+_PERSON = ("person", ANY_NOUN)
 _EXAMPLES_A_PASS, _OTHER_IOU = 3, 0.3
 _USUAL_SHARE = 0.2  # Of an image's side. A second pass shows the object nearer to this size.
+
+
+def _of_the_image(*features: Tensor) -> Tensors:
+    return tuple(one[0] for one in features)
+
+
+FEATURES = Head(_of_the_image)
+"""It gives the fields of `Features`."""
 
 
 class Features(NamedTuple):
@@ -44,8 +52,11 @@ class Features(NamedTuple):
 
 
 class Recogniser:
-    def __init__(self, store: ObjectStore, dispatcher: Dispatcher, names: Names) -> None:
-        self._store, self._dispatcher, self._names = store, dispatcher, names
+    def __init__(
+        self, store: ObjectStore, dispatcher: Dispatcher, names: Names, weights: Weights
+    ) -> None:
+        self._store, self._dispatcher = store, dispatcher
+        self._names, self._weights = names, weights
         # By view and preset, so that a further view costs only its own passes.
         self._studied: dict[tuple[View, str], Study] = {}
         self._likeness = lru_cache(maxsize=256)(self._fit)
@@ -60,34 +71,33 @@ class Recogniser:
             kept = {key: one for key, one in self._studied.items() if key[0] in views}
             self._studied = kept | {(view, preset): study}
 
-    def __call__(self, name: str, image: list[np.ndarray], preset: str, size: Size) -> Evidence:
-        """The distinct objects that may be `name`, best first, by the views studied so far."""
-        if not (likeness := self._likeness_of(name, preset)):
-            return Evidence(np.array([[0.0, 0.0, *size]]), np.zeros(1), {})
-        features = Features(*image)
-        looks = features.looks
-        cues = likeness.cues(looks) | {"constant": np.ones(len(features.boxes))}
-        seen = Evidence(features.boxes, weighed(cues, WEIGHTS), cues)
-        shortlist = np.argsort(-seen.scores, kind="stable")[:_SHORTLIST]
-        seen, looks = seen.take(shortlist), looks.take(shortlist)
-        boxes = corners_of(likeness.corrected(looks, seen.boxes)).clip(0, 1) * (*size, *size)
-        voted = vote_shares(boxes, seen.scores) @ boxes
-        kept = np.array(nms(voted))
-        scores = seen.scores * likeness.is_no_rival(looks)
-        ranked = kept[np.argsort(-scores[kept], kind="stable")]
-        return Evidence(voted, scores, seen.cues).take(ranked)
+    def likeness(self, name: str, preset: str) -> Likeness | None:
+        """By the views studied so far. None until one that shows it has been."""
+        views = (one for one in self._store.views() if one.name == name)
+        return self._likeness(tuple(one for one in views if (one, preset) in self._studied), preset)
+
+    def evidence(self, likeness: Likeness, output: Arrays, size: Size) -> Evidence:
+        """The distinct objects that its head found, best first."""
+        cosines, colours, centred = output
+        cues = likeness.cues(compared := Compared(cosines, colours))
+        seen = Evidence(centred, self._weights.chance("remembered", cues), cues)
+        ranked = np.argsort(-seen.scores, kind="stable")
+        seen, compared = seen.take(ranked), compared.take(ranked)
+        boxes = corners_of(likeness.corrected(compared, seen.boxes)).clip(0, 1) * (*size, *size)
+        voted = Overlaps(boxes).votes(seen.scores) @ boxes
+        kept, scores = nms(voted), seen.scores * likeness.is_no_rival(compared)
+        return Evidence(voted, scores, seen.cues).take(
+            kept[np.argsort(-scores[kept], kind="stable")]
+        )
 
     def chances(self, name: str, looks: Looks, preset: str) -> np.ndarray:
         """That each of some things, from any images, is `name`. An object map asks this."""
-        if not (likeness := self._likeness_of(name, preset)):
+        if not (likeness := self.likeness(name, preset)):
             return np.zeros(len(looks.colours))
-        cues = likeness.cues(looks) | {"constant": np.ones(len(looks.colours))}
-        return np.asarray(weighed(cues, WEIGHTS) * likeness.is_no_rival(looks))
-
-    def _likeness_of(self, name: str, preset: str) -> Likeness | None:
-        """None until a view that shows it has been studied."""
-        views = (one for one in self._store.views() if one.name == name)
-        return self._likeness(tuple(one for one in views if (one, preset) in self._studied), preset)
+        chances = self._weights.chance(
+            "remembered", likeness.cues(seen := likeness.compared(looks))
+        )
+        return np.asarray(chances * likeness.is_no_rival(seen))
 
     def _fit(self, views: tuple[View, ...], preset: str) -> Likeness | None:
         def studied(negative: bool) -> Study | None:
@@ -100,8 +110,12 @@ class Recogniser:
     def _study(self, view: View, preset: str) -> Passes[Study]:
         parts = []
         for rgb, box in _variants(self._store.image(view), np.array(view.box)):
-            output = self._dispatcher.infer(rgb, [], preset, with_features=True)
-            features = Features(*output.features)
+            heads = (FEATURES, self._names.head(_PERSON))
+            (output,) = self._dispatcher.infer(rgb, [Pass(preset, heads=heads)])
+            features, inspector = (
+                Features(*output.heads[0]),
+                Inspector(rgb, _PERSON, output.heads[1]),
+            )
             yield
             looks, ious = features.looks, iou(corners_of(features.boxes), box)
             best = np.argsort(-ious)[:_EXAMPLES_A_PASS]
@@ -109,9 +123,9 @@ class Recogniser:
             examples = looks.take(best[ious[best] >= 0.8 * ious.max()])
             centred = np.concatenate([(box[:2] + box[2:]) / 2, box[2:] - box[:2]])
             changes = corrections(features.boxes[~is_other], centred)
-            people = Inspector(rgb, features, self._names).landmarks(_PERSON)
-            shown = box * np.tile(size_of(rgb), 2)
-            is_person = any(one.score > 0.5 and iou(one.box, shown) > 0.5 for one in people)
+            (people,) = inspector.landmarks(_PERSON[:1], self._weights)
+            is_shown = iou(people.boxes, box * np.tile(size_of(rgb), 2)) > 0.5
+            is_person = bool((is_shown & (people.scores > 0.5)).any())
             on_it, others = looks.take(~is_other), looks.take(is_other)
             parts.append(Study(examples, on_it, others, changes, is_person))
         return Study.of_all(parts)

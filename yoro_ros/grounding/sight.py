@@ -1,150 +1,146 @@
-"""From pixels and phrases to scored detections, by one look of any kind."""
+"""From pixels and phrases to scored detections, by one launch of the model."""
 
-import math
-import time
-from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from yoro_ros.answer import Box, Detection
-from yoro_ros.engines.dispatcher import Dispatcher, Output
-from yoro_ros.engines.runners import Lap
-from yoro_ros.geometry.boxes import may_continue, pooled
+import numpy as np
+
+from yoro_ros.engines.dispatcher import Dispatcher, Output, Pass
+from yoro_ros.engines.runners import Arrays, Lap
+from yoro_ros.geometry.detections import Detections
 from yoro_ros.grounding import closer
 from yoro_ros.grounding.evidence import THOROUGH, Evidence, instances, objects_in, voted
-from yoro_ros.grounding.inspector import Inspector, Names
+from yoro_ros.grounding.inspector import Inspector, Names, names_inspected
+from yoro_ros.grounding.likeness import Likeness
 from yoro_ros.grounding.object_store import ObjectStore
 from yoro_ros.grounding.passes import Passes
-from yoro_ros.grounding.recogniser import Recogniser
+from yoro_ros.grounding.recogniser import FEATURES, Recogniser
+from yoro_ros.grounding.second_opinion import SecondOpinion
 from yoro_ros.grounding.thorough import ThoroughLook
 from yoro_ros.image.crop import Crop
 from yoro_ros.image.images import Pixels, size_of
-from yoro_ros.language.reading import Phrase
+from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.model.config import FULL
+from yoro_ros.reasoning.sightings import Seen
+from yoro_ros.reasoning.weights import Weights
 
-Seen = dict[Phrase, list[Detection]]
-"""The objects that each phrase may mean, best first."""
-
-_FULL_IN_CHEAP_PASSES = 6
+Merge = Callable[[Detections, Detections], Detections]
+"""What the whole image and a crop showed of one phrase -> what is known of it now."""
 
 
-class Look(NamedTuple):
-    seen: Seen
+class Wanted(NamedTuple):
+    """What one pass looks for."""
+
+    phrases: tuple[Phrase, ...] = ()
+    names: tuple[str, ...] = ()
+    """For an `Inspector`."""
+    features: bool = False
+    """All of the patches' features, which are many. A map keeps some."""
+
+    @classmethod
+    def by(cls, readings: Iterable[Reading], features: bool = False) -> "Wanted":
+        phrases: dict[Phrase, None] = {}
+        names: dict[str, None] = {}
+        for reading in readings:
+            phrases |= dict.fromkeys(reading.phrases)
+            names |= dict.fromkeys(names_inspected(reading))
+        return cls(tuple(phrases), tuple(names), features)
+
+    @property
+    def spoken(self) -> list[Phrase]:
+        """Those that the encoder grounds."""
+        return [one for one in self.phrases if not one.is_remembered and not one.is_landmark]
+
+
+class _Plan(NamedTuple):
+    wanted: Wanted
+    likenesses: dict[Phrase, Likeness | None]
+    """Taken once, as another thread may add a view meanwhile."""
+    pass_: Pass
+
+
+class Gathered(NamedTuple):
+    """What one pass gave, before it is scored."""
+
+    evidence: dict[Phrase, Evidence]
     inspector: Inspector | None
+    features: Arrays
 
 
 class Sight:
     def __init__(self, dispatcher: Dispatcher, objects: ObjectStore) -> None:
-        self._dispatcher, self.names = dispatcher, Names(dispatcher)
-        self.thorough = ThoroughLook(dispatcher)
-        self.recogniser = Recogniser(objects, dispatcher, self.names)
+        self.dispatcher, self.names = dispatcher, Names(dispatcher)
+        self.weights = Weights(dispatcher.model.config.calibration)
+        self.second_opinion = SecondOpinion(dispatcher)
+        self.thorough = ThoroughLook(dispatcher, self.second_opinion)
+        self.recogniser = Recogniser(objects, dispatcher, self.names, self.weights)
 
-    def see(
-        self,
-        rgb: Pixels,
-        phrases: Sequence[Phrase],
-        look: str,
-        clip: bool = True,
-        lap: Lap | None = None,
-        inspect: bool = False,
-    ) -> Passes[Look]:
-        """`look` is a preset, or `THOROUGH`. There is an inspector at least if `inspect`."""
-        output = self._infer(rgb, phrases, look, lap, inspect)
-        evidence = yield from self._evidence(rgb, phrases, look, output, clip)
-        calibration = self._dispatcher.model.config.calibration
-        seen = {one: instances(evidence[one], calibration, look, one) for one in evidence}
-        if not output.features:
-            return Look(seen, None)
-        inspector = Inspector(rgb, output.features, self.names)
-        landmarks = {one: inspector.landmarks(one) for one in phrases if one.is_landmark}
-        return Look(seen | landmarks, inspector)
+    def prepare(self, wanted: Wanted) -> None:
+        """Encode the words, which needs no image."""
+        texts = self._plan(wanted, FULL).pass_.texts
+        self.dispatcher.run(lambda runner: runner.engines.batches(texts))
 
     def gather(
-        self, rgb: Pixels, phrases: Sequence[Phrase], look: str
-    ) -> Passes[dict[Phrase, Evidence]]:
-        """What speaks for each object that a phrase may mean, before it is scored."""
-        return (yield from self._evidence(rgb, phrases, look, self._infer(rgb, phrases, look)))
+        self, rgb: Pixels, looks: Mapping[str, Wanted], clip: bool = True, lap: Lap | None = None
+    ) -> Passes[list[Gathered]]:
+        """What speaks for each object, at each preset or at `THOROUGH`."""
+        plans = [self._plan(wanted, preset_of(look)) for look, wanted in looks.items()]
+        outputs, gathered = self.dispatcher.infer(rgb, [one.pass_ for one in plans], lap), []
+        for look, plan, output in zip(looks, plans, outputs, strict=True):
+            gathered.append((yield from self._gathered(rgb, look, plan, output, clip)))
+        return gathered
 
-    def _infer(
-        self,
-        rgb: Pixels,
-        phrases: Sequence[Phrase],
-        look: str,
-        lap: Lap | None = None,
-        inspect: bool = False,
-    ) -> Output:
-        """The image is encoded once, and every phrase is answered from those features."""
-        texts = [phrase.text for phrase in spoken(phrases)]
-        with_features = inspect or len(texts) < len(phrases)
-        return self._dispatcher.infer(rgb, texts, preset_of(look), with_features, lap)
-
-    def _evidence(
-        self, rgb: Pixels, phrases: Sequence[Phrase], look: str, output: Output, clip: bool = True
-    ) -> Passes[dict[Phrase, Evidence]]:
-        preset, size, guesses = preset_of(look), size_of(rgb), output.guesses
-        shown = [phrase for phrase in phrases if phrase.is_remembered]
-        if look == THOROUGH:
-            evidence = yield from self.thorough(rgb, spoken(phrases), guesses)
-        else:
-            rows = map(voted, guesses) if self._dispatcher.model.stem.parses_queries else guesses
-            evidence = [objects_in(one, size, clip) for one in rows]
-        evidence += [self.recogniser(one.text, output.features, preset, size) for one in shown]
-        return dict(zip([*spoken(phrases), *shown], evidence, strict=True))
-
-    def with_close_up(self, rgb: Pixels, whole: Seen, focus: Box, preset: str) -> Passes[Seen]:
-        """`whole`, and for each name the close-up's best detection that is on the `focus`."""
-        crop = closer.close_up_of(focus, size_of(rgb))
-        close = yield from self._see_crop(rgb, crop, whole, preset)
-        return whole | {
-            name: pooled([*whole[name], *[one for one in some if may_continue(focus, one.box)][:1]])
-            for name, some in close.items()
-        }
-
-    def with_tiles(self, rgb: Pixels, whole: Seen, deadline: float) -> Passes[Seen]:
-        close: Seen = {}
-        for tile in takewhile(lambda _: self.has_time(deadline), closer.tiles(size_of(rgb))):
-            for name, some in (yield from self._see_crop(rgb, tile, whole, FULL)).items():
-                close[name] = close.get(name, []) + some
-        seen = whole | {name: closer.merged(whole[name], some) for name, some in close.items()}
-        for name in close:
-            seen[name] = yield from self._fitted(rgb, name, seen[name], deadline)
+    def scored(self, gathered: Gathered, wanted: Wanted, look: str) -> Seen:
+        found = gathered.evidence.items()
+        seen = {phrase: instances(one, self.weights.own, look, phrase) for phrase, one in found}
+        if gathered.inspector and (landmarks := [p for p in wanted.phrases if p not in seen]):
+            found_there = gathered.inspector.landmarks([p.text for p in landmarks], self.weights)
+            seen.update(zip(landmarks, found_there, strict=True))
         return seen
 
-    def _fitted(
-        self, rgb: Pixels, name: Phrase, detections: list[Detection], deadline: float
-    ) -> Passes[list[Detection]]:
-        """The best few get their boxes from close-ups: a tile may cut a thing, or show it small."""
-        fitted = list(detections)
-        for n, one in enumerate(detections[: closer.MOST_FITTED]):
-            if one.score >= closer.LEAST_FITTED and self.has_time(deadline):
-                crop = closer.frame_of(one.box, size_of(rgb))
-                close = (yield from self._see_crop(rgb, crop, [name], "balanced"))[name]
-                fitted[n] = closer.fitted(one, close)
-        return pooled(fitted)
-
-    def has_time(self, deadline: float) -> bool:
-        """For a full pass, and for a turn of whoever shares the model."""
-        last = self._dispatcher.seconds
-        # One full pass in a busy moment must not rule out all later ones: the cheap pass is recent.
-        expected = min(last.get(FULL, 0), _FULL_IN_CHEAP_PASSES * last.get("balanced", math.inf))
-        return time.monotonic() + 1.5 * expected < deadline
-
-    def _see_crop(
-        self, rgb: Pixels, crop: Crop, phrases: Iterable[Phrase], preset: str
+    def look_closer(
+        self, rgb: Pixels, crop: Crop, preset: str, whole: Seen, merge: Merge
     ) -> Passes[Seen]:
-        """Of names alone: a description may say where a thing is, which a crop cannot tell."""
-        if not (names := [one for one in phrases if one.is_name or one.is_remembered]):
-            return {}
+        """For names alone: a description may say where a thing is, which a crop cannot tell."""
+        if not (names := tuple(one for one in whole if is_placeless(one))):
+            return whole
         yield
-        seen, _ = yield from self.see(crop.of(rgb), names, preset)
-        return {one: closer.uncut(seen[one], crop, size_of(rgb)) for one in seen}
+        (gathered,) = yield from self.gather(crop.of(rgb), {preset: Wanted(names)})
+        close, size = self.scored(gathered, Wanted(names), preset), size_of(rgb)
+        return {**whole, **{n: merge(whole[n], closer.uncut(close[n], crop, size)) for n in names}}
+
+    def _plan(self, wanted: Wanted, preset: str) -> _Plan:
+        shown = (one for one in wanted.phrases if one.is_remembered)
+        likenesses = {one: self.recogniser.likeness(one.text, preset) for one in shown}
+        heads = [one.head for one in likenesses.values() if one]
+        heads += [self.names.head(wanted.names)] if wanted.names else []
+        heads += [FEATURES] if wanted.features else []
+        texts = tuple(one.text for one in wanted.spoken)
+        return _Plan(wanted, likenesses, Pass(preset, texts, tuple(heads)))
+
+    def _gathered(
+        self, rgb: Pixels, look: str, plan: _Plan, output: Output, clip: bool
+    ) -> Passes[Gathered]:
+        size, wanted, heads = size_of(rgb), plan.wanted, iter(output.heads)
+        if look == THOROUGH:
+            found = yield from self.thorough(rgb, wanted.spoken, output.guesses)
+        else:
+            votes = self.dispatcher.model.stem.parses_queries
+            found = objects_in(voted(output.guesses) if votes else output.guesses, size, clip)
+        evidence = dict(zip(wanted.spoken, found, strict=True))
+        for phrase, likeness in plan.likenesses.items():
+            if likeness:
+                evidence[phrase] = self.recogniser.evidence(likeness, next(heads), size)
+            else:
+                evidence[phrase] = Evidence(np.array([[0.0, 0.0, *size]]), np.zeros(1), {})
+        inspector = Inspector(rgb, wanted.names, next(heads)) if wanted.names else None
+        return Gathered(evidence, inspector, next(heads, ()))
 
 
-def spoken(phrases: Sequence[Phrase]) -> list[Phrase]:
-    """Those that the encoder grounds."""
-    return [one for one in phrases if not one.is_remembered and not one.is_landmark]
+def is_placeless(phrase: Phrase) -> bool:
+    return phrase.is_remembered or phrase.is_name and not phrase.is_landmark
 
 
 def preset_of(look: str) -> str:
-    """That of the pass which sees the whole image, and whose features are kept."""
+    """That of the pass which sees the whole image."""
     return FULL if look == THOROUGH else look

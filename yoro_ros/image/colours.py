@@ -16,7 +16,7 @@ _GRID = 20
 _CENTRES = (np.arange(_GRID) + 0.5) / _GRID
 # A box's corners are mostly background, so its middle counts for more.
 _BELL = np.exp(-((_CENTRES - 0.5) ** 2) / (2 * 0.24**2))
-_WEIGHTS = np.outer(_BELL, _BELL)
+_WEIGHTS = np.outer(_BELL, _BELL) / _BELL.sum() ** 2
 # Shadows, skin and background put black, gray and brown in every box: they name it less readily.
 _SALIENCE = np.array([0, 0.3, -0.6, 0.8, 0.5, 0.9, 0.2, 0.4, 0.2, 0.3, -0.4])
 
@@ -26,30 +26,44 @@ def colour_odds(shares: NDArray[np.float64], logits: NDArray[np.float32]) -> NDA
 
     Pixels cannot tell an object from its background, and the detector sees colour only faintly.
     """
-    evidence = np.exp(2.0 * (logits - logits.max()) + 0.9 * (np.log(shares + 0.03) + _SALIENCE))
-    return np.asarray(evidence / evidence.sum())
+    behind = logits - logits.max(-1, keepdims=True)
+    evidence = np.exp(2.0 * behind + 0.9 * (np.log(shares + 0.03) + _SALIENCE))
+    return np.asarray(evidence / evidence.sum(-1, keepdims=True))
 
 
-def colour_shares(
-    rgb: NDArray[np.uint8], box: Box, covered: Sequence[Box] = ()
+def colour_shares(rgb: NDArray[np.uint8], boxes: np.ndarray) -> NDArray[np.float64]:
+    """[N, COLOURS]: the share of each colour in boxes [N, 4], which are fractions of the image."""
+    return _shares(_samples(rgb, boxes), np.broadcast_to(_WEIGHTS, (len(boxes), _GRID, _GRID)))
+
+
+def uncovered_colours(
+    rgb: NDArray[np.uint8], box: Box, covered: Sequence[Box]
 ) -> tuple[NDArray[np.float64], float]:
-    """The share of each of `COLOURS` in a box, and its lightness from 0 to 1.
-
-    Boxes are fractions of the image. Pixels under `covered` belong to other objects.
-    """
+    """One box's `colour_shares`, and its lightness from 0 to 1, less what other objects cover."""
     x0, y0, x1, y1 = box
     xs, ys = x0 + _CENTRES * (x1 - x0), y0 + _CENTRES * (y1 - y0)
     weights = _WEIGHTS.copy()
     for left, top, right, bottom in covered:
         rows, columns = ys.searchsorted((top, bottom)), xs.searchsorted((left, right))
         weights[rows[0] : rows[1], columns[0] : columns[1]] *= 0.2
-    weights = weights.ravel() / weights.sum()
+    pixels, weights = _samples(rgb, np.array([box])), weights / weights.sum()
+    return _shares(pixels, weights)[0], float((weights * pixels[0].mean(-1)).sum()) / 255
+
+
+def _samples(rgb: NDArray[np.uint8], boxes: np.ndarray) -> NDArray[np.uint8]:
+    """[N, _GRID, _GRID, 3]"""
     height, width = rgb.shape[:2]
-    rows, columns = (ys * height).clip(0, height - 1), (xs * width).clip(0, width - 1)
-    pixels = rgb[rows.astype(int)[:, None], columns.astype(int)].reshape(-1, 3)
-    names = _names()[tuple((pixels >> 3).T)]
-    shares = np.bincount(names, weights, len(COLOURS)).astype(np.float64)
-    return shares, float(weights @ pixels.mean(axis=1)) / 255
+    low, high, size = boxes[:, :2, None], boxes[:, 2:, None], np.array([[width], [height]])
+    places = np.minimum(np.maximum((low + _CENTRES * (high - low)) * size, 0), size - 1).astype(int)
+    return rgb.reshape(-1, 3).take(places[:, 1, :, None] * width + places[:, 0, None], axis=0)
+
+
+def _shares(pixels: NDArray[np.uint8], weights: np.ndarray) -> NDArray[np.float64]:
+    levels, count = (pixels >> 3).astype(np.uint16), len(COLOURS)
+    names = _names().take(levels[..., 0] << 10 | levels[..., 1] << 5 | levels[..., 2])
+    bins = names + count * np.arange(len(pixels))[:, None, None]
+    shares = np.bincount(bins.ravel(), weights.ravel(), count * len(pixels))
+    return np.asarray(shares, float).reshape(-1, count)
 
 
 @cache

@@ -6,7 +6,7 @@ import numpy as np
 
 from yoro_ros.answer import Box
 from yoro_ros.geometry.boxes import area, intersection, iou
-from yoro_ros.image.colours import COLOURS, colour_odds, colour_shares
+from yoro_ros.image.colours import COLOURS, colour_odds, uncovered_colours
 from yoro_ros.image.images import Pixels
 from yoro_ros.labelling.objects import ON_THE_HEAD
 from yoro_ros.labelling.scene_graph import PROBES, DetectorOutput, Fact, SceneObject
@@ -69,7 +69,7 @@ def _read_colour(
     cover: Sequence[Box],
 ) -> None:
     """Without a patch there are only pixels, which make colours possible but never sure."""
-    shares, lightness = colour_shares(rgb, box, cover)
+    shares, lightness = uncovered_colours(rgb, box, cover)
     logits = np.zeros(1, np.float32) if patch is None else detected.probes["colour"][patch]
     odds = colour_odds(shares, logits)
     if slot != "bottom":

@@ -15,7 +15,7 @@ from yoro_ros.map.relations import Bodies
 from yoro_ros.map.store import About
 from yoro_ros.options import MAX_INSTANCES
 from yoro_ros.reasoning.answering import AS_GOOD
-from yoro_ros.reasoning.candidates import is_hard_to_see
+from yoro_ros.reasoning.scene import is_hard_to_see
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.naming import Fits

@@ -10,7 +10,7 @@ FORMAT_VERSION = 4
 FULL = "full"
 PRESETS = ("fast", "balanced", "accurate", FULL)
 PRESET_CHOICES = ("auto", *PRESETS)
-"""`auto` is `full` on a GPU, for a model that has it, and otherwise `balanced`."""
+"""`auto` is `balanced`, and `full` too for a model that has it."""
 
 # A part is imported only when a config names it: serving one model loads no other's libraries.
 STEMS = {

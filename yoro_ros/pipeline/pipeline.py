@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from yoro_ros.errors import FatalDeviceError, InputError
 from yoro_ros.grounding.passes import Passes
-from yoro_ros.options import MAX_OUTLINED, MAX_QUERIES, Options, Reason
+from yoro_ros.options import MAX_OUTLINED, MAX_QUERIES, LookOptions, Options, Reason
 from yoro_ros.pipeline.frame import Frame, RecentFrames
 from yoro_ros.pipeline.health import Health
 from yoro_ros.pipeline.locating import distance_in, located
@@ -141,12 +141,14 @@ class Pipeline:
             answers = yield from grounder.passes(
                 frame.rgb,
                 list(dict.fromkeys(text for request in batch for text in request.texts)),
-                thorough=options.thorough,
-                threshold=threshold,
-                region=options.region,
-                rotation=options.rotation,
-                distance=distance_in(frame),
-                deadline=min(request.deadline for request in batch),
+                LookOptions(
+                    thorough=options.thorough,
+                    threshold=threshold,
+                    region=options.region,
+                    rotation=options.rotation,
+                    distance=distance_in(frame),
+                    deadline=min(request.deadline for request in batch),
+                ),
             )
             self._health.warn_of_unread(answers)
             replies = {}

@@ -14,7 +14,7 @@ from yoro_ros.geometry.camera_model import CameraModel
 from yoro_ros.geometry.frame_names import FIXED_FRAMES, is_fixed
 from yoro_ros.geometry.surface import COARSE
 from yoro_ros.model.config import FULL
-from yoro_ros.options import Reason
+from yoro_ros.options import LookOptions, Reason
 from yoro_ros.pipeline.frame import Frame, RecentFrames
 from yoro_ros.pipeline.health import Health
 from yoro_ros.pipeline.locating import distance_in, located, with_quick_masks
@@ -147,12 +147,14 @@ class Stream:
         answers = yield from grounder.passes(
             frame.rgb,
             [look.target.label] if look.target else request.queries,
-            threshold=threshold,
-            region=look.region,
-            rotation=options.rotation,
-            distance=distance_in(frame),
-            preset=look.preset,
-            on_features=partial(lookout.take_pass, frame) if lookout else None,
+            LookOptions(
+                threshold=threshold,
+                region=look.region,
+                rotation=options.rotation,
+                distance=distance_in(frame),
+                presets=(look.preset,),
+                on_features=partial(lookout.take_pass, frame) if lookout else None,
+            ),
         )
         self._health.model_runs.mark(now := time.monotonic(), now - started)
         self._health.warn_of_unread(answers)

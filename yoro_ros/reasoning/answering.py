@@ -1,81 +1,103 @@
-"""Answering a `Reading` from the instances that the model found for its phrases."""
+"""Answering a `Reading` from the candidates that a scene has for it."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from yoro_ros.answer import Answer, Detection
-from yoro_ros.geometry.boxes import pooled
 from yoro_ros.language.reading import Reading
 from yoro_ros.reasoning.candidates import Candidates
-from yoro_ros.reasoning.candidates import Distance as Distance
-from yoro_ros.reasoning.candidates import Sightings as Sightings
+from yoro_ros.reasoning.scene import Scene
 
-_CONFIRMED = 0.5
 AS_GOOD = 0.8
-"""Of the best score, from which another object fits a description too."""
+"""The share of the best score from which another object fits a description too."""
+
+_CONFIRMED = 0.5  # The chance above which a part of the sentence counts as true.
 
 
-def answer(query: str, reading: Reading, seen: Sightings) -> Answer:
-    if reading.problem:
-        whole_image = (0.0, 0.0, float(seen.size[0]), float(seen.size[1]))
-        return Answer(query, whole_image, 0.0, False, problem=reading.problem)
-    parts = [_meant(one, seen) for one in reading.listed or [reading]]
-    ranked = pooled(one for some, _ in parts for one in some) if reading.listed else parts[0][0]
-    best, *others = ranked
-    is_open = not reading.orders and not any(claim.relation for claim in reading.claims)
-    least = max(seen.threshold, 0 if is_open or reading.every else AS_GOOD * best.score)
-    fitting = [best, *(one for one in others if one.score >= least)]
-    is_unique = reading.single or any(not one.negated and not one.loose for one in reading.orders)
-    most = reading.count if reading.every else 1
-    if reading.every and most > 1:  # "The two cups" are the best two.
-        fitting, surplus = ranked[:most], len(fitting) > most and not is_unique
-    elif not reading.every:
-        fitting, surplus = fitting[: 1 if is_unique else None], len(fitting) > 1 and not is_unique
-    else:
-        surplus = False
+class Ranking(NamedTuple):
+    """A reading's candidates, best first."""
+
+    keys: np.ndarray
+    scores: np.ndarray
+    """The chance that each is meant."""
+    labels: list[str]
+    unconfirmed: tuple[str, ...]
+    """Of the first."""
+
+
+def answer(query: str, reading: Reading, scene: Scene) -> Answer:
+    """For a reading that has no problem."""
+    keys, scores, labels, unconfirmed = ranking(reading, scene)
+    detections = scene.detections(keys, scores, labels)
+    best = detections[0]
+    instances, ambiguous = _instances(reading, detections, scene.threshold)
     return Answer(
         query,
         best.box,
         best.score,
-        best.score >= seen.threshold,
-        tuple(others),
-        instances=tuple(fitting),
+        best.score >= scene.threshold,
+        tuple(detections[1:]),
+        instances=tuple(instances),
         every=reading.every,
-        ambiguous=surplus,
-        unconfirmed=tuple(dict.fromkeys(words for _, some in parts for words in some)),
-        count=most if most > 1 else 0,
+        ambiguous=ambiguous,
+        unconfirmed=unconfirmed,
+        count=reading.count if reading.every and reading.count > 1 else 0,
+        label=reading.label or ", ".join(one.label for one in reading.listed),
     )
 
 
-def _meant(reading: Reading, seen: Sightings) -> tuple[list[Detection], list[str]]:
-    """Each object with the chance that it is meant, and what is unconfirmed of the first."""
-    candidates = Candidates(reading, seen)
-    scores, is_there = candidates.scores, np.maximum(candidates.named, candidates.described)
-    is_seen = is_there >= seen.threshold
-    if candidates.is_described and scores.max() < seen.threshold:
-        ranking = np.argsort(-candidates.meant, kind="stable")  # The checks may be what is wrong.
+def ranking(reading: Reading, scene: Scene) -> Ranking:
+    if not reading.listed:
+        return _ranking(Candidates(reading, scene), scene.threshold)
+    keys, scores, labels, unconfirmed = zip(
+        *(ranking(p, scene) for p in reading.listed), strict=True
+    )
+    all_keys, all_scores, all_labels = np.concatenate(keys), np.concatenate(scores), sum(labels, [])
+    ranked = np.argsort(-all_scores, kind="stable")
+    kept = ranked[scene.distinct(all_keys[ranked])]  # Each object once, by its best name.
+    words = tuple(dict.fromkeys(sum(unconfirmed, ())))
+    return Ranking(all_keys[kept], all_scores[kept], [all_labels[n] for n in kept], words)
+
+
+def _ranking(candidates: Candidates, threshold: float) -> Ranking:
+    reading, things, scores = candidates.reading, candidates.things, candidates.scores()
+    is_there, most = things.likely, scores.max()
+    if things.described is not None and most < threshold:
+        order = np.argsort(-candidates.meant, kind="stable")  # The checks may be what is wrong.
     else:  # Where nothing comes near to being found, the best guess is a thing that is there.
-        ranking = np.lexsort((-is_there, -scores, ~is_seen & (scores.max() < seen.threshold / 2)))
-    falling = np.sort(scores)[::-1].tolist()
-    objects = [candidates.objects[n] for n in ranking]
-    label = reading.label if len(reading.any_of) == 1 else ""
-    ranked = [
-        replace(one, score=score, label=label or one.label)
-        for one, score in zip(objects, falling, strict=True)
-    ]
-    best = ranking[0]
-    if scores[best] < seen.threshold and not is_seen[best]:
-        return ranked, []
-    return ranked, _unconfirmed(candidates, best, scores[best] >= seen.threshold)
+        order = np.lexsort((-is_there, -scores, (is_there < threshold) & (most < threshold / 2)))
+    best, label = order[0], reading.label if len(reading.any_of) == 1 else ""
+    labels = [label] * len(order) if label else [things.labels[n] for n in order]
+    is_found = scores[best] >= threshold
+    is_seen = is_found or is_there[best] >= threshold
+    unconfirmed = _unconfirmed(candidates, best, is_found) if is_seen else ()
+    return Ranking(things.keys[order], np.sort(scores)[::-1], labels, unconfirmed)
 
 
-def _unconfirmed(candidates: Candidates, index: int, is_found: bool) -> list[str]:
+def _instances(
+    reading: Reading, ranked: list[Detection], threshold: float
+) -> tuple[list[Detection], bool]:
+    """Those that the reading means, and whether more fit it than it asks for."""
+    best, *others = ranked
+    is_open = not reading.orders and not any(claim.relation for claim in reading.claims)
+    least = max(threshold, 0 if is_open or reading.every else AS_GOOD * best.score)
+    fitting = [best, *(one for one in others if one.score >= least)]
+    is_unique = reading.single or any(not one.negated and not one.loose for one in reading.orders)
+    if not reading.every:
+        return fitting[: 1 if is_unique else None], len(fitting) > 1 and not is_unique
+    if reading.count > 1:  # "The two cups" are the best two.
+        return ranked[: reading.count], len(fitting) > reading.count and not is_unique
+    return fitting, False
+
+
+def _unconfirmed(candidates: Candidates, index: int, is_found: bool) -> tuple[str, ...]:
     reading = candidates.reading
     parts = [(claim.words, chances[index]) for claim, chances in candidates.chances.items()]
-    if reading.compound:
+    if reading.compound and candidates.is_last_noun is not None:
         parts.insert(0, (reading.compound[1], candidates.is_last_noun[index]))
     if reading.selector and not is_found and all(chance > _CONFIRMED for _, chance in parts):
         parts.append((reading.selector, candidates.placed[index]))
     least = _CONFIRMED if is_found else max(_CONFIRMED, min((one for _, one in parts), default=0))
-    return [*(words for words, chance in parts if chance <= least), *reading.unread]
+    doubted = (words for words, chance in parts if chance <= least)
+    return tuple(dict.fromkeys([*doubted, *reading.unread]))

@@ -4,15 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from yoro_ros.geometry.boxes import area, intersection, iou
+from yoro_ros.geometry.boxes import intersection
 from yoro_ros.language.reading import Relation
+from yoro_ros.reasoning.weights import logistic
 
 _SAME_IOU = 0.6  # Nothing is its own landmark.
 _DEPTH_STEP = 0.04  # Of the distance: by less, nothing is behind another thing.
-
-
-def logistic(x: np.ndarray) -> np.ndarray:
-    return np.asarray(1 / (1 + np.exp(-np.clip(x, -30, 30))))
 
 
 def _over(values: np.ndarray, limit: float, width: float) -> np.ndarray:
@@ -28,30 +25,24 @@ class Layout:
         self._ours, self._theirs = ours[:, None], theirs[None]
         self._our_sides = self._ours[..., 2:] - self._ours[..., :2] + 1e-6
         self._their_sides = self._theirs[..., 2:] - self._theirs[..., :2] + 1e-6
-        self._farther = np.full((len(ours), len(theirs)), np.nan)
-        if metres:
-            self._farther = np.log(metres[0][:, None] / metres[1])
-
-    @cached_property
-    def offset(self) -> np.ndarray:
-        """[N, M, 2], from their centre to ours."""
+        self._our_area = self._our_sides[..., 0] * self._our_sides[..., 1]
+        self._their_area = self._their_sides[..., 0] * self._their_sides[..., 1]
+        self._farther = np.log(metres[0][:, None] / metres[1]) if metres else None
         moved = self._ours - self._theirs
-        return np.asarray((moved[..., :2] + moved[..., 2:]) / 2)
-
-    @cached_property
-    def _gaps(self) -> np.ndarray:
+        self.offset = (moved[..., :2] + moved[..., 2:]) / 2
+        """[N, M, 2], from their centre to ours."""
+        self._reaches = (self._our_sides + self._their_sides) / 2
+        self._gaps = np.abs(self.offset) - self._reaches
         """[N, M, 2], across and down. It is negative where they overlap."""
-        return np.asarray(np.abs(self.offset) - (self._our_sides + self._their_sides) / 2)
+        self._shared = intersection(self._ours, self._theirs)
+        union = self._our_area + self._their_area - self._shared
+        self.distinct = self._shared < _SAME_IOU * union
 
     @cached_property
     def gap(self) -> np.ndarray:
         """In their sizes, added up."""
-        reach = np.sqrt(self._our_sides.prod(-1)) + np.sqrt(self._their_sides.prod(-1))
-        return np.asarray(np.linalg.norm(self._gaps.clip(0), axis=-1) / reach)
-
-    @cached_property
-    def distinct(self) -> np.ndarray:
-        return iou(self._ours, self._theirs) < _SAME_IOU
+        gaps, reach = np.maximum(self._gaps, 0), np.sqrt(self._our_area) + np.sqrt(self._their_area)
+        return np.asarray(np.hypot(gaps[..., 0], gaps[..., 1]) / reach)
 
     def holds(self, relation: Relation) -> np.ndarray:
         if relation is Relation.SAME:
@@ -77,7 +68,7 @@ class Layout:
             case Relation.HEAD:
                 return self._crowned() * _over(self._covering, 0.3, 0.1)
             case Relation.PART:  # A handle sticks out.
-                is_smaller = area(self._ours) < 0.7 * area(self._theirs)
+                is_smaller = self._our_area < 0.7 * self._their_area
                 return np.asarray((self._inside >= 0.6) & is_smaller, float)
             case Relation.APART:
                 return np.ones_like(self.gap)
@@ -85,23 +76,23 @@ class Layout:
                 return self._within(1.0)
         return self._within(0.5)
 
-    @cached_property
+    @property
     def _inside(self) -> np.ndarray:
         """The share of ours that lies in theirs."""
-        return np.asarray(intersection(self._ours, self._theirs) / self._our_sides.prod(-1))
+        return np.asarray(self._shared / self._our_area)
 
-    @cached_property
+    @property
     def _covering(self) -> np.ndarray:
         """The share of theirs that lies in ours."""
-        return np.asarray(intersection(self._ours, self._theirs) / self._their_sides.prod(-1))
+        return np.asarray(self._shared / self._their_area)
 
     def _within(self, gap: float) -> np.ndarray:
         return np.asarray(1 / (1 + (self.gap / gap) ** 2))
 
     def _towards(self, axis: int, sign: int) -> np.ndarray:
         """People name the nearest landmark, but a distant one makes the sentence no less true."""
-        reach = (self._our_sides + self._their_sides)[..., axis] / 2
-        along, aside = sign * self.offset[..., axis], self._gaps[..., 1 - axis].clip(0)
+        reach = self._reaches[..., axis]
+        along, aside = sign * self.offset[..., axis], np.maximum(self._gaps[..., 1 - axis], 0)
         leeway = np.maximum(along, reach) / (3 if axis else 1)  # "Under" means straight under.
         is_straight = 1 / (1 + (aside / leeway) ** 2)
         return _over(along / reach, 0.25, 0.07) * is_straight * (0.3 + 0.7 * self._within(0.8))
@@ -112,6 +103,8 @@ class Layout:
             self._our_sides, self._their_sides
         )[..., 1]
         by_looks = 0.15 + 0.85 * _over(sign * higher, -0.05, 0.15)
+        if self._farther is None:
+            return np.asarray(by_looks)
         by_depth = _over(sign * np.nan_to_num(self._farther), 0, _DEPTH_STEP / 2)
         return np.where(np.isnan(self._farther), by_looks, by_depth)
 
@@ -128,8 +121,8 @@ class Layout:
         is_over = _over(-self._gaps[..., 0] / width, 0.35, 0.1)
         reaches = _over((foot - self._theirs[..., 1]) / height, -0.35, 0.12)
         ends = _over((self._theirs[..., 3] - foot) / height, -0.12, 0.04)
-        is_as_far = _over(-np.abs(np.nan_to_num(self._farther)), -0.6, 0.1)
-        return is_over * reaches * ends * is_as_far
+        apart = 0.0 if self._farther is None else np.abs(np.nan_to_num(self._farther))
+        return np.asarray(is_over * reaches * ends * logistic((0.6 - apart) / 0.1))
 
 
 def between(first: Layout, second: Layout) -> np.ndarray:

@@ -1,6 +1,8 @@
 """What the two GPU back ends share: finding the GPU, and recording CUDA graphs."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -11,6 +13,34 @@ from yoro_ros.model.stem import Tensors
 
 # A desktop's driver, and a Jetson's.
 _GPU_SIGNS = ("/dev/nvidia0", "/etc/nv_tegra_release")
+
+
+class _Builds:
+    """A build ends by waiting for the whole device, which spoils any graph being recorded."""
+
+    def __init__(self) -> None:
+        self._count, self._lock = 0, threading.Lock()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """It waits for a recording, which takes a moment."""
+        with self._lock:
+            self._count += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._count -= 1
+
+    @contextmanager
+    def held_off(self) -> Iterator[bool]:
+        """Whether none is running. None starts meanwhile. It does not wait for one to end."""
+        with self._lock:
+            yield not self._count
+
+
+BUILDS = _Builds()
+"""Those of the whole process, as every model in it shares the device."""
 
 
 def machine_has_gpu() -> bool:

@@ -6,8 +6,10 @@ top left of a square: stretching them over the whole square would lose many boxe
 """
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -31,6 +33,13 @@ def column_order(used: int, places: int) -> list[int]:
     """Which patch of the grid each place in the column holds: all, then evenly spread ones."""
     spare = places - used
     return [*range(used), *((2 * n + 1) * used // (2 * spare) for n in range(spare))]
+
+
+@cache  # For good: a recorded graph goes on reading it. There are few grids.
+def column_index(used: int, places: int, device: torch.device | None) -> Any:
+    """`column_order` for NumPy, or on a device, where a list would be uploaded with every frame."""
+    order = column_order(used, places)
+    return torch.tensor(order, device=device) if device else np.array(order)
 
 
 def colour_grid(size: Size, patch: int, samples: int) -> Tensor:

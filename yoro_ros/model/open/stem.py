@@ -21,7 +21,7 @@ from yoro_ros.model.open.backbone import SOURCE, Backbone
 from yoro_ros.model.open.candidates import Candidates, ImageFeatures
 from yoro_ros.model.open.colours import BoxColours
 from yoro_ros.model.open.owl import ImageTower, PhraseTokenizer
-from yoro_ros.model.open.patch_grid import colour_grid, column_order, grid_for
+from yoro_ros.model.open.patch_grid import colour_grid, column_index, column_order, grid_for
 from yoro_ros.model.open.pruning import Pruning
 from yoro_ros.model.open.reader import Reader, TextFeatures
 from yoro_ros.model.open.taught_words import TaughtWords
@@ -187,7 +187,9 @@ class OwlStem(Stem):
     def arrange(self, pixels: Array) -> Array:
         (height, width), patch = pixels.shape[:2], self._patch
         patches = pixels.reshape(height // patch, patch, width // patch, patch, 3).swapaxes(1, 2)
-        ordered = patches.reshape(-1, patch, patch, 3)[self._order((width, height))]
+        used, places = len(patches) * patches.shape[1], self.canvas((width, height))[1] // patch
+        device = pixels.device if isinstance(pixels, Tensor) else None
+        ordered = patches.reshape(-1, patch, patch, 3)[column_index(used, places, device)]
         return ordered.reshape(-1, patch, 3)
 
     def layout(self, sizes: Sequence[Size], canvas: Size) -> Tensors:
@@ -252,8 +254,16 @@ class OwlStem(Stem):
 
     def encode_text(self, *tokens: Tensor) -> TextFeatures:
         ids, indices, phrase_ids, occurrences = tokens
-        table = functional.pad(self.taught(self.text_tower(phrase_ids), occurrences), (0, 0, 1, 0))
+        table = functional.pad(self.embed_names(phrase_ids, occurrences), (0, 0, 1, 0))
         return self.reader(ids, table[indices])
+
+    def tokenize_names(self, names: Sequence[str]) -> Tensors:
+        prompts = [self.config.prompt.replace("{}", name) for name in names]
+        return self.tokenizer(prompts), self.taught.occurrences(prompts)
+
+    def embed_names(self, ids: Tensor, occurrences: Tensor) -> Tensor:
+        """[names, E]: what a patch's embedding is compared with."""
+        return self.taught.forward(self.text_tower(ids), occurrences)
 
     def forward(self, text: Tensors, image: Tensors) -> Tokens:
         text, image = TextFeatures(*text), ImageFeatures(*image)

@@ -12,11 +12,13 @@ from tqdm import tqdm
 
 from yoro_ros.datasets.sample import Sample
 from yoro_ros.geometry.boxes import CORRECT_IOU, iou
-from yoro_ros.grounding.evidence import Calibration, Evidence, instances, kind_of
+from yoro_ros.grounding.evidence import Evidence, instances, kind_of
 from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.grounding.passes import finish
+from yoro_ros.grounding.sight import Wanted
 from yoro_ros.image.images import read_image
 from yoro_ros.language.reading import Phrase, Reading
+from yoro_ros.reasoning.weights import Table
 from yoro_ros.training.open.cached_dataset import is_held_out
 from yoro_ros.training.open.calibration import choose_threshold, fit_weights
 from yoro_ros.training.open.inventory import inventory
@@ -72,9 +74,9 @@ def trials(grounder: Grounder, samples: Sequence[Sample], look: str) -> Iterator
             rows_of[sample.image].append((sample, phrase))
     for image, pairs in tqdm(rows_of.items(), look, unit="image", disable=None):
         rgb, (rows, phrases) = read_image(image), zip(*pairs, strict=True)
-        seen = finish(grounder.sight.gather(rgb, list(dict.fromkeys(phrases)), look))
+        (seen,) = finish(grounder.sight.gather(rgb, {look: Wanted(tuple(dict.fromkeys(phrases)))}))
         for row, phrase in zip(rows, phrases, strict=True):
-            yield Trial(look, phrase, row, seen[phrase])
+            yield Trial(look, phrase, row, seen.evidence[phrase])
 
 
 def _phrase_for(reading: Reading) -> Phrase | None:
@@ -94,6 +96,7 @@ def calibrate(all_trials: Sequence[Trial]) -> dict[str, dict[str, float]]:
             continue
         names = list(some[0].evidence.cues)
         cues = [np.stack([one.evidence.cues[name] for name in names], 1) for one in some]
+        names, cues = [*names, "constant"], [np.column_stack([t, np.ones(len(t))]) for t in cues]
         weights = fit_weights(
             np.vstack([table[:_MOST_OBJECTS] for table in cues]),
             np.concatenate([one.correct[:_MOST_OBJECTS] for one in some]),
@@ -102,16 +105,16 @@ def calibrate(all_trials: Sequence[Trial]) -> dict[str, dict[str, float]]:
     return calibration
 
 
-def threshold_for(all_trials: Sequence[Trial], calibration: Calibration, look: str) -> float | None:
+def threshold_for(all_trials: Sequence[Trial], calibration: Table, look: str) -> float | None:
     """`choose_threshold` on the answers of one look, if some are correct and some absent."""
     correct, absent = [], []
     for trial in all_trials:
         if trial.look == look:
-            best = instances(trial.evidence, calibration, look, trial.phrase)[0]
+            boxes, scores = instances(trial.evidence, calibration, look, trial.phrase)
             if not trial.sample.boxes:
-                absent.append(best.score)
-            elif iou(best.box, trial.sample.boxes).max() >= CORRECT_IOU:
-                correct.append(best.score)
+                absent.append(scores[0])
+            elif iou(boxes[0], trial.sample.boxes).max() >= CORRECT_IOU:
+                correct.append(scores[0])
     return choose_threshold(np.array(correct), np.array(absent)) if correct and absent else None
 
 

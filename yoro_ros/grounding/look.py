@@ -1,0 +1,126 @@
+"""One look at an image: passes from cheap to dear, each for the queries that are still in doubt."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from yoro_ros.answer import Answer
+from yoro_ros.grounding import closer
+from yoro_ros.grounding.evidence import THOROUGH
+from yoro_ros.grounding.passes import Passes
+from yoro_ros.grounding.sight import Sight, Wanted, is_placeless, preset_of
+from yoro_ros.image.images import Pixels, Size, size_of
+from yoro_ros.language.reading import Reading
+from yoro_ros.model.config import FULL
+from yoro_ros.options import LookOptions
+from yoro_ros.reasoning.answering import answer
+from yoro_ros.reasoning.sightings import Sightings
+
+CHEAP = "balanced"
+TILES = "tiles"
+Round = tuple[str, ...]
+"""Presets that are one launch, cheapest first. `THOROUGH` and `TILES` are each a round alone."""
+
+_MOST_FITTED = 4  # Boxes of a tiled image that get a close-up.
+_LEAST_FITTED = 0.2  # The score that such a box needs.
+_FULL_IN_CHEAP_PASSES = 6  # How long a full pass takes, at most.
+
+
+class Look:
+    """`rgb` is upright, and the boxes in `options` are in its pixels."""
+
+    def __init__(self, sight: Sight, rgb: Pixels, threshold: float, options: LookOptions) -> None:
+        self._sight, self._rgb, self._options = sight, rgb, options
+        self._scene = Sightings({}, size_of(rgb), threshold, options.distance, None, sight.weights)
+
+    def answers(
+        self, readings: Mapping[str, Reading], rounds: Sequence[Round]
+    ) -> Passes[dict[str, Answer]]:
+        scene, doubted = (
+            self._scene,
+            {text: one for text, one in readings.items() if not one.problem},
+        )
+        whole_image = (0.0, 0.0, *map(float, scene.size))
+        answers = {
+            text: Answer(text, whole_image, 0.0, False, problem=one.problem)
+            for text, one in readings.items()
+            if one.problem
+        }
+        for presets in rounds:
+            if len(answers) == len(readings) and not (doubted and self._has_time()):
+                break
+            is_cheap = presets == (CHEAP,) and len(rounds) > 1
+            asked = self._for_cheap_pass(doubted) if is_cheap else doubted
+            if asked and scene.seen:
+                yield
+            if asked:
+                yield from self._tiles(asked) if TILES in presets else self._see(asked, presets)
+            for text, reading in list(asked.items()):
+                answers[text] = answer(text, reading, scene)
+                if _is_settled(reading, answers[text], scene.size, is_cheap):
+                    del doubted[text]
+        return answers
+
+    def _see(self, readings: Mapping[str, Reading], presets: Round) -> Passes[None]:
+        sight, scene, options, (*cheap, last) = self._sight, self._scene, self._options, presets
+        looks = {preset: Wanted.by(self._for_cheap_pass(readings).values()) for preset in cheap}
+        looks[last] = Wanted.by(readings.values(), features=bool(options.on_features))
+        yield from sight.recogniser.study(looks[last].phrases, preset_of(last), options.is_hurried)
+        looks = {look: wanted for look, wanted in looks.items() if wanted.phrases}
+        every = yield from sight.gather(self._rgb, looks, options.clip, options.lap)
+        for (look, wanted), gathered in zip(looks.items(), every, strict=True):
+            before, scene.inspector = scene.seen, gathered.inspector
+            scene.seen = {
+                phrase: closer.blended(some, before[phrase], scene.size)
+                if phrase in before
+                else some
+                for phrase, some in sight.scored(gathered, wanted, look).items()
+            }
+        if options.on_features:
+            options.on_features(every[-1].features)
+        if options.focus and last != THOROUGH:
+            crop = closer.close_up_of(options.focus, scene.size)
+            merge = partial(closer.focused, options.focus)
+            scene.seen = yield from sight.look_closer(self._rgb, crop, last, scene.seen, merge)
+
+    def _tiles(self, readings: Mapping[str, Reading]) -> Passes[None]:
+        """Then the best few get close-ups, as a tile may cut a thing or show it small."""
+        scene, look_closer = self._scene, partial(self._sight.look_closer, self._rgb)
+        seen = {phrase: scene.seen[phrase] for phrase in Wanted.by(readings.values()).phrases}
+        for tile in closer.tiles(scene.size):
+            if self._has_time():
+                seen = dict((yield from look_closer(tile, FULL, seen, closer.merged)))
+        for name in filter(is_placeless, list(seen)):
+            best = seen[name].take(slice(_MOST_FITTED))
+            for box in best.boxes[best.scores >= _LEAST_FITTED]:
+                if self._has_time():
+                    crop, merge = closer.frame_of(box, scene.size), partial(closer.fitted, box)
+                    seen |= yield from look_closer(crop, CHEAP, {name: seen[name]}, merge)
+        scene.seen = seen
+
+    def _for_cheap_pass(self, readings: Mapping[str, Reading]) -> dict[str, Reading]:
+        """It misses some of many, is sure of look-alikes, and is loose in a long image."""
+        return {
+            text: one
+            for text, one in readings.items()
+            if not (one.every or closer.is_long(self._scene.size))
+            and not any(phrase.is_remembered for phrase in one.phrases)
+        }
+
+    def _has_time(self) -> bool:
+        return has_time(self._sight.dispatcher.seconds, self._options.deadline)
+
+
+def has_time(seconds: Mapping[str, float], deadline: float) -> bool:
+    """For a full pass, and for a turn of whoever shares the model, by each preset's last time."""
+    # One full pass in a busy moment must not rule out all later ones: the cheap pass is recent.
+    expected = min(seconds.get(FULL, 0), _FULL_IN_CHEAP_PASSES * seconds.get(CHEAP, math.inf))
+    return time.monotonic() + 1.5 * expected < deadline
+
+
+def _is_settled(reading: Reading, answer: Answer, size: Size, is_cheap: bool) -> bool:
+    """One small thing that is missed changes a count or an order."""
+    if not answer.found or answer.score < closer.SURE or reading.compares or closer.is_long(size):
+        return False
+    return not is_cheap or closer.is_plain(answer.box, size)

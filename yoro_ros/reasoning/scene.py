@@ -1,0 +1,71 @@
+"""What the evaluator asks of an image, or of the world."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from yoro_ros.answer import Detection
+from yoro_ros.language.lexicon import HARD_TO_SEE
+from yoro_ros.language.reading import Claim, Measure, Phrase, Reading
+from yoro_ros.reasoning.weights import Cues, Weights
+
+
+class Things(NamedTuple):
+    """The N objects that a reading may mean, and at least one."""
+
+    keys: np.ndarray
+    """What the scene knows each by: its box in an image, or its row in a map."""
+    named: np.ndarray
+    """The chance that each has the subject's name."""
+    labels: Sequence[str]
+    described: np.ndarray | None = None
+    """The chance that each is what the whole sentence describes, if the encoder has read it."""
+
+    @property
+    def likely(self) -> np.ndarray:
+        return self.named if self.described is None else np.maximum(self.named, self.described)
+
+
+class Landmarks(NamedTuple):
+    things: Things
+    scores: np.ndarray
+    """The chance that each is the one that is meant."""
+
+
+class Scene(Protocol):
+    threshold: float
+    weights: Weights
+    is_exact: bool
+    """Its geometry is measured, so a relation holds or not, and a thing is there or not."""
+
+    def things(self, reading: Reading) -> Things: ...
+
+    def attribute_cues(self, name: Phrase, attribute: tuple[str, ...], things: Things) -> Cues:
+        """Without any, it is taken on trust."""
+
+    def compound_cues(self, halves: tuple[str, str], things: Things) -> Cues:
+        """Likewise."""
+
+    def support(self, claim: Claim, things: Things, landmarks: Sequence[Landmarks]) -> np.ndarray:
+        """For each, the score of the best landmark that lies as the claim says."""
+
+    def can_see(self, claim: Claim) -> bool:
+        """Whether it counts against a claim that no landmark bears it out."""
+
+    def measured(
+        self, measure: Measure, things: Things, real: np.ndarray, landmarks: Landmarks | None
+    ) -> np.ndarray:
+        """What an order sorts them by, in shares of a view. A gap is that to the `landmarks`."""
+
+    def distinct(self, keys: np.ndarray) -> np.ndarray:
+        """Of keys that are best first, the index of each object's first."""
+
+    def detections(
+        self, keys: np.ndarray, scores: np.ndarray, labels: Sequence[str]
+    ) -> list[Detection]: ...
+
+
+def is_hard_to_see(claim: Claim) -> bool:
+    names = (one.any_of[0] for one in claim.landmarks)
+    return any(one.is_landmark and one.name.split()[-1] in HARD_TO_SEE for one in names)
