@@ -71,6 +71,7 @@ def trials(grounder: Grounder, boxes: Path, images: Path) -> Iterator[Trial]:
 def fit(grounder: Grounder, all_trials: list[Trial]) -> dict[str, float]:
     words = finish(grounder.namer.embed(list(WORDS)))
     each = [cues_of(words @ one.things["meaning"].T, one.things["rival"]) for one in all_trials]
+    each = [one | {"constant": np.ones_like(one["fit"])} for one in each]
     tables = [np.stack(list(one.values()), -1) for one in each]
     likely = [one["fit"] >= np.sort(one["fit"])[:, -3:][:, :1] for one in each]
     cues = np.concatenate([table[some] for table, some in zip(tables, likely, strict=True)])

@@ -66,9 +66,9 @@ def test_an_answer_does_not_depend_on_the_other_queries(grounder):
 def test_a_text_is_encoded_once_and_an_image_once_a_frame(grounder, monkeypatch):
     calls = []
     for stage in ("encode_text", "encode_image"):
-        run = getattr(grounder.model, stage)
+        run = getattr(grounder.model.stem, stage)
         counted = lambda *x, s=stage, run=run: calls.append((s, len(x[0]))) or run(*x)  # noqa: E731
-        monkeypatch.setattr(grounder.model, stage, counted)
+        monkeypatch.setattr(grounder.model.stem, stage, counted)
     grounder.prepare(QUERIES)
     grounder.ground(RGB, QUERIES)
     grounder.ground(RGB, [*QUERIES, "a new one"])

@@ -109,7 +109,7 @@ class Overlaps:
     def firsts(self) -> NDArray[np.bool_]:
         """[..., N]: non-maximum suppression, which leaves each object's first box."""
         rivals = self.is_same & self._is_earlier
-        kept = ~rivals.any(-1)
+        kept: Any = ~rivals.any(-1)
         # A box that was suppressed suppresses none. This settles in two or three rounds.
         while ((again := ~(rivals & kept[..., None, :]).any(-1)) != kept).any():
             kept = again

@@ -70,7 +70,7 @@ def uncut(close: Detections, crop: Crop, size: Size) -> Detections:
     is_cut = window != (0, 0, *size)
     reach = _EDGE * np.tile(window[2:] - window[:2], 2)
     moved = Detections(close.boxes + np.tile(window[:2], 2), close.scores)
-    return moved.take(~(is_cut & (np.abs(moved.boxes - window) < reach)).any(1))
+    return moved.take(np.flatnonzero(~(is_cut & (np.abs(moved.boxes - window) < reach)).any(1)))
 
 
 def merged(whole: Detections, close: Detections) -> Detections:

@@ -41,7 +41,7 @@ class Look:
             self._scene,
             {text: one for text, one in readings.items() if not one.problem},
         )
-        whole_image = (0.0, 0.0, *map(float, scene.size))
+        whole_image = (0.0, 0.0, float(scene.size[0]), float(scene.size[1]))
         answers = {
             text: Answer(text, whole_image, 0.0, False, problem=one.problem)
             for text, one in readings.items()

@@ -53,7 +53,8 @@ def ranking(reading: Reading, scene: Scene) -> Ranking:
     keys, scores, labels, unconfirmed = zip(
         *(ranking(p, scene) for p in reading.listed), strict=True
     )
-    all_keys, all_scores, all_labels = np.concatenate(keys), np.concatenate(scores), sum(labels, [])
+    all_keys, all_scores = np.concatenate(keys), np.concatenate(scores)
+    all_labels = [label for some in labels for label in some]
     ranked = np.argsort(-all_scores, kind="stable")
     kept = ranked[scene.distinct(all_keys[ranked])]  # Each object once, by its best name.
     words = tuple(dict.fromkeys(sum(unconfirmed, ())))
