@@ -22,7 +22,7 @@ RUN pip install --no-cache-dir $TORCH
 
 WORKDIR /ws
 COPY . src/yoro_ros
-RUN pip install --no-cache-dir ./src/yoro_ros -r src/yoro_ros/config/ros-pins.txt \
+RUN pip install --no-cache-dir './src/yoro_ros[train,mcp]' -r src/yoro_ros/config/ros-pins.txt \
     && source /opt/ros/jazzy/setup.bash \
     && python -m colcon build --base-paths src src/yoro_ros/interfaces
 

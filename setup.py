@@ -38,19 +38,19 @@ setup(
         *shared_files("launch", "config", "models"),
     ],
     install_requires=[
-        "huggingface_hub>=0.26",
+        "huggingface_hub>=0.34",
         "numpy>=1.21",
         f"numpy<2; {ON_JETSON}",
         f"opencv-python-headless>=4.5.4; {OFF_JETSON}",
         f"openvino>=2025.1; {OFF_JETSON}",
-        "pillow>=10.1",
+        "pillow>=11",
         "pyyaml>=5.4",
         "safetensors>=0.4.3",
         "simplejpeg>=1.8",
-        "tokenizers>=0.20,<1",
+        "tokenizers>=0.22,<1",
         f"torch>=2.6; {OFF_JETSON}",
         "tqdm>=4.64",
-        "transformers>=4.46",
+        "transformers>=4.56",
     ],
     extras_require={
         "train": [

@@ -54,6 +54,7 @@ def nodes(context: LaunchContext) -> list[Node]:
         package="rviz2",
         executable="rviz2",
         namespace=launch.namespace,  # The view's topics are relative.
+        remappings=launch.remappings,
         arguments=["-d", str(view), "-f", launch.fixed_frame],
         parameters=[{"use_sim_time": launch.parameters.get("use_sim_time", False)}],
     )

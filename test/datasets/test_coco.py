@@ -156,8 +156,15 @@ def test_a_name_that_may_mean_two_pictures_is_refused(names, files):
 
 def test_a_missing_picture_does_not_take_its_namesakes_place():
     there = picture("mine/b/q.png")
-    rows = load_samples(export([drawn(CUP)], ["cup"], ["a/q.png", "b/q.png"]), images="mine")
-    assert [(row.image == there, row.box) for row in rows] == [(False, CUP), (True, None)]
+    (row,) = load_samples(export([drawn(CUP)], ["cup"], ["a/q.png", "b/q.png"]), images="mine")
+    assert row.image != there and row.box == CUP
+
+
+def test_an_image_that_nobody_annotated_is_not_called_empty():
+    files = [picture(name).name for name in ("drawn.png", "bare.png")]
+    rows = load_samples(path := export([drawn(CUP)], ["cup", "fork"], files))
+    assert [(row.image.name, row.box) for row in rows] == [("drawn.png", CUP), ("drawn.png", None)]
+    assert read_boxes(Path(path))[1]["bare.png"].incomplete == {"cup", "fork"}
 
 
 def test_boxes_follow_a_picture_that_was_shrunk_since():

@@ -164,3 +164,11 @@ def test_statistics_count_queries_with_spatial_words():
     assert report["spatial_share"] == 0.75
     counts = {name: count for name, count in report["spatial_words"].items() if count}
     assert counts == {"left": 2, "top": 1, "beside": 1}
+
+
+def test_a_list_of_nouns_loses_its_bullets_and_keeps_its_numbers():
+    typed = (
+        "- cup\r\n* fork\n• t-shirt\n1. tote\n12) bin\n(3) jack\n- [x] mop\n3.5 mm plug\n9v cell"
+    )
+    nouns = ["cup", "fork", "t-shirt", "tote", "bin", "jack", "mop", "3.5 mm plug", "9v cell"]
+    assert read_nouns([typed]) == nouns

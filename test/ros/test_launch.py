@@ -45,6 +45,16 @@ def test_a_bad_argument_is_named(given, cause):
         read_arguments(given)
 
 
+def test_a_robot_in_a_namespace_has_its_own_tf():
+    remappings = read_arguments({"tf_topic": "/r1/tf"}).remappings
+    assert remappings[3:] == [("/tf", "/r1/tf"), ("/tf_static", "/r1/tf_static")]
+
+
+def test_a_misspelt_argument_is_refused():
+    with pytest.raises(YoroError, match="no parameter treshold; write threshold"):
+        meant_for_us({"treshold": "0.5"}, {"treshold"}, set())
+
+
 def test_the_arguments_are_read_without_pips_libraries():
     # `ros2 launch` runs on the system's Python, not in the virtual environment.
     hidden = ["PIL", "cv2", "huggingface_hub", "safetensors", "simplejpeg", "torch", "transformers"]

@@ -4,6 +4,7 @@ import pytest
 import yaml
 from rcl_interfaces.srv import DescribeParameters
 
+from yoro_ros.errors import YoroError
 from yoro_ros.resources import shipped
 from yoro_ros.ros.parameters import Settings
 
@@ -16,6 +17,20 @@ DEFAULTS = asdict(Settings())
 def test_the_shipped_file_lists_every_parameter():
     stored = yaml.safe_load((shipped("config") / "grounding.yaml").read_text())
     assert stored["/**"]["ros__parameters"] == DEFAULTS
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("treshold", "threshold"), ("Max-Rate", "max_rate"), ("wirst.query", "wrist.query")],
+)
+def test_a_misspelt_parameter_is_refused(robot, typed, meant):
+    with pytest.raises(YoroError, match=f"no parameter {typed}; write {meant},"):
+        robot.start(cameras="head,wrist", **{typed: 0.5})
+
+
+def test_another_nodes_parameter_is_named_and_passed_over(robot, capfd):
+    robot.start(wheel_radius=0.1)
+    assert "no such parameter: ['wheel_radius']" in capfd.readouterr().err
 
 
 def test_the_back_ends_are_those_of_the_engines(robot):

@@ -108,6 +108,11 @@ def _parse(path: Path, data: Any) -> tuple[list[str], dict[str, Annotated]]:
     if in_fractions(box for own in files.values() for _, box in own.boxes):
         raise YoroError(f"{path}: the boxes look like fractions of the image; write them in pixels")
     groups = parents - drawn  # Such as the project's name, which Roboflow puts above the classes.
+    # Tools list frames that nobody looked at, and export no lines, points or brush strokes.
+    if bare := [name for name, own in files.items() if not (own.boxes or own.incomplete)]:
+        log.warning("%d images, such as %s, have no box and teach nothing", len(bare), bare[0])
+    for name in bare:
+        files[name].incomplete.update(names.values())
     return [name for name in dict.fromkeys(names.values()) if name and name not in groups], files
 
 
@@ -257,11 +262,7 @@ def read_coco(path: Path, data: Any, images: Path | None) -> list[Sample]:
                 samples.append(row)
             elif row.box:
                 samples.append(replace(row, every=False))
-    # Tools list frames that nobody looked at, and export no lines, points or brush strokes.
-    absent = [row for row in samples if not row.box]
-    if bare := {row.image for row in absent if not annotated[row.image].boxes}:
-        log.warning("%d images have no box and count as empty, such as %s", len(bare), min(bare))
-    if unused := {row.text for row in absent} - {row.text for row in samples if row.box}:
+    if unused := {row.text for row in samples} - {row.text for row in samples if row.box}:
         log.warning("No box anywhere, so absent everywhere: %s", ", ".join(sorted(unused)))
     return samples
 

@@ -16,6 +16,7 @@ ATTACHED = CLOTHING | {"part"}
 MAX_NOUNS = 5000
 MAX_NOUN_LENGTH = 80
 _DETERMINER = re.compile(r"^(the|an?|my|our|your|his|her|their|this|that) ")
+_BULLET = re.compile(r"^([-*+•◦‣·–—] ?|\(?\d+[.)](?!\d) ?|\(?[a-z]\) |\[[ x]\] )+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,11 +127,15 @@ def read_nouns(values: Iterable[str]) -> list[str]:
         if value.lower().endswith(".txt"):
             value = read_text(value, max_megabytes=1)
         value = re.sub(r"(?m)^\s*#.*", "", value)
-        found = [noun for entry in re.split(r"[,;\n]", value) if (noun := tidy(entry).strip('"'))]
+        found = [noun for entry in re.split(r"[,;\n]", value) if (noun := _unlisted(entry))]
         if not found:
             raise YoroError("a list of nouns is empty; give one a line, or separate them by commas")
         nouns += found
     return list(dict.fromkeys(nouns))
+
+
+def _unlisted(entry: str) -> str:
+    return _BULLET.sub("", tidy(entry)).strip('"')
 
 
 def _split(words: str) -> tuple[str, ...]:

@@ -5,7 +5,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from yoro_ros.errors import YoroError
 from yoro_ros.model.hub import hub_file
 from yoro_ros.model.stem import Tensors
 
@@ -19,10 +18,7 @@ _MEAN, _STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 def load_sam() -> tuple["MaskEncoder", "MaskDecoder"]:
     hub_file(SOURCE, "config.json")
     folder = hub_file(SOURCE, "model.safetensors").parent
-    try:
-        from transformers import Sam2Config, Sam2Model, logging
-    except ImportError as error:
-        raise YoroError("masks need SAM 2; run: pip install 'transformers>=4.56'") from error
+    from transformers import Sam2Config, Sam2Model, logging
 
     # The checkpoint is the video model's, whose memory an image does not need.
     parts = Sam2Config.get_config_dict(folder)[0]

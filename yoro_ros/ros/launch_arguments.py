@@ -5,13 +5,14 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from yoro_ros.errors import YoroError
-from yoro_ros.ros.parameters import Settings, camera_names
+from yoro_ros.ros.parameters import Settings, camera_names, check_spelling
 
 ARGUMENTS = {
     "namespace": ("yoro", "The namespace of the node and its topics."),
     "image_topic": ("image", "The colour camera, raw or compressed. With cameras: A,B."),
     "depth_topic": ("depth", "Depth registered to the colour image, for 3D results."),
     "camera_info_topic": ("camera_info", "The calibration, if it is not beside the image."),
+    "tf_topic": ("/tf", "Such as /robot1/tf. The static one is that with _static added."),
     "params_file": ("", "A parameter file, such as a copy of config/grounding.yaml."),
     "respawn": ("false", "Restart the node when it exits."),
     "rviz": ("false", "Open RViz with the overlay and the markers."),
@@ -54,6 +55,7 @@ def meant_for_us(
     What this inclusion was `passed` is. Of the rest, common names are not, and neither is what an
     earlier inclusion was passed.
     """
+    check_spelling(passed, declarations())
     foreign = {*_COMMON_NAMES, *passed_earlier} - {*passed, "use_sim_time"}
     return {name: text for name, text in configurations.items() if name not in foreign}
 
@@ -93,7 +95,8 @@ def _remappings(own: Mapping[str, str], cameras: list[str]) -> list[tuple[str, s
             )
         pairs = zip(cameras, topics, strict=True)
         remappings += [(f"{camera}/{name}".lstrip("/"), topic) for camera, topic in pairs if topic]
-    return remappings
+    tf = own["tf_topic"].strip().rstrip("/") or "/tf"
+    return remappings + [("/tf", tf), ("/tf_static", f"{tf}_static")] * (tf != "/tf")
 
 
 def _parse(name: str, text: str, kind: type) -> str | float | bool:

@@ -1,8 +1,9 @@
 """The node's parameters: their defaults, descriptions and valid values, in one table."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
+from difflib import get_close_matches
 from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
@@ -20,6 +21,8 @@ READ_AT_CONFIGURE = ("model", "backend", "preset", "objects", "map")
 SHARED = (*READ_AT_CONFIGURE, "threshold", "thorough", "watchdog_timeout", "autostart", "cameras")
 """By all cameras. For any other parameter, CAMERA.NAME overrides NAME."""
 MAX_CAMERAS = 16
+_MISSPELT = 0.8
+"""The likeness from which an unknown name counts as a slip for a known one."""
 
 
 def _parameter(default: Any, description: str, **rules: Any) -> Any:
@@ -164,7 +167,20 @@ def declare_for_cameras(node: Node, settings: Settings) -> dict[str, dict[str, A
             )
             declared.append(node.declare_parameter(own_name(camera, name), None, about))
         own[camera] = own_values(camera, [one for one in declared if one.value is not None])
+    # rclpy passes over what was given and not declared, and has no public list of it.
+    given = [name for name in node._parameter_overrides if not name.startswith("qos_overrides.")]
+    if unknown := check_spelling(given, node.get_parameters_by_prefix("")):
+        # Not refused: a file's section /** is for other nodes too.
+        node.get_logger().warning(f"ignored, as the node has no such parameter: {unknown}")
     return own
+
+
+def check_spelling(given: Iterable[str], known: Collection[str]) -> list[str]:
+    """Refuse a name that is nearly a known one, and return the other unknown ones."""
+    for name in (unknown := sorted({*given} - {*known})):
+        for meant in get_close_matches(name.lower(), known, n=1, cutoff=_MISSPELT):
+            raise YoroError(f"there is no parameter {name}; write {meant}, or remove it")
+    return unknown
 
 
 def own_name(camera: str, name: str) -> str:
