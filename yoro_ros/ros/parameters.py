@@ -122,7 +122,9 @@ class Settings:
         step=90,
     )
     objects: str = _parameter(
-        "", "Where remembered objects are kept. Empty: until the model is freed.", form="a folder"
+        "",
+        "Where remembered objects are kept. Empty: beside the map, or else in memory.",
+        form="a folder",
     )
     map: str = _parameter(
         "",
