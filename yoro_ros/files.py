@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import TextIO
 
 from yoro_ros.errors import YoroError
 
@@ -25,15 +26,21 @@ def check_file_size(path: Path, max_megabytes: int) -> None:
         raise YoroError(f"{path} is over {max_megabytes:,} MB; check that it is the file meant")
 
 
-def read_text(path: str | Path, max_megabytes: int) -> str:
-    path = Path(path)
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
     try:
-        check_file_size(path, max_megabytes)
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
     except UnicodeDecodeError:
         raise YoroError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise YoroError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_text(path: str | Path, max_megabytes: int) -> str:
+    with open_text(Path(path)) as file:
+        check_file_size(Path(path), max_megabytes)
+        return file.read()
 
 
 def files_below(folder: Path) -> Iterator[Path]:

@@ -255,7 +255,7 @@ def test_yoro_ask_has_the_same_options(robot, capsys):
     assert main([*ask, "--threshold", "0.99"]) == 0 and "not there" in capsys.readouterr().out
 
 
-def test_everything_else_works_without_the_interfaces(robot):
+def test_without_the_interfaces_the_topics_work_and_yoro_ask_names_the_cure(robot):
     hide = "import runpy, sys; sys.modules['yoro_interfaces'] = None; runpy.run_"
     node = robot.launch(
         (sys.executable, "-c", f"{hide}module('test.ros.blobs', run_name='__main__')")
@@ -264,11 +264,9 @@ def test_everything_else_works_without_the_interfaces(robot):
     robot.film(scene())
     ask = [sys.executable, "-c", f"{hide}module('yoro_ros.cli.main', run_name='__main__')"]
     ask += ["ask", "red", "--namespace", robot.namespace, "--timeout", "60"]
-    assert "found at" in subprocess.check_output(ask, text=True)
-    assert "no typed calls" in node.output()
-    assert (
-        "colcon build" in subprocess.run([*ask, "--masks"], capture_output=True, text=True).stderr
-    )
+    assert "colcon build" in subprocess.run(ask, capture_output=True, text=True).stderr
+    robot.say("ask", "#t\nred")
+    assert box_of(robot.reply("t").detections[0]) == RED and "no typed calls" in node.output()
 
 
 def test_remember_takes_a_view_from_the_next_frame(robot):

@@ -12,7 +12,7 @@ from yoro_ros.datasets.parsing import from_xywh, has_area, in_fractions, to_xywh
 from yoro_ros.datasets.sample import Box, Sample, Span
 from yoro_ros.datasets.splits import standard_split
 from yoro_ros.errors import YoroError
-from yoro_ros.files import atomic_path
+from yoro_ros.files import atomic_path, open_text
 from yoro_ros.language.queries import check_query
 
 TAGS = ("dataset", "split", "kind", "category", "labelled_by")
@@ -31,30 +31,25 @@ def read_manifest(path: Path, images: Path | None = None, struck: bool = False) 
     # Rows of one image share one Path: building a million of them takes most of a minute.
     locate = cache(lambda name: _locate(folder, name))
     samples = []
-    try:
-        with path.open(encoding="utf-8-sig") as lines:
-            for number, line in enumerate(iter(lambda: lines.readline(MAX_LINE), ""), 1):
-                if len(line) == MAX_LINE:
-                    raise YoroError(
-                        f"{path}:{number}: the line has over {MAX_LINE // 10**6} million "
-                        "characters; a manifest has one JSON object a line"
-                    )
-                if line.isspace():
-                    continue
-                try:
-                    sample = _sample(row := json.loads(line), locate, number)
-                    samples += [sample] if (row.get(STRUCK) is True) == struck else []
-                except json.JSONDecodeError as error:
-                    raise YoroError(
-                        f"{path}:{number}: not JSON ({error.msg} at column {error.pos + 1}); "
-                        "a manifest has one JSON object a line"
-                    ) from None
-                except (ValueError, OverflowError, RecursionError) as error:
-                    raise YoroError(f"{path}:{number}: {error}") from None
-    except UnicodeDecodeError:
-        raise YoroError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except OSError as error:
-        raise YoroError(f"cannot read {path}: {error.strerror}") from None
+    with open_text(path) as lines:
+        for number, line in enumerate(iter(lambda: lines.readline(MAX_LINE), ""), 1):
+            if len(line) == MAX_LINE:
+                raise YoroError(
+                    f"{path}:{number}: the line has over {MAX_LINE // 10**6} million "
+                    "characters; a manifest has one JSON object a line"
+                )
+            if line.isspace():
+                continue
+            try:
+                sample = _sample(row := json.loads(line), locate, number)
+                samples += [sample] if (row.get(STRUCK) is True) == struck else []
+            except json.JSONDecodeError as error:
+                raise YoroError(
+                    f"{path}:{number}: not JSON ({error.msg} at column {error.pos + 1}); "
+                    "a manifest has one JSON object a line"
+                ) from None
+            except (ValueError, OverflowError, RecursionError) as error:
+                raise YoroError(f"{path}:{number}: {error}") from None
     if in_fractions(sample.box for sample in samples if sample.box):
         raise YoroError(f"{path}: the boxes look like fractions of the image; write them in pixels")
     return samples
@@ -62,7 +57,7 @@ def read_manifest(path: Path, images: Path | None = None, struck: bool = False) 
 
 def read_column(path: Path, key: str) -> dict[int, str]:
     """Any key of a manifest that `read_manifest` has accepted, as text, by line."""
-    with path.open(encoding="utf-8-sig") as lines:
+    with open_text(path) as lines:
         rows = ((n, json.loads(line)) for n, line in enumerate(lines, 1) if not line.isspace())
         return {number: str(row[key]) for number, row in rows if row.get(key) is not None}
 

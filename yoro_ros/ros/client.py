@@ -7,8 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import rclpy
@@ -17,13 +16,16 @@ from rclpy.exceptions import InvalidNamespaceException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from std_msgs.msg import Bool
+from yoro_interfaces.action import Find
+from yoro_interfaces.srv import Ground, Inventory, Picture, Remember, Where
 
 from yoro_ros.answer import Box
 from yoro_ros.errors import InputError, YoroError
 from yoro_ros.language.queries import check_query
-from yoro_ros.ros import typed_client
+from yoro_ros.options import MAX_STEADY_FRAMES
 from yoro_ros.ros.protocol import LATCHED, check_ask
 from yoro_ros.ros.result import Outcome, Result
+from yoro_ros.ros.typed_client import TypedClient, with_options
 
 __all__ = ["GroundingClient", "Outcome", "Result"]
 
@@ -32,7 +34,7 @@ _POLL_SECONDS = 0.05
 _NO_NODE_CURE = "start one that has yoro_interfaces, or check the namespace and ROS_DOMAIN_ID"
 
 
-@dataclass
+@dataclass(eq=False)
 class _Request:
     call: Any
     """The request for a service, or the goal for `find`."""
@@ -42,17 +44,18 @@ class _Request:
     future: Future = field(default_factory=Future)
     abandon: Callable[[], None] | None = None
     """None until it is sent."""
+    is_finished: bool = False
 
     def finish(self, results: list[Result]) -> None:
-        if self.future.set_running_or_notify_cancel():
+        if not self.is_finished and self.future.set_running_or_notify_cancel():
             self.future.set_result(results[0] if self.single else results)
+        self.is_finished = True
 
     def fail(self, namespace: str) -> None:
         absent = f"no grounding node answers in {namespace}; {_NO_NODE_CURE}"
-        why: Any = (
-            {"reason": "timeout"} if self.abandon else {"reason": "no_node", "message": absent}
-        )
-        self.finish([Result(text, Outcome.COULD_NOT_LOOK, **why) for text in self.questions])
+        reason, message = ("timeout", "") if self.abandon else ("no_node", absent)
+        refusal = Result("", Outcome.COULD_NOT_LOOK, reason=reason, message=message)
+        self.finish([replace(refusal, query=text) for text in self.questions])
 
 
 class GroundingClient:
@@ -80,7 +83,7 @@ class GroundingClient:
         except InvalidNamespaceException as error:
             self._shut_own_context()
             raise InputError(f"{namespace!r} is no ROS namespace; one looks like /yoro") from error
-        self._requests: dict[str, _Request] = {}
+        self._requests: list[_Request] = []
         self._lock = threading.Lock()
         self._closed = self._ready = False
         self._ready_topic = self._node.create_subscription(
@@ -88,42 +91,30 @@ class GroundingClient:
         ).topic_name
         self._node.create_timer(_POLL_SECONDS, self._poll)
         self._nudge = self._node.create_guard_condition(self._poll)
-        self._typed = typed_client.TypedClient(self._node)
+        self._typed = TypedClient(self._node)
         self._thread = threading.Thread(target=self._spin, name="yoro client", daemon=True)
         self._thread.start()
         atexit.register(self.close)  # A thread that is inside ROS as Python ends would abort it.
 
-    def ask(
-        self, text: str, timeout: float = DEFAULT_TIMEOUT, *, in_3d: bool = False, **options: Any
-    ) -> Result:
-        """Look once, at a frame taken from now on. `in_3d` also asks for the position.
+    def ask(self, text: str, timeout: float = DEFAULT_TIMEOUT, **options: Any) -> Result:
+        """Look once, at a frame taken from now on. `in_3d=True` also asks for the position.
 
         `options` are the fields of `Options`, and the messages `image`, `depth` and `camera_info`.
         """
-        self._refuse_to_block_ourselves()
-        return self.ask_async(text, timeout, in_3d=in_3d, **options).result()
+        return self.ask_all([text], timeout, **options)[0]
 
     def ask_async(
-        self, text: str, timeout: float = DEFAULT_TIMEOUT, *, in_3d: bool = False, **options: Any
+        self, text: str, timeout: float = DEFAULT_TIMEOUT, **options: Any
     ) -> "Future[Result]":
         """As `ask`, without waiting. The future's callbacks run on the client's thread."""
-        return self._ask((text,), timeout, in_3d, options, single=True)
+        check_ask((text,), timeout)
+        return self._submit(with_options(Ground.Request(queries=[text]), options), (text,), timeout)
 
     def ask_all(
-        self,
-        texts: Sequence[str],
-        timeout: float = DEFAULT_TIMEOUT,
-        *,
-        in_3d: bool = False,
-        **options: Any,
+        self, texts: Sequence[str], timeout: float = DEFAULT_TIMEOUT, **options: Any
     ) -> list[Result]:
         """Several questions about one and the same frame, answered in order."""
-        self._refuse_to_block_ourselves()
-        if isinstance(texts, str):
-            raise InputError("ask_all takes a list of questions; for one, use ask")
-        return (
-            self._ask(tuple(texts), timeout, in_3d, options, single=False).result() if texts else []
-        )
+        return self._query(Ground, texts, timeout, options)
 
     def find(self, text: str, timeout: float = DEFAULT_TIMEOUT, **options: Any) -> Result:
         """Keep looking until it is seen steadily. `options` are those of `find_async`."""
@@ -131,46 +122,31 @@ class GroundingClient:
         return self.find_async(text, timeout, **options).result()
 
     def find_async(
-        self,
-        text: str,
-        timeout: float = DEFAULT_TIMEOUT,
-        *,
-        steady_frames: int = 3,
-        in_3d: bool = False,
-        **options: Any,
+        self, text: str, timeout: float = DEFAULT_TIMEOUT, *, steady_frames: int = 3, **options: Any
     ) -> "Future[Result]":
         """As `find`, without waiting. Cancelling the future cancels the search."""
         check_ask((text,), timeout)
-        goal = typed_client.find_goal(text, steady_frames, in_3d, options)
-        return self._submit(goal, (text,), timeout, single=True)
+        if steady_frames not in range(1, MAX_STEADY_FRAMES + 1):
+            raise InputError(f"steady_frames must be a whole number from 1 to {MAX_STEADY_FRAMES}")
+        goal = Find.Goal(query=text, steady_frames=int(steady_frames))
+        return self._submit(with_options(goal, options), (text,), timeout)
 
     def where(self, text: str, timeout: float = DEFAULT_TIMEOUT, **limits: Any) -> Result:
-        """Where it was seen, by the node's map. `limits` are those of `where_all`."""
+        """Where it was seen, by the node's map. `limits` are `threshold` and `max_instances`."""
         return self.where_all([text], timeout, **limits)[0]
 
     def where_all(
-        self,
-        texts: Sequence[str],
-        timeout: float = DEFAULT_TIMEOUT,
-        *,
-        threshold: float | None = None,
-        max_instances: int = 0,
+        self, texts: Sequence[str], timeout: float = DEFAULT_TIMEOUT, **limits: Any
     ) -> list[Result]:
-        check_ask(texts := _listed(texts), timeout)
-        call = typed_client.where_request(texts, threshold, max_instances)
-        return self._call(call, texts, timeout) if texts else []
+        return self._query(Where, texts, timeout, limits)
 
     def inventory(
-        self,
-        names: Sequence[str] = (),
-        timeout: float = DEFAULT_TIMEOUT,
-        *,
-        threshold: float | None = None,
+        self, names: Sequence[str] = (), timeout: float = DEFAULT_TIMEOUT, **limits: Any
     ) -> Result:
         """Its `instances` are all in the node's map that has a name. `names` adds further names."""
         for name in (names := _listed(names)):
             check_query(name)
-        return self._call(typed_client.inventory_request(names, threshold), ("",), timeout)[0]
+        return self._call(with_options(Inventory.Request(names=names), limits), ("",), timeout)[0]
 
     def remember(
         self,
@@ -183,13 +159,13 @@ class GroundingClient:
     ) -> Result:
         """Name the object that has this description or this box in the camera's next frame."""
         check_ask((name, description or name), timeout)
-        call = typed_client.remember_request(name, description, box, negative)
-        return self._call(call, (name,), timeout)[0]
+        call = Remember.Request(name=name, description=description, negative=negative)
+        return self._call(with_options(call, {"region": box}), (name,), timeout)[0]
 
     def picture(self, texts: Sequence[str] = (), timeout: float = DEFAULT_TIMEOUT) -> Result:
         """Its `jpeg` is the next frame with boxes drawn, and its `instances` answer the texts."""
         check_ask(texts := _listed(texts), timeout)
-        return self._call(typed_client.picture_request(texts), ("",), timeout)[0]
+        return self._call(Picture.Request(queries=texts), ("",), timeout)[0]
 
     def wait_until_ready(self, timeout: float) -> bool:
         """Wait for a node that is active, with its model warm."""
@@ -212,51 +188,46 @@ class GroundingClient:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _ask(
-        self, texts: tuple[str, ...], timeout: float, in_3d: bool, options: dict, single: bool
-    ) -> Future:
-        check_ask(texts, timeout)
-        call = typed_client.ground_request(texts, in_3d, options)
-        return self._submit(call, texts, timeout, single)
+    def _query(self, service: Any, texts: Sequence[str], timeout: float, options: dict) -> list:
+        check_ask(texts := _listed(texts), timeout)
+        call = with_options(service.Request(queries=texts), options, len(texts))
+        return self._call(call, texts, timeout) if texts else []
 
     def _call(self, call: Any, texts: tuple[str, ...], timeout: float) -> list[Result]:
         self._refuse_to_block_ourselves()
         check_ask((), timeout)
         return list(self._submit(call, texts, timeout, single=False).result())
 
-    def _submit(self, call: Any, texts: tuple[str, ...], timeout: float, single: bool) -> Future:
+    def _submit(
+        self, call: Any, texts: tuple[str, ...], timeout: float, single: bool = True
+    ) -> Future:
         request = _Request(call, texts, time.monotonic() + timeout, single)
         with self._lock:
             if self._closed:
                 raise YoroError("the client is closed, or ROS has shut down; make a new one")
-            self._requests[uuid.uuid4().hex] = request
+            self._requests.append(request)
             self._nudge.trigger()
         return request.future
 
     def _poll(self) -> None:
         # A node's successor will latch anew.
         self._ready = self._ready and self._node.count_publishers(self._ready_topic) > 0
-        with self._lock:
-            for token, request in self._requests.items():
-                seconds, finish = request.deadline - time.monotonic(), partial(self._finish, token)
-                request.abandon = request.abandon or self._typed.send(request.call, seconds, finish)
-        self._fail_overdue(time.monotonic())
+        self._attend(time.monotonic())
 
-    def _finish(self, token: str, results: list[Result]) -> None:
+    def _attend(self, now: float) -> None:
+        """Send what can be sent, and end what is overdue. Only the client's thread does."""
         with self._lock:
-            request = self._requests.pop(token, None)
-        if request:
-            request.finish(results)
-
-    def _fail_overdue(self, now: float) -> None:
-        with self._lock:
-            requests = self._requests.items()
-            tokens = [token for token, r in requests if r.deadline <= now or r.future.cancelled()]
-            overdue = [self._requests.pop(token) for token in tokens]
-        for request in overdue:
-            if request.abandon and self._context.ok():
-                request.abandon()
-            request.fail(self._node.get_namespace())
+            requests = self._requests.copy()
+        for one in requests:
+            if now < one.deadline and not one.future.done():
+                seconds = one.deadline - now
+                one.abandon = one.abandon or self._typed.send(one.call, seconds, one.finish)
+                continue
+            if one.abandon and not one.is_finished and self._context.ok():
+                one.abandon()
+            one.fail(self._node.get_namespace())
+            with self._lock:
+                self._requests.remove(one)
 
     def _on_ready(self, message: Bool) -> None:
         self._ready = message.data
@@ -267,7 +238,7 @@ class GroundingClient:
             executor.add_node(self._node)
             while not self._closed:
                 executor.spin_once()
-            self._fail_overdue(math.inf)
+            self._attend(math.inf)
             for _ in range(5):  # Lets the cancellation of open goals leave.
                 executor.spin_once(0.02)
             executor.shutdown()
@@ -277,7 +248,7 @@ class GroundingClient:
         finally:
             with self._lock:
                 self._closed = True
-            self._fail_overdue(math.inf)
+            self._attend(math.inf)
             self._node.destroy_node()
             self._shut_own_context()
 

@@ -36,8 +36,10 @@ def options_of(call: Any) -> Options:
     )
 
 
-def refused(query: str, reason: Reason, cause: str = "", kind: Any = AnswerMessage) -> Any:
-    return kind(query=query, reason=reason.value, message=cause, score=COULD_NOT_LOOK_SCORE)
+def refused(query: str, reason: Reason, cause: str = "") -> Any:
+    return AnswerMessage(
+        query=query, reason=reason.value, message=cause, score=COULD_NOT_LOOK_SCORE
+    )
 
 
 def cause_of(reply: Reply, health: Health) -> str:

@@ -1,7 +1,7 @@
 """The client's end of the typed calls."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -13,64 +13,36 @@ from yoro_interfaces.srv import Ground, Inventory, Picture, Remember, Where
 
 from yoro_ros.answer import Box
 from yoro_ros.errors import InputError
-from yoro_ros.options import MAX_STEADY_FRAMES, Options
+from yoro_ros.options import Options
 from yoro_ros.ros.messages import box_of
 from yoro_ros.ros.protocol import MAX_TIMEOUT_SECONDS, QUEUED
 from yoro_ros.ros.result import Outcome, Result
 
-_OPTIONS = ("threshold", "max_instances", "thorough", "region", "target_frame", "masks", "points")
-_IMAGES = ("image", "depth", "camera_info")
+_OPTIONS = set(vars(Options()))
+_IMAGES = {"image", "depth", "camera_info"}
 _ACTION_SERVICES = [f"{name}_service_qos_profile" for name in ("goal", "result", "cancel")]
 Finish = Callable[[list[Result]], None]
 Abandon = Callable[[], None]
 
 
-def ground_request(texts: Sequence[str], in_3d: bool, options: dict[str, Any]) -> Any:
-    images = {name: options[name] for name in _IMAGES if options.get(name) is not None}
-    rest = {name: value for name, value in options.items() if name not in _IMAGES}
-    return Ground.Request(queries=list(texts), in_3d=in_3d, **_fields(rest, len(texts)), **images)
+def with_options(call: Any, options: dict[str, Any], queries: int = 1) -> Any:
+    """The request or goal with these set. `options` may also hold the messages that it takes."""
+    known = call.get_fields_and_field_types().keys() & (_OPTIONS | _IMAGES)
+    if unknown := options.keys() - known:
+        raise InputError(
+            f"{min(unknown)} is no option here; choose from {', '.join(sorted(known))}"
+        )
+    given = {name: value for name, value in options.items() if value is not None}
+    Options(**{name: given[name] for name in given.keys() & _OPTIONS}).check(queries)
+    for name, value in given.items():
+        convert: Any = {"threshold": float, "max_instances": int, "region": _region}.get(name)
+        setattr(call, name, convert(value) if convert else value)
+    return call
 
 
-def find_goal(text: str, steady_frames: int, in_3d: bool, options: dict[str, Any]) -> Any:
-    if steady_frames not in range(1, MAX_STEADY_FRAMES + 1):
-        raise InputError(f"steady_frames must be a whole number from 1 to {MAX_STEADY_FRAMES}")
-    return Find.Goal(
-        query=text, steady_frames=int(steady_frames), in_3d=in_3d, **_fields(options, 1)
-    )
-
-
-def where_request(texts: Sequence[str], threshold: float | None, max_instances: int) -> Any:
-    fields = _fields({"threshold": threshold, "max_instances": max_instances}, len(texts))
-    return Where.Request(
-        queries=list(texts), threshold=fields["threshold"], max_instances=fields["max_instances"]
-    )
-
-
-def inventory_request(names: Sequence[str], threshold: float | None) -> Any:
-    fields = _fields({"threshold": threshold}, 0)
-    return Inventory.Request(names=list(names), threshold=fields["threshold"])
-
-
-def remember_request(name: str, description: str, box: Box | None, negative: bool) -> Any:
-    region = _fields({"region": box}, 0)["region"]
-    return Remember.Request(name=name, description=description, region=region, negative=negative)
-
-
-def picture_request(texts: Sequence[str]) -> Any:
-    return Picture.Request(queries=list(texts))
-
-
-def _fields(given: dict[str, Any], queries: int) -> dict[str, Any]:
-    if unknown := given.keys() - _OPTIONS:
-        raise InputError(f"{min(unknown)} is no option here; choose from {', '.join(_OPTIONS)}")
-    (options := Options(**given)).check(queries)
-    x0, y0, x1, y1 = options.region if options.region is not None else (0, 0, 0, 0)
-    width, height = math.ceil(x1) - int(x0), math.ceil(y1) - int(y0)
-    return {name: getattr(options, name) for name in _OPTIONS} | {
-        "threshold": -1.0 if options.threshold is None else float(options.threshold),
-        "max_instances": int(options.max_instances),
-        "region": RegionOfInterest(x_offset=int(x0), y_offset=int(y0), width=width, height=height),
-    }
+def _region(box: Box) -> RegionOfInterest:
+    x, y, right, bottom = int(box[0]), int(box[1]), math.ceil(box[2]), math.ceil(box[3])
+    return RegionOfInterest(x_offset=x, y_offset=y, width=right - x, height=bottom - y)
 
 
 def _results(call: Any, reply: Any) -> list[Result]:

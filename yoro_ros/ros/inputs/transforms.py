@@ -79,7 +79,8 @@ class Transforms:
                 if time.monotonic() >= deadline:
                     raise InputError(
                         f"no transform from {source.frame_id[:80]!r} to {target!r} at the image's "
-                        f"stamp ({error!s:.300}); publish it, or raise transform_timeout"
+                        f"stamp ({error!s:.300}); publish it, set tf_topic, or raise "
+                        "transform_timeout"
                     ) from error
             time.sleep(_POLL_SECONDS)
 

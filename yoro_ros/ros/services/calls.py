@@ -3,12 +3,16 @@
 import concurrent.futures
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 
-from yoro_ros.ros.protocol import QUEUED
+from yoro_ros.errors import InputError, YoroError
+from yoro_ros.options import COULD_NOT_LOOK_SCORE, Reason
+from yoro_ros.pipeline.mapper import Refusal
+from yoro_ros.ros.protocol import MAX_ENTRIES, MAX_TIMEOUT_SECONDS, QUEUED
 from yoro_ros.ros.services.questions import Questions
 
 
@@ -21,18 +25,36 @@ class Calls:
         self._questions, self._topics, self._health = questions, questions.topics, questions.health
         self._node, self._group = questions.topics.node, ReentrantCallbackGroup()
 
-    def _offer(self, kind: Any, name: str, serve: Callable[..., Any]) -> None:
+    def _offer(self, kind: Any, name: str, serve: Callable[..., Any], answer: Any = None) -> None:
+        """`serve` fills in the response, or raises why it cannot.
+
+        `answer` is the type of its answers, if each of them has to carry that reason.
+        """
+
+        async def reply(call: Any, response: Any) -> Any:
+            with self._serving(partial(_refuse, call, response, answer)):
+                if not 0 <= getattr(call, "timeout", 0) <= MAX_TIMEOUT_SECONDS:
+                    raise InputError(f"the time-out must be 0 to {MAX_TIMEOUT_SECONDS} seconds")
+                await serve(call, response)
+            return response
+
         name = self._topics.name(name)
-        self._node.create_service(kind, name, serve, qos_profile=QUEUED, callback_group=self._group)
+        self._node.create_service(kind, name, reply, qos_profile=QUEUED, callback_group=self._group)
 
     @contextmanager
-    def _serving(self) -> Iterator[None]:
-        """An exception in here is reported, and the reply that was prepared for it stands."""
+    def _serving(self, refuse: Callable[[Reason, str], None]) -> Iterator[None]:
+        """An exception in here becomes the reply's reason and message."""
         self.open += 1
         try:
             yield
+        except Refusal as refusal:
+            refuse(refusal.reason, str(refusal))
+        except YoroError as error:
+            self._health.warn("bad ask", f"question refused: {error}")
+            refuse(Reason.INVALID if isinstance(error, InputError) else Reason.ERROR, str(error))
         except Exception as error:
             self._health.fault("callback", f"a fault in {type(self).__name__}", error)
+            refuse(Reason.ERROR, f"the node has a bug ({error!r:.300}); please report it")
         finally:
             self.open -= 1
 
@@ -47,3 +69,18 @@ class Calls:
         work.add_done_callback(resume)
         await done
         return work.result()
+
+
+def queries_of(call: Any) -> tuple[str, ...]:
+    """At least one, so that the reply has an answer to carry the reason."""
+    return tuple(call.queries[:MAX_ENTRIES]) or ("",)
+
+
+def _refuse(call: Any, response: Any, answer: Any, reason: Reason, cause: str) -> None:
+    if answer:
+        why = {"reason": reason.value, "message": cause, "score": COULD_NOT_LOOK_SCORE}
+        response.answers = [answer(query=query, **why) for query in queries_of(call)]
+    else:
+        response.reason = reason.value
+    if hasattr(response, "message"):
+        response.message = cause

@@ -10,6 +10,7 @@ from rclpy.action import ActionServer, CancelResponse
 from yoro_interfaces.action import Find
 from yoro_interfaces.msg import Answer as AnswerMessage
 
+from yoro_ros.errors import InputError
 from yoro_ros.options import MAX_STEADY_FRAMES, Reason
 from yoro_ros.pipeline.request import Reply, Search
 from yoro_ros.ros.interfaces import answer_message, options_of, refused
@@ -67,18 +68,21 @@ class FindAction(Calls):
     async def _serve(self, handle: Any) -> Any:
         goal = handle.request
         result = Find.Result(header=self._questions.header())
-        result.answer = refused(goal.query, Reason.ERROR)
-        with self._serving():
+
+        def refuse(reason: Reason, cause: str = "") -> None:
+            result.answer = refused(goal.query, reason, cause)
+
+        with self._serving(refuse):
             if not goal.timeout >= 0 or goal.steady_frames > MAX_STEADY_FRAMES:
-                limits = f"timeout must be 0 or more, and steady_frames {MAX_STEADY_FRAMES} or less"
-                self._health.warn("bad ask", f"question refused: {limits}")
-                result.answer = refused(goal.query, Reason.INVALID, limits)
-            elif self.open > MAX_GOALS:
-                result.answer = refused(goal.query, Reason.BUSY)
+                raise InputError(
+                    f"timeout must be 0 or more, and steady_frames {MAX_STEADY_FRAMES} or less"
+                )
+            if self.open > MAX_GOALS:
+                refuse(Reason.BUSY)
             elif not handle.is_cancel_requested:
                 result = await self._search(handle)
         if handle.is_cancel_requested:
-            result.answer = refused(goal.query, Reason.CANCELED)
+            refuse(Reason.CANCELED)
             handle.canceled()
         elif result.answer.outcome in _FOUND:
             handle.succeed()

@@ -1,7 +1,6 @@
 """The services `where` and `inventory`, which ask the node's object map."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, TypeVar
 
 from geometry_msgs.msg import Point, Vector3
@@ -9,16 +8,13 @@ from yoro_interfaces.msg import MapAnswer, MapObject
 from yoro_interfaces.srv import Inventory, Where
 
 from yoro_ros.answer import Answer, Detection
-from yoro_ros.errors import InputError, YoroError
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.map.object_map import ObjectMap
-from yoro_ros.options import Options, Reason
+from yoro_ros.options import COULD_NOT_LOOK_SCORE, Options, Reason
 from yoro_ros.pipeline.mapper import Mapper, Refusal
 from yoro_ros.pipeline.request import Request
-from yoro_ros.ros.interfaces import refused
 from yoro_ros.ros.messages import header_at
-from yoro_ros.ros.protocol import MAX_ENTRIES
-from yoro_ros.ros.services.calls import Calls
+from yoro_ros.ros.services.calls import Calls, queries_of
 from yoro_ros.ros.services.questions import Questions, with_settings
 
 Result = TypeVar("Result")
@@ -28,40 +24,23 @@ class MapServices(Calls):
     def __init__(self, questions: Questions, mapper: Mapper) -> None:
         super().__init__(questions)
         self._mapper = mapper
-        self._offer(Where, "where", self._where)
+        self._offer(Where, "where", self._where, MapAnswer)
         self._offer(Inventory, "inventory", self._inventory)
 
-    async def _where(self, call: Any, response: Any) -> Any:
-        queries = tuple(call.queries[:MAX_ENTRIES]) or ("",)
-        response.answers = [_refused(query, Reason.ERROR) for query in queries]
-        with self._serving():
-            request = Request(queries, self._options(call.threshold, call.max_instances))
-            for problem in set(request.problems.values()):
-                self._health.warn("bad ask", f"question refused: {problem}")
-            try:
-                answers = await self._ask(
-                    lambda objects: objects.where_passes(request.texts, request.options), response
-                )
-                self._health.warn_of_unread(answers)
-                response.answers = [*map(_answer_message, request.reply(answers).answers)]
-            except Refusal as refusal:
-                response.answers = [
-                    _refused(query, refusal.reason, str(refusal)) for query in queries
-                ]
-        return response
+    async def _where(self, call: Any, response: Any) -> None:
+        request = Request(queries_of(call), self._options(call.threshold, call.max_instances))
+        for problem in set(request.problems.values()):
+            self._health.warn("bad ask", f"question refused: {problem}")
+        answers = await self._ask(
+            lambda objects: objects.where_passes(request.texts, request.options), response
+        )
+        self._health.warn_of_unread(answers)
+        response.answers = [*map(_answer_message, request.reply(answers).answers)]
 
-    async def _inventory(self, call: Any, response: Any) -> Any:
-        response.reason, options = Reason.ERROR.value, self._options(call.threshold)
-        with self._serving():
-            try:
-                things = await self._ask(
-                    lambda objects: objects.inventory_passes(call.names, options), response
-                )
-                response.objects = [*map(_object_message, things)]
-                response.success, response.reason = True, ""
-            except Refusal as refusal:
-                response.reason, response.message = refusal.reason.value, str(refusal)
-        return response
+    async def _inventory(self, call: Any, response: Any) -> None:
+        options = self._options(call.threshold)
+        things = await self._ask(lambda held: held.inventory_passes(call.names, options), response)
+        response.success, response.objects = True, [*map(_object_message, things)]
 
     def _options(self, threshold: float, most: int = 0) -> Options:
         options = Options(None if threshold < 0 else threshold, most)
@@ -80,21 +59,14 @@ class MapServices(Calls):
 
         if not self._questions.settings.map:
             raise Refusal(Reason.NO_MAP, "the node keeps no map; set its parameter map to a file")
-        try:
-            result: Result = await self._result(self._mapper.ask(with_header))
-        except YoroError as error:
-            self._health.warn("bad ask", f"question refused: {error}")
-            reason = Reason.INVALID if isinstance(error, InputError) else Reason.ERROR
-            raise Refusal(reason, str(error)) from error
+        result: Result = await self._result(self._mapper.ask(with_header))
         return result
-
-
-_refused = partial(refused, kind=MapAnswer)
 
 
 def _answer_message(answer: Answer) -> MapAnswer:
     if answer.problem:
-        return _refused(answer.query, Reason.INVALID, answer.problem)
+        why = {"reason": Reason.INVALID.value, "message": answer.problem}
+        return MapAnswer(query=answer.query, score=COULD_NOT_LOOK_SCORE, **why)
     found = MapAnswer.AMBIGUOUS if answer.ambiguous else MapAnswer.FOUND
     return MapAnswer(
         query=answer.query,

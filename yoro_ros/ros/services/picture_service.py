@@ -8,10 +8,11 @@ import cv2
 from yoro_interfaces.srv import Picture
 
 from yoro_ros.image.drawing import draw_answers
-from yoro_ros.options import Options, Reason
+from yoro_ros.options import Options
+from yoro_ros.pipeline.mapper import Refusal
 from yoro_ros.pipeline.request import Reply, Request
-from yoro_ros.ros.interfaces import answer_message
-from yoro_ros.ros.protocol import MAX_ENTRIES, MAX_TIMEOUT_SECONDS
+from yoro_ros.ros.interfaces import answer_message, cause_of
+from yoro_ros.ros.protocol import MAX_ENTRIES
 from yoro_ros.ros.services.calls import Calls
 from yoro_ros.ros.services.questions import Questions
 
@@ -24,27 +25,18 @@ class PictureService(Calls):
         self._painter = ThreadPoolExecutor(1, "picture")
         self._offer(Picture, "picture", self._serve)
 
-    async def _serve(self, call: Any, response: Any) -> Any:
-        response.reason, questions = Reason.ERROR.value, self._questions
-        with self._serving():
-            if not 0 <= call.timeout <= MAX_TIMEOUT_SECONDS:
-                response.reason = Reason.INVALID.value
-                return response
-            request = questions.ask(
-                Request, tuple(call.queries[:MAX_ENTRIES]), Options(), call.timeout
-            )
-            reply = await self._result(request.future)
-            header_3d = questions.header(reply, in_3d=True)
-            response.answers = [
-                answer_message(one, reply, header_3d, self._health) for one in reply.answers
-            ]
-            if reply.frame:
-                response.image.data = await self._result(self._painter.submit(_jpeg, reply))
-                response.image.header, response.image.format = questions.header(reply), "jpeg"
-                response.width, response.height = reply.frame.size
-            response.success = reply.frame is not None
-            response.reason = "" if reply.frame else reply.reason.value
-        return response
+    async def _serve(self, call: Any, response: Any) -> None:
+        questions, queries = self._questions, tuple(call.queries[:MAX_ENTRIES])
+        reply = await self._result(questions.ask(Request, queries, Options(), call.timeout).future)
+        header_3d = questions.header(reply, in_3d=True)
+        response.answers = [
+            answer_message(one, reply, header_3d, self._health) for one in reply.answers
+        ]
+        if not reply.frame:
+            raise Refusal(reply.reason, cause_of(reply, self._health))
+        response.image.data = await self._result(self._painter.submit(_jpeg, reply))
+        response.image.header, response.image.format = questions.header(reply), "jpeg"
+        response.success, (response.width, response.height) = True, reply.frame.size
 
 
 def _jpeg(reply: Reply) -> "array.array[int]":

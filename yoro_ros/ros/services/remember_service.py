@@ -7,10 +7,11 @@ from sensor_msgs.msg import CameraInfo, Image
 from yoro_interfaces.srv import Remember
 
 from yoro_ros.answer import Answer
-from yoro_ros.errors import InputError, YoroError
+from yoro_ros.errors import InputError
 from yoro_ros.geometry.boxes import clip
 from yoro_ros.language.queries import check_query
 from yoro_ros.options import Options, Reason
+from yoro_ros.pipeline.mapper import Refusal
 from yoro_ros.pipeline.request import Request
 from yoro_ros.pipeline.worker import Worker
 from yoro_ros.ros.interfaces import cause_of, region_of
@@ -21,38 +22,23 @@ from yoro_ros.ros.services.questions import Questions
 _MAX_OPEN = 16
 
 
-class _Refusal(Exception):
-    """With the reason and the message."""
-
-
 class RememberService(Calls):
     def __init__(self, questions: Questions, worker: Worker) -> None:
         super().__init__(questions)
         self._worker, self._disk = worker, ThreadPoolExecutor(1, "remember")
-        self._offer(Remember, "remember", self._serve)
-
-    async def _serve(self, request: Any, response: Any) -> Any:
-        response.reason = Reason.ERROR.value
-        with self._serving():
-            try:
-                await self._remember(request, response)
-                response.success, response.reason = True, ""
-            except _Refusal as refusal:
-                response.reason, response.message = refusal.args
-            except YoroError as error:
-                reason = Reason.INVALID if isinstance(error, InputError) else Reason.ERROR
-                response.reason, response.message = reason.value, str(error)
-        return response
+        self._offer(Remember, "remember", self._remember)
 
     async def _remember(self, request: Any, response: Any) -> None:
         if self.open > _MAX_OPEN:
-            raise _Refusal(Reason.BUSY.value, "too many calls are waiting; try again")
+            raise Refusal(Reason.BUSY, "too many calls are waiting; try again")
         if (model := self._worker.model) is None:
-            raise _Refusal(Reason.NOT_READY.value, "the model is not loaded; wait, and try again")
+            raise Refusal(Reason.NOT_READY, "the model is not loaded; wait, and try again")
         if request.forget and request.negative:
             raise InputError("forget deletes every view of a name; leave out negative to do that")
         if request.forget:
-            return await self._result(self._disk.submit(model.forget, request.name))
+            await self._result(self._disk.submit(model.forget, request.name))
+            response.success = True
+            return
         box, text = region_of(request.region), request.description
         if bool(box) == bool(text):
             raise InputError("give either a region or a description")
@@ -61,10 +47,12 @@ class RememberService(Calls):
         given = self._questions.given_frame(request.image, Image(), CameraInfo())
         question = self._questions.ask(Request, (text,) if text else (), Options(), frame=given)
         if not (frame := (reply := await self._result(question.future)).frame):
-            raise _Refusal(reply.reason.value, cause_of(reply, self._health))
+            raise Refusal(reply.reason, cause_of(reply, self._health))
         found = Answer("", clip(box, *frame.size), 1.0, True) if box else reply.answers[0]
         if not found.found:
-            raise _Refusal("not_there", found.problem or "the description finds nothing")
+            response.reason = "not_there"
+            response.message = found.problem or "the description finds nothing; give a box instead"
+            return
         if found.ambiguous or len(found.instances) > 1:
             raise InputError("the description fits several things; say which")
         options = {"negative": request.negative, "rotation": reply.options.rotation}
@@ -72,4 +60,4 @@ class RememberService(Calls):
             self._disk.submit(model.remember, request.name, frame.rgb, found.box, **options)
         )
         response.detection = entry_2d(request.name, found.instances[0])
-        response.detection.header = self._questions.header(reply)
+        response.success, response.detection.header = True, self._questions.header(reply)
