@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from dataclasses import FrozenInstanceError
+from functools import partial
 
 import numpy as np
 import pytest
@@ -166,7 +167,7 @@ def test_a_caller_that_gives_up_holds_a_reply_that_nothing_changes(rig):
     rig.pipeline.expire()
     reply = future.result(0)
     late.given_up.set()
-    wait_for(lambda: rig.worker.is_free)
+    wait_for(lambda: late.is_awaited and not request.is_being_answered)
     assert future.result(0) is reply and reported[0].answers == reply.answers
     assert reply.refusal(reply.answers[0]) is Reason.BUSY
     with pytest.raises(FrozenInstanceError):
@@ -182,12 +183,22 @@ def test_questions_past_the_limit_are_busy_and_closing_settles_the_rest(rig):
 
 def test_a_stage_that_falls_behind_keeps_only_the_newest():
     done, gate = [], threading.Event()
-    stage = Stage("test", lambda item: done.append(item) or gate.wait(), capacity=2)
-    stage.put(0)
+    stage = Stage("test", capacity=2)
+    stage.offer(lambda: done.append(0) or gate.wait())
     wait_for(lambda: done)
+    posted = stage.post(lambda: "kept")
     for item in range(1, 100):
-        stage.put(item)
+        stage.offer(partial(done.append, item))
     gate.set()
     wait_for(lambda: len(done) == 3)
     stage.stop()
-    assert done == [0, 98, 99]
+    assert done == [0, 98, 99] and posted.result(0) == "kept"
+
+
+def test_a_model_that_keeps_up_sees_every_frame_of_a_still_scene(rig):
+    rig.stand("red")
+    for number in range(1, 13):
+        wait_for(lambda: rig.worker.is_free)
+        rig.pipeline.put_frame(Frame(scene(), time.monotonic() + number, number * 10**9))
+        wait_for(lambda count=number: len(rig.published) == count)
+    assert len(rig.model.runs) == 12

@@ -23,20 +23,21 @@ def play(boxes, cheap_sees=True, shared_from=1000):
         rgb = scene(red=box) if box else scene(blue=(number, 0, number + 40, 40))
         rgb = (rgb + noise.normal(0, 3, rgb.shape)).clip(0, 255).astype(np.uint8)
         tracks.advance(frame := Frame(rgb, number / 30, round(1 + number * 1e9 / 30)))
+        schedule.note_frame(frame)
         if look and number >= free_at:
             truth = boxes[looks[-1][0]]
             found = bool(truth) and (cheap_sees or look.detail is not Detail.CHEAP)
             answer = Answer("red", truth if found else (0, 0, 9, 9), 0.9 * found, found)
-            schedule.note(look, FRAMES_A_PASS[look.preset] / 30)
+            schedule.note_look(look, FRAMES_A_PASS[look.presets[0]] / 30)
             if look.target:
                 tracks.refresh(look.frame, look.target.id, answer.candidates, 0.5)
             else:
                 tracks.update(look.frame, [answer], 0.5, look.detail)
             look = None
-        plan = (frame, request, tracks, list(FRAMES_A_PASS), number >= shared_from)
+        plan = (frame, request, tracks, [(one,) for one in FRAMES_A_PASS], number >= shared_from)
         if not look and (look := schedule.next(*plan)):
-            looks.append((number, "close-up" if look.target else look.preset))
-            free_at = number + FRAMES_A_PASS[look.preset]
+            looks.append((number, "close-up" if look.target else look.presets[0]))
+            free_at = number + FRAMES_A_PASS[look.presets[0]]
         shown.append(tracks.answers(["red"])[0].instances if tracks.knows(["red"]) else ())
     return looks, shown
 

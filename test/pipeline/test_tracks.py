@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import skimage.data
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -165,3 +166,37 @@ def test_a_stated_count_is_not_exceeded_when_the_best_two_change(slipped):
         two = replace(every, instances=every.instances[:2], count=2)
         (held,) = tracks.update(frame_of(scores, number), [two], THRESHOLD)
         assert len(held.limited(0).instances) == 2
+
+
+@pytest.mark.parametrize("step", [14, 28])
+def test_a_thing_that_passes_behind_a_pillar_keeps_its_id(step):
+    tracks, ids, pillar = Tracks(), [], (250, 250 + 8 * step)
+    for number, x in enumerate(range(40, 580, step)):
+        frame = frame_of([x], number)
+        frame.rgb[:, slice(*pillar)] = 60
+        left, right = (x, min(x + 50, pillar[0])) if x < pillar[0] else (max(x, pillar[1]), x + 50)
+        seen = Answer("it", (left, 100, right, 250), 0.9 * (right - left > 20), right - left > 20)
+        ids += [one.id for one in tracks.update(frame, [seen], THRESHOLD)[0].instances] or [None]
+    assert ids.count(None) >= 6 and {*ids} == {ids[0], None} and ids[-1]
+
+
+@pytest.mark.parametrize("step", [90, 130, 200])
+def test_like_things_keep_their_ids_in_a_pan_of_more_than_half_their_gap(step):
+    tracks, seen, world = Tracks(), [], np.hstack([skimage.data.coffee()[:300]] * 2)
+    world[:, 600:] = world[::-1, 600:][..., ::-1]
+    for number, left in enumerate([0, 0, step, step]):
+        places = [380 - left, 580 - left]
+        frame = frame_of(places, number)
+        frame.rgb[:100], frame.rgb[250:] = (
+            world[rows, left:][:, :640] for rows in np.s_[:100, 250:]
+        )
+        (held,) = tracks.update(frame, [answer(dict.fromkeys(places, 0.9), every=True)], THRESHOLD)
+        seen.append([one.id for one in sorted(held.instances, key=lambda one: one.box)])
+    assert seen == [seen[0]] * 4 and len(seen[0]) == 2
+
+
+def test_no_box_is_carried_while_the_model_sees_every_frame(monkeypatch):
+    monkeypatch.setattr("yoro_ros.pipeline.track.carry", lambda *_: pytest.fail("it was carried"))
+    tracks = Tracks()
+    seen = [every(tracks, number, [x, x + 200]) for number, x in enumerate(range(0, 120, 8))]
+    assert len({tuple(one.values()) for one in seen}) == 1

@@ -36,7 +36,7 @@ def scene(size=(320, 240), **boxes):
 class BlobGrounder:
     """Larger squares score a little higher. Some queries cause the faults that they name."""
 
-    backend, passed_over, presets = "blobs", {}, ("balanced",)
+    backend, passed_over, launches = "blobs", {}, [("balanced",)]
 
     def __init__(self):
         self.threshold, self.dispatcher = 0.5, SimpleNamespace(cpu_despite_gpu=False)

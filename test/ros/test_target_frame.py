@@ -25,7 +25,7 @@ from .table import CENTRE, INFO, SIZE, shot
 def start(robot, tf, monkeypatch):
     """Starts the node, and returns a function that shows it one frame and gives its 3D entries."""
     monkeypatch.setattr(depth_pairing, "MAX_WAIT_SECONDS", 60)
-    monkeypatch.setattr("yoro_ros.pipeline.stream._MASKS_SHARE", 1e9)  # No frame is passed over.
+    monkeypatch.setattr("yoro_ros.pipeline.locator._MASKS_SHARE", 1e9)  # No frame is passed over.
     robot.model, seconds = ReasoningBlobs(), itertools.count(1000, 0.5)
     robot.probe.create_publisher(CameraInfo, "camera_info", LATCHED).publish(
         message(INFO, header_at(0))

@@ -28,7 +28,7 @@ from yoro_ros.pipeline.frame import Frame, RecentFrames
 from yoro_ros.pipeline.health import Health
 from yoro_ros.pipeline.stage import Stage
 from yoro_ros.pipeline.stream import Stream
-from yoro_ros.pipeline.worker import IDLE, Lane, Worker
+from yoro_ros.pipeline.worker import IDLE, Task, Worker
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
@@ -49,17 +49,17 @@ class Refusal(Exception):
 
 
 class Mapper:
-    """One map, which each camera's `Lookout` adds to. Any thread may call it."""
+    """One map, which each camera's `MapFeed` adds to. Any thread may call it."""
 
     def __init__(self, worker: Worker) -> None:
         self.map: ObjectMap | None = None
-        self.lookouts: list[Lookout] = []
+        self.feeds: list[MapFeed] = []
         self.due = -math.inf
         """When the map may have its next pass."""
         self._worker = worker
         self._questions: deque[tuple[Callable[[ObjectMap], Passes[Any]], Future[Any]]] = deque()
-        self._writer = Stage("mapper", lambda work: work(), _MOST_AWAITING)
-        worker.serve(self._lanes)
+        self._writer = Stage("mapper", _MOST_AWAITING)
+        worker.serve(self._tasks)
 
     def open(self, grounder: "Grounder", path: str, frame: str) -> None:
         """For the worker, as it loads the model. The map is closed when that model is freed."""
@@ -86,22 +86,22 @@ class Mapper:
             future.set_exception(Refusal(Reason.NOT_READY, "the model is not loaded"))
 
     def why_empty(self) -> Refusal:
-        problems = (one.problem for one in self.lookouts if one.problem)
+        problems = (one.problem for one in self.feeds if one.problem)
         return Refusal(*next(problems, (Reason.NO_IMAGE, "the map has had no view yet")))
 
     def write(self, work: Callable[[], None]) -> None:
-        self._writer.put(work)
+        self._writer.offer(work)
 
     def stop(self) -> None:
         self._writer.stop()
 
-    def _lanes(self, grounder: "Grounder") -> list[Lane]:
+    def _tasks(self, grounder: "Grounder") -> list[Task]:
         if not (objects := self.map):
             return []
-        looking = (one.lane(grounder, objects, self._worker) for one in self.lookouts)
+        looking = (one.task(grounder, objects, self._worker) for one in self.feeds)
         return [self._answering(objects), *looking]
 
-    def _answering(self, objects: ObjectMap) -> Lane:
+    def _answering(self, objects: ObjectMap) -> Task:
         future: Future[Any] | None = None
         try:
             while True:
@@ -124,7 +124,7 @@ class Mapper:
             objects.close()
 
 
-class Lookout:
+class MapFeed:
     """One camera's part in the map."""
 
     def __init__(self, mapper: Mapper, stream: Stream, health: Health) -> None:
@@ -136,7 +136,7 @@ class Lookout:
         self._frames, self._keyframes = RecentFrames(), Keyframes()
         self._after, self._problem_since = -math.inf, math.inf
         self._is_prepared, self._was_merged = False, True
-        mapper.lookouts.append(self)
+        mapper.feeds.append(self)
 
     def put_frame(self, frame: Frame) -> None:
         self._frames.put(frame)
@@ -162,7 +162,7 @@ class Lookout:
         )
         return objects.id_at(view, box) if objects and view else ""
 
-    def lane(self, grounder: "Grounder", objects: ObjectMap, worker: Worker) -> Lane:
+    def task(self, grounder: "Grounder", objects: ObjectMap, worker: Worker) -> Task:
         self._is_prepared = False
         while True:
             try:

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -12,39 +11,38 @@ from yoro_ros.grounding.passes import Passes
 from yoro_ros.options import MAX_OUTLINED, MAX_QUERIES, LookOptions, Options, Reason
 from yoro_ros.pipeline.frame import Frame, RecentFrames
 from yoro_ros.pipeline.health import Health
-from yoro_ros.pipeline.locating import distance_in, located
+from yoro_ros.pipeline.locating import distance_in
+from yoro_ros.pipeline.locator import Locator
 from yoro_ros.pipeline.request import Reply, Request
 from yoro_ros.pipeline.stream import Stream
-from yoro_ros.pipeline.worker import IDLE, Lane, Worker
+from yoro_ros.pipeline.worker import IDLE, Task, Worker
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
 
 MAX_PENDING = 128
 
-_MOMENT = 0.001
-
 
 class Pipeline:
     """Any thread may call it, and none is kept waiting for the model."""
 
     def __init__(self, worker: Worker, health: Health) -> None:
-        self.stream = Stream(worker, health)
+        self._locator = Locator(health)
+        self.stream = Stream(worker, self._locator, health)
         self._worker, self._health = worker, health
         self._frames = RecentFrames()
         self._is_open = False
         self._questions: list[Request] = []
         self._lock = threading.Lock()
-        self._locator = ThreadPoolExecutor(2, "locator")  # A lane gives it one job, and waits.
-        worker.serve(self.lanes)
+        worker.serve(self.tasks)
 
     def put_frame(self, frame: Frame) -> None:
         self._frames.put(frame)
         for request in self.pending:
             request.has_frame |= request.accepts(frame)
         self.stream.put_frame(frame)
-        if self.stream.lookout and self._is_open:
-            self.stream.lookout.put_frame(frame)
+        if self.stream.map and self._is_open:
+            self.stream.map.put_frame(frame)
         self._worker.wake()
 
     def submit(self, request: Request) -> Request:
@@ -80,7 +78,7 @@ class Pipeline:
 
     @property
     def wants_frames(self) -> bool:
-        return self._is_open and bool(self.stream.standing or self.pending or self.stream.lookout)
+        return self._is_open and bool(self.stream.standing or self.pending or self.stream.map)
 
     def expire(self) -> None:
         """Call it several times a second: the time-outs must hold even if the model hangs."""
@@ -98,19 +96,19 @@ class Pipeline:
             request.give_up(reason)
 
     def stop(self) -> None:
+        self._locator.stop()
         self.stream.stop()
-        self._locator.shutdown(cancel_futures=True)
 
-    # On the worker's thread, which gives each lane one pass of the model in turn:
+    # On the worker's thread, which gives each task one pass of the model in turn:
 
-    def lanes(self, grounder: "Grounder") -> list[Lane]:
-        """Questions that take seconds have a lane of their own, so that they hold up no other."""
-        stream = self.stream.lane(grounder, is_shared=lambda: bool(self.pending))
-        return [stream, self._lane(grounder, slow=False), self._lane(grounder, slow=True)]
+    def tasks(self, grounder: "Grounder") -> list[Task]:
+        """Questions that take seconds have a task of their own, so that they hold up no other."""
+        stream = self.stream.task(grounder, is_shared=lambda: bool(self.pending))
+        return [stream, self._task(grounder, slow=False), self._task(grounder, slow=True)]
 
-    def _lane(self, grounder: "Grounder", slow: bool) -> Lane:
+    def _task(self, grounder: "Grounder", slow: bool) -> Task:
         while True:
-            waiting = [one for one in self.pending if one.has_frame and _is_slow(one) == slow]
+            waiting = [one for one in self.pending if one.is_ready and _is_slow(one) == slow]
             ready = ((one, frame) for one in waiting if (frame := self._frame_for(one, grounder)))
             if not (first := next(ready, None)):
                 yield IDLE
@@ -132,8 +130,8 @@ class Pipeline:
         wants_depth = partial(_wants_depth, request, grounder)
         return request.frame or self._frames.newest(request.accepts, wants_depth)
 
-    def _answer(self, batch: list[Request], frame: Frame, grounder: "Grounder") -> Lane:
-        """Every question's way, whoever asked it: boxes, ids, masks, then 3D."""
+    def _answer(self, batch: list[Request], frame: Frame, grounder: "Grounder") -> Task:
+        """Every question's way, whoever asked it: boxes, ids and masks. The locator adds 3D."""
         failure: tuple[Reason, str] | None = (Reason.NOT_READY, "")
         options = batch[0].options
         threshold = grounder.threshold if options.threshold is None else options.threshold
@@ -161,10 +159,10 @@ class Pipeline:
             for request in batch:
                 if _wants_masks(options, frame) and request.is_last_look:
                     replies[request] = yield from _with_masks(replies[request], frame, grounder)
-            locating = self._locator.submit(self._conclude, replies, grounder)
-            while not wait([locating], _MOMENT).done:
-                yield IDLE
-            locating.result()
+            for request, reply in replies.items():
+                request.is_being_answered = True
+                concluded = self._locator.conclude(request, reply, grounder.read)
+                concluded.add_done_callback(lambda _: self._worker.wake())
             failure = None
         except Exception as error:
             failure = Reason.ERROR, str(error)  # It stands if the fault is fatal.
@@ -173,11 +171,6 @@ class Pipeline:
             if failure:
                 for request in batch:
                     request.give_up(*failure)
-
-    def _conclude(self, replies: dict[Request, Reply], grounder: "Grounder") -> None:
-        for request, reply in replies.items():
-            request.conclude(located(reply, grounder.read, self._health))
-        self._worker.wake()
 
     def _failure(self, error: BaseException) -> tuple[Reason, str]:
         if isinstance(error, FatalDeviceError):

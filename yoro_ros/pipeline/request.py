@@ -75,6 +75,8 @@ class Request:
         self.deadline = self.since + self.timeout
         self.has_frame = self.frame is not None
         """A fresh frame has come, so it is the model that it waits for."""
+        self.is_being_answered = False
+        """Its boxes are with the locator."""
         self.problems = {query: why for query in self.queries if (why := self._problem(query))}
         self._boxes: Reply | None = None
         self._settling = threading.RLock()
@@ -86,6 +88,11 @@ class Request:
         except InputError as error:
             return str(error)
         return ""
+
+    @property
+    def is_ready(self) -> bool:
+        """For the model."""
+        return not self.is_being_answered and self.has_frame and not self.future.done()
 
     @property
     def texts(self) -> list[str]:
@@ -198,7 +205,7 @@ class Search(Request):
 
 
 class Outputs(Protocol):
-    """Where a standing request's replies go. The node's are in ros/outputs.py."""
+    """Where a standing request's replies go. The node's are in ros/node/outputs.py."""
 
     def publish_boxes(self, reply: Reply) -> None: ...
 

@@ -1,38 +1,73 @@
-"""A thread behind a bounded queue."""
+"""A thread behind a queue."""
 
 import threading
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
 
 
 class Stage:
-    """When it falls behind, the oldest item is dropped, so that its delay stays bounded."""
+    """It does work in the order given, and calls `after` each time."""
 
-    def __init__(self, name: str, work: Callable[..., None], capacity: int) -> None:
-        self._work, self._items = work, deque[tuple[Any, ...]](maxlen=capacity)
-        self._changed, self._stopping = threading.Condition(), False
+    def __init__(self, name: str, capacity: int, after: Callable[[], None] = lambda: None) -> None:
+        self._capacity, self._after = capacity, after
+        self._queue: deque[tuple[Callable[[], Any], Future[Any] | None]] = deque()
+        self._changed, self._is_stopped = threading.Condition(), False
         self._thread = threading.Thread(None, self._run, name, daemon=True)
 
-    def put(self, *item: Any) -> None:
+    def offer(self, work: Callable[[], None]) -> None:
+        """Past `capacity` waiting offers, the oldest is dropped, so that the delay is bounded."""
         with self._changed:
-            if self._thread.ident is None:
-                self._thread.start()
-            self._items.append(item)
-            self._changed.notify()
+            offers = [one for one in self._queue if one[1] is None]
+            if len(offers) >= self._capacity:
+                self._queue.remove(offers[0])
+            self._put(work, None)
+
+    def post(self, work: Callable[[], Result]) -> "Future[Result]":
+        """It is never dropped. After `stop`, it is done on the caller's thread."""
+        future: Future[Result] = Future()
+        with self._changed:
+            if not self._is_stopped:
+                self._put(work, future)
+                return future
+        _settle(future, work)
+        return future
 
     def stop(self) -> None:
         with self._changed:
-            self._stopping = True
+            self._is_stopped = True
             self._changed.notify()
         if self._thread.ident is not None:
             self._thread.join()
 
+    def _put(self, work: Callable[[], Any], future: "Future[Any] | None") -> None:
+        if self._thread.ident is None:
+            self._thread.start()
+        self._queue.append((work, future))
+        self._changed.notify()
+
     def _run(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._items or self._stopping)
-                if self._stopping:
-                    return
-                item = self._items.popleft()
-            self._work(*item)
+        while self._step():
+            self._after()
+
+    def _step(self) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: self._queue or self._is_stopped)
+            if not self._queue:
+                return False
+            work, future = self._queue.popleft()
+        if future:
+            _settle(future, work)
+        elif not self._is_stopped:
+            work()
+        return True
+
+
+def _settle(future: "Future[Result]", work: Callable[[], Result]) -> None:
+    try:
+        future.set_result(work())
+    except Exception as error:
+        future.set_exception(error)

@@ -1,229 +1,211 @@
-"""The standing request's way, from top to bottom: a frame is followed, looked at, and located."""
+"""The standing request's way: a frame comes, may be looked at, and is published.
+
+One thread owns the tracks. It takes events from the others in turn, and after each it publishes
+the frames that are due. The model's thread asks it what to look at, and posts it the answers.
+"""
 
 import math
-import threading
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 from yoro_ros.answer import Answer, Box
 from yoro_ros.errors import FatalDeviceError
-from yoro_ros.geometry.camera_model import CameraModel
-from yoro_ros.geometry.frame_names import FIXED_FRAMES, is_fixed
-from yoro_ros.geometry.surface import COARSE
 from yoro_ros.model.config import FULL
 from yoro_ros.options import LookOptions, Reason
 from yoro_ros.pipeline.frame import Frame, RecentFrames
 from yoro_ros.pipeline.health import Health
-from yoro_ros.pipeline.locating import distance_in, located, with_quick_masks
+from yoro_ros.pipeline.locating import distance_in
+from yoro_ros.pipeline.locator import Locator
+from yoro_ros.pipeline.place import Place
 from yoro_ros.pipeline.request import Reply, Standing
-from yoro_ros.pipeline.schedule import Look, Schedule
+from yoro_ros.pipeline.schedule import Plan, Schedule
 from yoro_ros.pipeline.stage import Stage
 from yoro_ros.pipeline.tracks import Tracks
-from yoro_ros.pipeline.worker import IDLE, Lane, Worker
+from yoro_ros.pipeline.worker import IDLE, Task, Worker
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
-    from yoro_ros.pipeline.mapper import Lookout
 
 _STALE_SECONDS = 1.0  # The last frame of a camera that has stopped must not answer a new query.
-_MASKS_SHARE = 0.5  # Of one core's time. Frames go without masks where they would take more.
-_MOST_AWAITING_DEPTH = 16
+_MOST_FRAMES_BEHIND = 2
+
+
+class MapListener(Protocol):
+    """A map, which shares the stream's passes over whole images and its objects' ids."""
+
+    def put_frame(self, frame: Frame) -> None: ...
+
+    def take_pass(self, frame: Frame, features: Any) -> None: ...
+
+    def id_at(self, frame: Frame, box: Box) -> str: ...
 
 
 class Stream:
-    def __init__(self, worker: Worker, health: Health) -> None:
+    def __init__(self, worker: Worker, locator: Locator, health: Health) -> None:
         self.standing: Standing | None = None
-        self.lookout: Lookout | None = None
-        """Where a map is kept. It shares the passes over whole images, and the objects' ids."""
-        self._worker, self._health = worker, health
-        self._tracks = Tracks(known_id=self._known_id)
-        self._schedule, self._frames = Schedule(), RecentFrames()
-        self._lock = threading.RLock()
-        self._unpublished: Frame | None = None
-        self._unseen = 0
+        self.map: MapListener | None = None
+        self._worker, self._locator, self._health = worker, locator, health
+        self._owner = Stage("stream", _MOST_FRAMES_BEHIND, after=health.guarded(self._publish_due))
+        # All below is the owner's alone.
+        self._tracks = Tracks(known_id=lambda *seen: self.map.id_at(*seen) if self.map else "")
+        self._schedule, self._recent = Schedule(), RecentFrames()
+        self._unpublished: deque[Frame] = deque()
+        self._awaits_model, self._unseen = False, 0
         self._not_before = self._published_until = -math.inf
-        self._masks_due = -math.inf
-        self._follower = Stage("follower", health.guarded(self._follow), capacity=2)
-        self._locator = Stage("locator", health.guarded(self._locate), _MOST_AWAITING_DEPTH)
 
-    def stand(self, request: Standing | None) -> None:
-        """Replace the standing request. The queries that both have keep their tracks."""
-        with self._lock:
-            last, self.standing = self.standing, request
-            if last:
-                last.give_up(Reason.CANCELED)
-            if not request:
-                self._frames.clear()
-                self._unpublished = None
-            if _looks_of(last) != _looks_of(request):
-                self._tracks.keep(request.queries if request else ())
-                if last and request and last.queries == request.queries:
-                    self._tracks.forget_looks()
-                self._schedule, self._not_before = Schedule(), time.monotonic() - _STALE_SECONDS
-        self._worker.wake()
+    # 1. A frame comes.
 
     def put_frame(self, frame: Frame) -> None:
         if self.standing:
-            self._follower.put(frame)
+            self._owner.offer(partial(self._health.guarded(self._on_frame), frame))
 
-    def identify(self, frame: Frame, answers: Sequence[Answer]) -> list[Answer]:
-        """A question's answers, with the ids of the objects that are being tracked."""
-        with self._lock:
-            is_tracking = self.standing and self.standing.tracking
-            return self._tracks.identify(frame, answers) if is_tracking else list(answers)
-
-    def stop(self) -> None:
-        self._follower.stop()
-        self._locator.stop()
-
-    def _known_id(self, frame: Frame, box: Box) -> str:
-        return self.lookout.id_at(frame, box) if self.lookout else ""
-
-    # 1. On the follower's thread, for every frame:
-
-    def _follow(self, frame: Frame) -> None:
-        with self._lock:
-            if not (request := self.standing):
-                return
-            if request.follow or not request.queries:
-                self._publish()  # The last frame can wait no longer for the model.
-                self._tracks.advance(frame)
-                self._unpublished = frame
-                # A model that is free takes this very frame, and its own answer is worth the wait.
-                if not (self._worker.is_free and request.queries):
-                    self._publish()
-            self._frames.put(frame)
-            self._unseen += bool(request.queries)
+    def _on_frame(self, frame: Frame) -> None:
+        if not (request := self.standing):
+            return
+        if request.follow or not request.queries:
+            self._unpublished.append(frame)
+        # A model that is free takes this very frame, and its own answer is worth the wait.
+        self._awaits_model = bool(request.queries) and self._worker.is_free
+        self._unseen += bool(request.queries)
+        self._recent.put(frame)
+        self._schedule.note_frame(frame)
         self._worker.wake()
 
-    # 2. On the worker's thread, for the frames that the model has time for:
+    # 2. The model's thread asks what to look at, looks, and posts its answers.
 
-    def lane(self, grounder: "Grounder", is_shared: Callable[[], bool]) -> Lane:
+    def task(self, grounder: "Grounder", is_shared: Callable[[], bool]) -> Task:
         """`is_shared` says that a question is waiting for the model too."""
         prepared: tuple[str, ...] = ()
         while True:
+            plan, request = None, self.standing
             try:
-                request = self.standing
                 if request and request.queries != prepared:
                     grounder.prepare(prepared := request.queries)
-                if request and (look := self._next_look(request, grounder, is_shared())):
+                if request:
+                    ask = partial(self._on_ready, request, grounder, is_shared())
+                    plan = self._owner.post(ask).result()
+                if request and plan:
                     with self._worker.working():
-                        yield from self._look(request, look, grounder)
-                    yield None
-                    continue
+                        yield from self._look(request, plan, grounder)
             except FatalDeviceError:
                 raise
             except Exception as error:  # Such as a GPU that is short of memory for a moment.
                 self._health.model_failed(error)
-            yield IDLE
+                plan = None
+            yield None if plan else IDLE
 
-    def _next_look(self, request: Standing, grounder: "Grounder", is_shared: bool) -> Look | None:
+    def _on_ready(self, request: Standing, grounder: "Grounder", is_shared: bool) -> Plan | None:
         def wants_depth() -> bool:
             return any(grounder.read(query).needs_depth for query in request.queries)
 
-        with self._lock:
-            frame = self._frames.newest(lambda one: one.arrived >= self._not_before, wants_depth)
-            look = None
-            if frame and request.queries and request is self.standing:
-                engines = self._worker.warm_up(frame, request.options)
-                if engines.done() and engines.result() is None:
-                    look = self._schedule.next(
-                        frame, request, self._tracks, grounder.presets, is_shared
-                    )
-            if look:
-                self._health.frames_dropped += max(self._unseen - 1, 0)
-                self._unseen, self._not_before = 0, look.frame.arrived
-            else:
-                self._publish()
-            return look
+        was_awaited, self._awaits_model = self._awaits_model, False
+        frame = self._recent.newest(lambda one: one.arrived >= self._not_before, wants_depth)
+        if not (frame and request.queries and request is self.standing):
+            return None
+        engines = self._worker.warm_up(frame, request.options)
+        if not engines.done() or engines.result():
+            return None
+        if plan := self._schedule.next(frame, request, self._tracks, grounder.launches, is_shared):
+            self._health.frames_dropped += max(self._unseen - 1, 0)
+            self._unseen, self._not_before, self._awaits_model = 0, frame.arrived, was_awaited
+        return plan
 
-    def _look(self, request: Standing, look: Look, grounder: "Grounder") -> Lane:
-        frame, options, started = look.frame, request.options, time.monotonic()
+    def _look(self, request: Standing, plan: Plan, grounder: "Grounder") -> Task:
+        frame, options, started = plan.frame, request.options, time.monotonic()
         threshold = grounder.threshold if options.threshold is None else options.threshold
-        lookout = self.lookout if look.preset == FULL and not look.target else None
-        answers = yield from grounder.passes(
-            frame.rgb,
-            [look.target.label] if look.target else request.queries,
-            LookOptions(
-                threshold=threshold,
-                region=look.region,
-                rotation=options.rotation,
-                distance=distance_in(frame),
-                presets=(look.preset,),
-                on_features=partial(lookout.take_pass, frame) if lookout else None,
-            ),
+        listener = self.map if FULL in plan.presets and not plan.target else None
+        how = LookOptions(
+            threshold=threshold,
+            region=plan.region,
+            rotation=options.rotation,
+            distance=distance_in(frame),
+            presets=plan.presets,
+            on_features=partial(listener.take_pass, frame) if listener else None,
         )
+        texts = [plan.target.label] if plan.target else request.queries
+        answers = yield from grounder.passes(frame.rgb, texts, how)
         self._health.model_runs.mark(now := time.monotonic(), now - started)
         self._health.warn_of_unread(answers)
-        with self._lock:
-            if _looks_of(request) != _looks_of(self.standing):
+        take = self._health.guarded(self._on_answers)
+        self._owner.post(partial(take, request, plan, answers, threshold, now - started))
+
+    def _on_answers(
+        self, request: Standing, plan: Plan, answers: list[Answer], threshold: float, seconds: float
+    ) -> None:
+        if _looks_of(request) != _looks_of(self.standing):
+            return
+        frame = plan.frame
+        self._schedule.note_look(plan, seconds)
+        if plan.target:
+            self._tracks.refresh(frame, plan.target.id, answers[0].candidates, threshold)
+        else:
+            self._tracks.update(frame, answers, threshold, plan.detail, request.tracking)
+        self._health.frames_looked_at.mark(now := time.monotonic(), now - frame.arrived)
+        if not request.follow:
+            self._unpublished.append(frame)
+        if self._unpublished and self._unpublished[-1] is frame:
+            self._awaits_model = False
+
+    # 3. After every event: the one place where boxes are published.
+
+    def _publish_due(self) -> None:
+        """The newest frame may wait for the model. An older one can wait no longer."""
+        while self._unpublished and (request := self.standing):
+            frame, is_newest = self._unpublished[0], len(self._unpublished) == 1
+            self._tracks.advance(frame)
+            is_known = self._tracks.knows(request.queries)
+            if is_newest and (self._awaits_model or not is_known):
                 return
-            self._schedule.note(look, now - started)
-            if look.target:
-                self._tracks.refresh(frame, look.target.id, answers[0].candidates, threshold)
-            else:
-                self._tracks.update(frame, answers, threshold, look.detail, request.tracking)
-            self._health.frames_looked_at.mark(now := time.monotonic(), now - frame.arrived)
-            if not request.follow:
-                self._unpublished = frame
-                self._publish()
+            self._unpublished.popleft()
+            if is_known and frame.arrived > self._published_until:
+                self._published_until = frame.arrived
+                self._publish(request, frame)
 
-    # 3. On either of those threads, once for a frame and in order:
-
-    def _publish(self) -> None:
-        frame, request = self._unpublished, self.standing
-        if not (frame and request and self._tracks.knows(request.queries)):
-            return
-        if frame.arrived <= self._published_until:
-            return
-        self._published_until = frame.arrived
+    def _publish(self, request: Standing, frame: Frame) -> None:
         answers = self._tracks.answers(request.queries, carried=request.follow)
         answers = [one.limited(request.options.max_instances) for one in answers]
         answers = answers if request.tracking else [one.without_ids() for one in answers]
         reply = Reply(tuple(answers), request.options, frame)
-        self._health.guarded(request.outputs.publish_boxes)(reply)
-        if request.queries:
+        request.outputs.publish_boxes(reply)
+        if request.queries and (grounder := self._worker.model):
             self._health.frames_out.mark(now := time.monotonic(), now - frame.arrived)
-            self._locator.put(request, reply)
+            self._locator.offer(request, reply, grounder.read, self)
 
-    # 4. On the locator's thread, which waits for depth and poses so that boxes need not:
+    # What other threads ask of the owner. Each waits a moment for its turn.
 
-    def _locate(self, request: Standing, reply: Reply) -> None:
-        frame, options, grounder = reply.frame, request.options, self._worker.model
-        if not (frame and grounder):
-            return
-        depth, started = frame.geometry.depth(wait=True), time.monotonic()
-        wants_masks = options.outlines or options.oriented
-        if has_masks := wants_masks and frame.arrived >= self._masks_due:
-            reply = with_quick_masks(reply, depth)
-        elif options.oriented:
-            return
-        else:
-            reply = replace(reply, options=replace(options, masks=False, points=False))
-        reply = located(reply, grounder.read, self._health, COARSE, options.oriented)
-        if depth and reply.pose and request.track_memory:
-            reply = self._with_places(reply, depth.camera, request.track_memory)
-        if self.standing and self.standing.queries == request.queries:
-            request.outputs.publish_located(reply)
-        if has_masks:
-            self._masks_due = frame.arrived + (time.monotonic() - started) / _MASKS_SHARE
+    def stand(self, request: Standing | None) -> None:
+        """Replace the standing request. The queries that both have keep their tracks."""
+        self._owner.post(partial(self._on_request, request)).result()
+        self._worker.wake()
 
-    def _with_places(self, reply: Reply, camera: CameraModel, memory: float) -> Reply:
-        """A base or a tool moves, so places are kept in a frame that does not, if there is one."""
-        frame, pose, target = reply.frame, reply.pose, reply.options.target_frame
-        assert frame and pose
-        fixed = None if is_fixed(target) else frame.geometry.first_known(FIXED_FRAMES)
-        world, world_pose = fixed or (target, pose)
-        to_world = world_pose.after(pose.inverse)
-        seen = [to_world.detection(replace(one, points=None)) for _, one in reply.detections]
-        with self._lock:
-            kept = self._tracks.place(frame, seen, world, world_pose, camera, memory)
-        back = to_world.inverse
-        places = [replace(one, detection=back.detection(one.detection)) for one in kept]
-        return replace(reply, places=places)
+    def _on_request(self, request: Standing | None) -> None:
+        last, self.standing = self.standing, request
+        if last:
+            last.give_up(Reason.CANCELED)
+        if not request:
+            self._recent.clear()
+            self._unpublished.clear()
+        if _looks_of(last) != _looks_of(request):
+            self._tracks.keep(request.queries if request else ())
+            if last and request and last.queries == request.queries:
+                self._tracks.forget_looks()
+            self._schedule, self._not_before = Schedule(), time.monotonic() - _STALE_SECONDS
+
+    def identify(self, frame: Frame, answers: Sequence[Answer]) -> list[Answer]:
+        """A question's answers, with the ids of the objects that are being tracked."""
+        if not ((request := self.standing) and request.tracking):
+            return list(answers)
+        return self._owner.post(partial(self._tracks.identify, frame, answers)).result()
+
+    def place(self, *located: Any) -> list[Place]:
+        """As `Tracks.place`."""
+        return self._owner.post(partial(self._tracks.place, *located)).result()
+
+    def stop(self) -> None:
+        self._owner.stop()
 
 
 def _looks_of(request: Standing | None) -> object:

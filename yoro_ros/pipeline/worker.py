@@ -1,4 +1,4 @@
-"""The one thread that runs the model. It gives each lane of work a single pass in turn."""
+"""The one thread that runs the model. It gives each task of work a single pass in turn."""
 
 import math
 import os
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
 
 IDLE = "idle"
-Lane = Generator[str | None, None, None]
+Task = Generator[str | None, None, None]
 """Endless work. It yields after each pass of the model, and `IDLE` if it had nothing to do."""
 Load = Callable[[], "Grounder"]
 
@@ -30,8 +30,8 @@ LOAD_TIMEOUT_SECONDS = 2 * 3600.0
 
 class Worker:
     def __init__(self) -> None:
-        self._makers: list[Callable[[Grounder], list[Lane]]] = []
-        self._lanes: deque[Lane] = deque()
+        self._makers: list[Callable[[Grounder], list[Task]]] = []
+        self._tasks: deque[Task] = deque()
         self._wanted: Load | None = None
         self._held: Load | None = None
         self._grounder: Grounder | None = None
@@ -41,8 +41,8 @@ class Worker:
         self._woken, self._stopping = threading.Event(), False
         self._thread = threading.Thread(None, self._run, "worker", daemon=True)
 
-    def serve(self, lanes: Callable[["Grounder"], list[Lane]]) -> None:
-        self._makers.append(lanes)
+    def serve(self, tasks: Callable[["Grounder"], list[Task]]) -> None:
+        self._makers.append(tasks)
 
     def load(self, load: Load | None) -> None:
         """Replace the model, or with None free it. That can take minutes, so it returns at once."""
@@ -63,7 +63,7 @@ class Worker:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """For a lane, around its passes."""
+        """For a task, around its passes."""
         self._jobs += 1
         try:
             yield
@@ -94,7 +94,7 @@ class Worker:
     def warm_up(
         self, frame: Frame, options: Options, masks: bool = False, preset: str = ""
     ) -> "Future[None]":
-        """Have the engines for such a look built, on another thread while the lanes go on."""
+        """Have the engines for such a look built, on another thread while the tasks go on."""
         assert (grounder := self._grounder)
         x0, y0, x1, y1 = map(math.ceil, options.region or (0, 0, *frame.size))
         window = (0, 0, min(x1 - x0 or 1, frame.size[0]), min(y1 - y0 or 1, frame.size[1]))
@@ -135,19 +135,19 @@ class Worker:
         if (wanted := self._wanted) is not self._held:
             self._hold(wanted)
             return True
-        for _ in range(len(self._lanes)):
-            self._lanes.rotate(-1)
-            if next(self._lanes[0]) is not IDLE:
+        for _ in range(len(self._tasks)):
+            self._tasks.rotate(-1)
+            if next(self._tasks[0]) is not IDLE:
                 return True
         return False
 
     def _hold(self, load: Load | None) -> None:
-        while self._lanes:
-            self._lanes.pop().close()
+        while self._tasks:
+            self._tasks.pop().close()
         if self._grounder is not None:
             self._grounder.close()
         self._grounder = load() if load else None
         self._builds = {key: build for key, build in self._builds.items() if not build.done()}
         if self._grounder:
-            self._lanes.extend(lane for lanes in self._makers for lane in lanes(self._grounder))
+            self._tasks.extend(task for tasks in self._makers for task in tasks(self._grounder))
         self._busy_since, self._held = time.monotonic(), load

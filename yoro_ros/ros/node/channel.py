@@ -12,7 +12,7 @@ from std_srvs.srv import SetBool
 
 from yoro_ros.options import Options, Reason
 from yoro_ros.pipeline.health import Health
-from yoro_ros.pipeline.mapper import Lookout, Mapper
+from yoro_ros.pipeline.mapper import MapFeed, Mapper
 from yoro_ros.pipeline.pipeline import Pipeline
 from yoro_ros.pipeline.request import Standing
 from yoro_ros.pipeline.worker import Worker
@@ -44,7 +44,7 @@ class Channel:
         logger = self._node.get_logger()
         self.health = health = Health(logger.get_child(self.name) if self.name else logger)
         self.pipeline = pipeline = Pipeline(worker, health)
-        self._lookout = Lookout(mapper, pipeline.stream, health)
+        self._map_feed = MapFeed(mapper, pipeline.stream, health)
         self.camera = Camera(topics, pipeline, transforms, health)
         self.outputs = Outputs(topics, transforms)
         self._questions = Questions(
@@ -70,8 +70,8 @@ class Channel:
             self._transforms.start_broadcasting()
         self.settings = self._questions.settings = self.outputs.settings = settings
         self.camera.apply(settings)
-        self._lookout.options = Options(rotation=settings.rotation % 360)
-        self.pipeline.stream.lookout = self._lookout if settings.map else None
+        self._map_feed.options = Options(rotation=settings.rotation % 360)
+        self.pipeline.stream.map = self._map_feed if settings.map else None
         last, self._queries = self._queries, parse_queries(settings.query)
         self._stand()
         if self._queries != last:
@@ -97,7 +97,7 @@ class Channel:
             self.camera.connect()
 
     def report(self, state: str) -> None:
-        if self._is_ready and self.settings.map and (problem := self._lookout.lasting_problem()):
+        if self._is_ready and self.settings.map and (problem := self._map_feed.lasting_problem()):
             self.health.warn("map", problem, is_error=True)
         status = Status(state, self.settings, self._queries or (), self._is_paused)
         self._diagnostics.publish(status, self._working_since)

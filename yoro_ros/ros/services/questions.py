@@ -1,6 +1,7 @@
 """What every way of asking shares: the node's parameters go into its `Request` here."""
 
 import time
+from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -68,13 +69,14 @@ class Questions:
             clock_ns=self.topics.node.get_clock().now().nanoseconds,
             **fields,
         )
-        request.future.add_done_callback(lambda done: self._show(request, done.result()))
+        if not request.frame:  # A callback that held the request would keep its frame in a cycle.
+            request.future.add_done_callback(self._show)
         try:
             if options.target_frame:  # tf2 knows nothing of the time before it listened.
                 request.since += min(self._depth.transforms.listen(), seconds / 2)
         except InputError as error:
             self.health.warn("transform", str(error))
-            request.give_up(Reason.NO_TRANSFORM)
+            request.give_up(Reason.NO_TRANSFORM, str(error))
         self._pipeline.submit(request)
         return request
 
@@ -95,6 +97,6 @@ class Questions:
             return messages.header_3d_of(reply, self.settings.optical_frame)
         return messages.header_of(reply)
 
-    def _show(self, request: Request, reply: Reply) -> None:
-        if reply.frame and reply.answers and not request.frame:
+    def _show(self, done: "Future[Reply]") -> None:
+        if (reply := done.result()).frame and reply.answers:
             self._markers.show(reply, self.header(reply, in_3d=True), is_asked=True)
