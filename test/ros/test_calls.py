@@ -1,5 +1,6 @@
 """The services `ground` and `enable` and the action `find`: each call gets exactly one outcome."""
 
+import gc
 import json
 import signal
 import subprocess
@@ -14,6 +15,7 @@ from std_srvs.srv import SetBool
 from yoro_ros.cli.main import main
 from yoro_ros.errors import InputError
 from yoro_ros.grounding.object_store import ObjectStore
+from yoro_ros.pipeline.frame import Frame
 from yoro_ros.ros.client import Outcome
 from yoro_ros.ros.messages import box_of
 from yoro_ros.ros.protocol import QUEUED
@@ -317,3 +319,23 @@ def test_a_call_that_cannot_be_served_spoils_no_other_on_its_frame(robot):
     robot.wait_for_asks(2)
     robot.send(TWO)
     assert [result_of(call).answers[0].reason for call in calls] == ["invalid", ""]
+
+
+def test_answered_questions_let_go_of_their_frames_without_the_collector(robot):
+    def frames():
+        return sum(type(one) is Frame for one in gc.get_objects())
+
+    robot.start()
+    robot.film(TWO, rate=60)
+    client = robot.client()
+    gc.collect()
+    gc.disable()
+    try:
+        before = frames()
+        for number in range(10):
+            assert client.ask("red square", PATIENCE).found
+            assert client.find("red square", PATIENCE).found
+            robot.say("ask", f"{number}\nred square")
+        assert frames() - before < 6
+    finally:
+        gc.enable()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from yoro_ros.bench import compiled_owl, stock
 from yoro_ros.bench.footage import RATE
+from yoro_ros.bench.own_share import NETWORK_MS
 from yoro_ros.bench.startup import Startup
 from yoro_ros.bench.stream import Stream
 from yoro_ros.bench.timing import STAGES, WHOLE, Spread
@@ -58,6 +59,7 @@ class Report:
     node: NodeTimes | None
     format_version: int = 1
     streams: Sequence[Stream] = ()
+    own_share: dict[str, tuple[float, float]] = field(default_factory=dict)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -167,6 +169,16 @@ def _streams(streams: Sequence[Stream]) -> str:
     return _table(header, lines)
 
 
+def _own_share(report: Report) -> str:
+    messages = (report.rows[0].times.get(stage) for stage in ("decode", "publish"))
+    fixed = NETWORK_MS + sum(one.median_ms for one in messages if one)
+    lines = (
+        [name, f"{own:.2f}", f"{1000 / (fixed + whole):.0f}"]
+        for name, (own, whole) in report.own_share.items()
+    )
+    return _table(["outside the network", "ms", f"FPS if it took {NETWORK_MS:g} ms"], lines)
+
+
 def as_text(report: Report) -> str:
     first = report.rows[0]
     rates = (f"{name} {rate / 1e9:,.0f}" for name, rate in report.multiply_rates.items())
@@ -177,6 +189,8 @@ def as_text(report: Report) -> str:
         f"queries: {first.queries}. Times are median / 99th percentile. * Seeded random weights.",
     ]
     sections = ["\n".join(notes), _speed(report.rows), _stages(report.rows), _costs(report.rows)]
+    if report.own_share:
+        sections.append(_own_share(report))
     if node := report.node:
         sections.append(
             f"The node over DDS, {node.frames} frames: {_spread(node.in_node)} ms from arrival to "

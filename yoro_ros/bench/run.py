@@ -11,6 +11,7 @@ from yoro_ros.bench.cases import Case, Setup, Subject
 from yoro_ros.bench.contender import Contender
 from yoro_ros.bench.footage import RATE, Footage, panning, still
 from yoro_ros.bench.frames import PannedPhotographs
+from yoro_ros.bench.own_share import own_share
 from yoro_ros.bench.report import NodeTimes, Report, Row
 from yoro_ros.bench.stream import Stream, newest_frames, through_node
 from yoro_ros.bench.timing import WHOLE, Seconds, Spread, interleave, summarise
@@ -107,6 +108,14 @@ def run_benchmark(
         else:
             timed, node_times = interleave(contenders, rounds), None
 
+    shares = {}
+    if isinstance(model := subjects[cases[0].setup], Grounder):
+        # As a GPU's default has it: every pass of `auto`, in one launch.
+        model.preset, preset = "auto", model.preset
+        shares = own_share(
+            model, PannedPhotographs(pictures, cases[0].size).next_frame(), max(rounds // 4, 1)
+        )
+        model.preset = preset
     played = [*footage, panning(rounds * RATE), still(rounds * RATE)] if node else []
     streams = _streams(cases[0].setup, subjects, played)
     log.info("Measuring start-up and memory")
@@ -141,4 +150,4 @@ def run_benchmark(
                 accuracies=accuracies,
             )
         )
-    return Report(machine.describe(), rates, rows, node_times, streams=streams)
+    return Report(machine.describe(), rates, rows, node_times, streams=streams, own_share=shares)
