@@ -81,7 +81,7 @@ def merged(whole: Detections, close: Detections) -> Detections:
     smaller = np.minimum(area(whole.boxes)[:, None], area(close.boxes))
     is_one = intersection(whole.boxes[:, None], close.boxes) > _MOSTLY * smaller
     is_copy = (is_one & (close.scores > whole.scores[:, None])).any(1)
-    return pooled([close, whole.take(~is_copy)])
+    return pooled([close, whole.take(np.flatnonzero(~is_copy))])
 
 
 def focused(focus: Box, whole: Detections, close: Detections) -> Detections:

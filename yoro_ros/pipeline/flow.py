@@ -26,7 +26,7 @@ _DISTINCT = 0.2  # The contrast of colours from which they alone tell an object.
 _KEPT_CONTRAST = 0.45  # The share of it that must remain.
 _COLOUR_GAIN = 160.0  # Grey levels that it is worth to have the object's colour.
 _LEAST_IN_VIEW = 0.3  # Of a box.
-_CLEAR_PEAK = 0.15  # Of the phase correlation, below which a pan is not believed.
+_CLEAR_PEAK = 0.25  # Of the phase correlation. Unrelated pictures stay below it.
 _WIDE_PAN = 12  # Pixels. The flow finds a smaller pan by itself.
 _INSIDE = np.s_[_RIM:-_RIM, _RIM:-_RIM]
 _IS_RIM = np.pad(np.zeros((_SIDE, _SIDE), int), _RIM, constant_values=1)
@@ -51,13 +51,18 @@ class Picture:
     def thumbnail(self) -> Pixels:
         return thumbnail_of(self.rgb)
 
-    def pan_since(self, before: "Picture") -> np.ndarray:
-        """How far most of the scene has moved, as (x, y)."""
+    def pan_since(self, before: "Picture", objects: Sequence[np.ndarray]) -> np.ndarray:
+        """How far the scene has moved, as (x, y). Objects may move alone, so they have no say."""
         if before is self or min(self.thumbnail.shape[:2]) < 8:
             return np.zeros(2)
         old, new = (one.thumbnail[..., 1].astype(np.float32) for one in (before, self))
-        shift, peak = cv2.phaseCorrelate(old - old.mean(), new - new.mean())
-        return np.array(shift) * (peak > _CLEAR_PEAK) * len(self.rgb) / len(self.thumbnail)
+        old, scale = old - np.median(old[::4, ::4]), len(self.rgb) / len(old)
+        for x0, y0, x1, y1 in (
+            np.maximum(np.reshape(objects, (-1, 4)) // scale, 1).astype(int).tolist()
+        ):
+            old[y0 - 1 : y1 + 2, x0 - 1 : x1 + 2] = 0
+        shift, peak = cv2.phaseCorrelate(old, new - new.mean())
+        return np.array(shift) * scale if peak > _CLEAR_PEAK else np.zeros(2)
 
     def sample(self, box: np.ndarray, rim: Sequence[int] = (0, 0)) -> Pixels:
         """The box as a square of `_SIDE`, and `rim` further samples to each side and above."""

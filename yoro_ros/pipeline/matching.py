@@ -7,7 +7,7 @@ import numpy as np
 from yoro_ros.geometry.boxes import area, near_iou
 from yoro_ros.pipeline.track import Candidate, Moment, Track
 
-_TRUST = np.array([[0.98], [1.0], [0.98]])  # In each of `Track.expected`, which settles a tie.
+_TRUST = np.array([[0.9], [1.0], [0.9]])  # In each of `Track.expected`, which settles a tie.
 _NEAR = 0.3  # The least `near_iou` with a track's expected box.
 _VERY_NEAR = 0.65
 _ALIKE = 0.55  # The least likeness of their colours.
@@ -29,7 +29,8 @@ def matches(
         return {}
     tracks, numbers, seen = list(expected), list(candidates), list(candidates.values())
     guesses, boxes = np.array(list(expected.values())), np.array([one.box for one in seen])
-    near = (near_iou(guesses[:, :, None], boxes) * _TRUST).max(1)
+    overlaps = near_iou(guesses[:, :, None], boxes)
+    near = overlaps.max(1)
     known = np.array([(one.appearance.colours, one.unobstructed.colours) for one in tracks])
     colours = np.array([one.appearance.colours for one in seen])
     alike = np.einsum("tkc,nc->tkn", known, colours).max(1)
@@ -41,7 +42,7 @@ def matches(
         leap = np.abs(guesses[:, :1] - boxes).max(2) / np.sqrt(area(guesses[:, :1]) + 1e-9)
         is_pair = (near >= _NEAR) & (alike >= _ALIKE)
         is_pair |= is_lost & (alike > _VERY_ALIKE) & (leap < _LEAP)
-    merit = near + alike + [one.detection.score / 2 for one in seen]
+    merit = (overlaps * _TRUST).max(1) + alike + [one.detection.score / 2 for one in seen]
     merit += [[bool(one.belief) / 4] for one in tracks]
     rows, columns = np.nonzero(is_pair)
     pairs: dict[int, Track] = {}

@@ -83,7 +83,9 @@ class Tracks:
         if not differs(picture.thumbnail, before.picture.thumbnail):
             picture = before.picture
         time = before.time + (step or frame.arrived - last.arrived)
-        pan = before.pan + picture.pan_since(before.picture)
+        pan = before.pan + picture.pan_since(
+            before.picture, [one.trail[-1][1] for one in self._tracks]
+        )
         self._history.append(Moment(frame.arrived, time, picture, pan))
 
     def update(
