@@ -14,7 +14,6 @@ from yoro_ros.datasets import Sample, load_samples
 from yoro_ros.datasets.coco import read_boxes
 from yoro_ros.datasets.manifest import write_manifest
 from yoro_ros.image.images import read_size
-from yoro_ros.training.open.cached_dataset import is_held_out
 
 HOLD_OUT_ONE_IN = 10
 SQUASHED = (256, 256)
@@ -38,10 +37,9 @@ def label(images: Iterable[Path], boxes: Path, manifest: Path, options: str) -> 
 
 
 def calibration_data(written: list[Sample], boxes: Path, work: Path) -> list[Path]:
-    """Queries about the held-out photographs that have their own shape, as a camera's frames do."""
+    """Queries about the photographs that have their own shape, as a camera's frames do."""
     listed = (written[0].image.with_name(name) for name in read_boxes(boxes)[1])
-    held = [image for image in listed if is_held_out(Sample(image, "", None), HOLD_OUT_ONE_IN)]
-    sharp = [image for image in held if read_size(image) != SQUASHED]
+    sharp = [image for image in listed if read_size(image) != SQUASHED]
     generated = label(sharp, boxes, work / "sharp.jsonl", "--per-image 8 --absent 0.4")
     names = {image.name for image in sharp}
     write_manifest(work / "sharp-written.jsonl", (r for r in written if r.image.name in names))
@@ -76,8 +74,11 @@ def main() -> None:
     options = "--per-image 60 --confidence 0.2 --seed 2"
     pseudo = label(images, args.boxes, work / "pseudo.jsonl", options)
     train(recipe, [args.written, pseudo], args.out, keys, other_task="distil")
-    held_out = ("--boxes", args.boxes, "--hold-out-one-in", HOLD_OUT_ONE_IN)
-    yoro("calibrate", args.out, *calibration_data(written, args.boxes, work), *held_out)
+    generated, sharp = calibration_data(written, args.boxes, work)
+    options = ("--boxes", args.boxes, "--hold-out-one-in", HOLD_OUT_ONE_IN, "--parts")
+    yoro("calibrate", args.out, generated, sharp, *options, "looks", "remembered", "map")
+    # People's sentences are few, so the checks learn from the squashed photographs too.
+    yoro("calibrate", args.out, generated, args.written, *options, "checks")
 
 
 if __name__ == "__main__":

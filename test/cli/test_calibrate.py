@@ -1,12 +1,17 @@
 import json
 import shutil
+from dataclasses import replace
 
+import pytest
 import skimage.data
 from PIL import Image
 
 from yoro_ros import Grounder
 from yoro_ros.cli.main import main
-from yoro_ros.model.folder import find_model, load_model
+from yoro_ros.geometry.boxes import iou
+from yoro_ros.model.folder import find_model, load_model, save_config
+
+from ..training.open.photographs import write_data
 
 CUP = [170, 17, 241, 288]
 
@@ -33,3 +38,37 @@ def test_too_few_rows_change_nothing(tmp_path, capsys):
     assert calibrated_on(tmp_path, [{"text": "cup", "bboxes": [CUP]}]) == 2
     assert "too few rows" in capsys.readouterr().err
     assert load_model(tmp_path / "model").config == load_model("yoro-open").config
+
+
+def test_the_other_parts_ask_for_boxes(capsys):
+    assert main(["calibrate", str(find_model("yoro-open")), "rows.jsonl", "--parts", "map"]) == 2
+    assert "--boxes" in capsys.readouterr().err
+
+
+@pytest.mark.long
+def test_the_other_parts_mend_weights_that_pass_everything(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_data(tmp_path, held_out=10)
+    folder = shutil.copytree(find_model("yoro-open"), tmp_path / "model")
+    config = load_model(folder, released=True).config
+    kinds = ("landmark", "relation", "colour", "compound", "choice", "remembered", "map")
+    passing = dict.fromkeys(kinds, {"constant": 5.0})
+    save_config(replace(config, calibration=config.calibration | passing), folder)
+    coffee, astronaut = skimage.data.coffee(), skimage.data.astronaut()
+
+    def verdicts():
+        grounder = Grounder.load(folder, preset="balanced")
+        grounder.remember("my thing", astronaut, (278, 342, 506, 512))
+        false = ["the cup next to the laptop", "the blue saucer", "my thing"]
+        true = ["the cup on the saucer", "the red saucer"]
+        things = grounder.inventory(coffee, ["cup"])
+        return [one.found for one in grounder.ground(coffee, false + true)], things
+
+    found, things = verdicts()
+    assert all(found) and min(one.score for one in things) > 0.99
+    command = "model written.jsonl --boxes instances.json --parts checks remembered map"
+    assert main(["calibrate", *command.split()]) == 0
+    found, things = verdicts()
+    assert found == [False, False, False, True, True]
+    assert any(one.label == "cup" and iou(one.box, (170, 17, 411, 305)) > 0.5 for one in things)
+    assert min(one.score for one in things) < 0.9

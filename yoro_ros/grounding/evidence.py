@@ -26,7 +26,7 @@ class Evidence(NamedTuple):
     cues: dict[str, np.ndarray]
     """Each [N]. A calibration weighs them and adds them up to the log-odds of being right."""
 
-    def take(self, indices: np.ndarray) -> "Evidence":
+    def take(self, indices: np.ndarray | slice) -> "Evidence":
         cues = {name: cue[indices] for name, cue in self.cues.items()}
         return Evidence(self.boxes[indices], self.scores[indices], cues)
 

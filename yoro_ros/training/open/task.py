@@ -2,25 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import cycle, islice, product
 
 import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from yoro_ros.datasets.sample import EXAMPLE, Sample
 from yoro_ros.errors import YoroError
 from yoro_ros.geometry.boxes import CORRECT_IOU
-from yoro_ros.grounding.evidence import THOROUGH
 from yoro_ros.labelling.statistics import spatial_words
 from yoro_ros.labelling.twins import TWIN_KINDS
+from yoro_ros.model.config import PRESETS
 from yoro_ros.model.head import Guesses, Prediction
-from yoro_ros.model.open.head import PointerHead
 from yoro_ros.model.stem import Tokens
 from yoro_ros.training.open.cached_dataset import CachedDataset, Inputs, is_held_out
-from yoro_ros.training.open.calibration import calibrated, choose_threshold, fit_calibration
+from yoro_ros.training.open.calibration.fitting import even_errors, regress
 from yoro_ros.training.open.features import FeatureStore, views_of
 from yoro_ros.training.open.inventory import KIND, inventory
 from yoro_ros.training.open.losses import best_iou, open_losses
@@ -163,30 +163,28 @@ class OpenTask(Task):
 
     def _calibrate(self) -> dict[str, float]:
         groups, odds, correct = self._answers()
-        weights = np.zeros(len(groups))
+        shares = np.zeros(len(groups))
         for name, share in _CALIBRATION_MIX.items():
-            weights[groups == name] = share / max(np.sum(groups == name), 1)
-        if not weights.any():
+            shares[groups == name] = share / max(np.sum(groups == name), 1)
+        if not shares.any():
             return {}
-        head = self.model.head
-        assert isinstance(head, PointerHead)
-        head.config = replace(head.config, calibration=fit_calibration(odds, correct, weights))
-        section = {"kind": "pointer", **asdict(head.config)}
-        # The threshold is chosen for this score, and not for the presets' own.
-        thorough = {
-            k: v for k, v in self.model.config.calibration.items() if k.startswith(THOROUGH)
-        }
-        config = replace(self.model.config, head=section, calibration=thorough)
-        self.model.config = config
-
-        scores = calibrated(odds, head.config.calibration)
+        cues = np.column_stack([odds, np.ones(len(odds))])
+        slope, intercept = regress(cues, correct, shares / shares.mean(), prior=(1, 0))
+        scores = expit(slope * odds + intercept)
         hardest = next((name for name in _CALIBRATION_MIX if name in groups[correct]), None)
-        kept = scores[correct & (groups == hardest)]
-        absent = scores[groups == "absent"]
-        if not len(kept) or not len(absent):
+        kept, absent = scores[correct & (groups == hardest)], scores[groups == "absent"]
+        threshold = even_errors(list(kept), list(absent))
+
+        # The threshold is chosen for this score, and not for the presets' own.
+        config = self.model.config
+        self.model.config = replace(
+            config,
+            head=config.head | {"calibration": [slope, intercept]},
+            calibration={k: v for k, v in config.calibration.items() if not k.startswith(PRESETS)},
+            threshold=threshold or config.threshold,
+        )
+        if threshold is None:
             return {}
-        threshold = choose_threshold(kept, absent)
-        self.model.config = replace(config, threshold=threshold)
         return {
             "threshold": threshold,
             "correct_kept": float(np.mean(kept >= threshold)),

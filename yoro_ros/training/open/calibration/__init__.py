@@ -1,0 +1,1 @@
+"""Fitting the table of weights in a model's config, on the engines that will serve it."""

@@ -1,0 +1,69 @@
+"""The scores of each preset and of the thorough look, and the threshold that they share."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from tqdm import tqdm
+
+from yoro_ros.datasets.sample import Sample
+from yoro_ros.grounding.evidence import THOROUGH, kind_of
+from yoro_ros.grounding.grounder import Grounder
+from yoro_ros.grounding.passes import finish
+from yoro_ros.grounding.sight import Wanted
+from yoro_ros.image.images import read_image
+from yoro_ros.language.reading import Phrase, Reading
+from yoro_ros.training.open.calibration import fitting
+from yoro_ros.training.open.calibration.fitting import Fitted, Trial
+from yoro_ros.training.open.calibration.photographs import Photograph, on_target
+
+_MOST_OBJECTS = 12
+_WRITTEN_ROWS = 5  # an image, beside one pseudo-query with a box and one without
+
+
+def fit_looks(grounder: Grounder, photographs: Sequence[Photograph], looks: list[str]) -> Fitted:
+    """The grounder takes the threshold of `balanced`, and other looks' scores are shifted to it.
+
+    More pixels let more absent things through, and a user sets one threshold for all looks.
+    """
+    held = [one for one in photographs if one.is_held_out]
+    fitted: Fitted = {}
+    for look in sorted(looks, key=lambda look: look != "balanced"):
+        shown = tqdm(held, look, unit="image", disable=None)
+        table = fitting.fit(trials := [t for one in shown for t in _trials(grounder, one, look)])
+        own = fitting.even_errors(*fitting.answer_scores(trials, table))
+        if own and look == "balanced":
+            grounder.threshold = own
+        fitted |= fitting.shifted(table, own, grounder.threshold)
+    return fitted
+
+
+def _trials(grounder: Grounder, photograph: Photograph, look: str) -> Iterator[Trial]:
+    """For each row that one phrase answers, with no reasoning."""
+    phrases = ((row, _phrase_for(grounder.read(row.text))) for row in _few(photograph.rows))
+    # A person's "cup" means one of the cups, and says nothing against the others.
+    asked = [(row, one) for row, one in phrases if one and (row.every or not one.is_name)]
+    if not asked:
+        return
+    wanted = Wanted(tuple(dict.fromkeys(phrase for _, phrase in asked)))
+    (seen,) = finish(grounder.sight.gather(read_image(photograph.path), {look: wanted}))
+    for row, phrase in asked:
+        boxes, _, cues = seen.evidence[phrase].take(slice(_MOST_OBJECTS))
+        right, is_ranked = on_target(boxes, row.boxes), not (phrase.is_name or look == THOROUGH)
+        yield Trial(kind_of(look, phrase), cues, right, row.box is None, is_ranked)
+
+
+def _few(rows: Sequence[Sample]) -> Iterator[Sample]:
+    """An image's inventory, and a few of its other rows: they would share their luck."""
+    taken: Counter[tuple[bool, ...]] = Counter()
+    for row in rows:
+        taken[group := (row.every, bool(row.labelled_by), row.box is None)] += 1
+        if row.every or taken[group] <= (1 if row.labelled_by else _WRITTEN_ROWS):
+            yield row
+
+
+def _phrase_for(reading: Reading) -> Phrase | None:
+    """The one that stands for all of the reading, if any does."""
+    if reading.sentence and not reading.sentence.is_name:
+        return reading.sentence
+    is_plain = len(reading.phrases) == 1 and not reading.orders and not reading.claims
+    return reading.phrases[0] if is_plain else None
