@@ -42,7 +42,7 @@ _SMALL_SIDE = 0.125  # Of the frame. A smaller object counts for less.
 
 @dataclass(frozen=True)
 class DistilSettings:
-    """docs/training.md explains each key."""
+    """config/recipes/open-distil.yaml explains each key."""
 
     towers: str | None = None
     teacher_side: int = between(256, 768, default=768)

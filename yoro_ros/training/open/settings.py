@@ -11,7 +11,7 @@ SMALL_ENCODER = EncoderConfig(width=128, layers=3, heads=4, mlp_width=256, dropo
 
 @dataclass(frozen=True)
 class OpenSettings:
-    """docs/training.md explains each key."""
+    """config/recipes/open.yaml explains each key."""
 
     adapter_from: str | None = None
     encoder: EncoderConfig = SMALL_ENCODER
