@@ -118,11 +118,12 @@ def test_a_file_that_appears_during_the_run_is_left_alone(command, monkeypatch, 
         f"ground cup.png cup {SMALL} --objects objects --draw objects/view.png",
         f"eval rows.jsonl {SMALL} --sheet small/chart.png",
         f"eval rows.jsonl {SMALL} --sheet cup.png",
+        f"ground . cup {SMALL} --draw mine.gif",
         "label cup.png rows.jsonl --boxes rows.jsonl",
     ],
 )
 def test_no_input_is_replaced_even_with_overwrite(command, capsys):
-    names = "instances.json out/model.safetensors objects/view.png small/chart.png"
+    names = "instances.json out/model.safetensors objects/view.png small/chart.png mine.gif"
     before = keep(names.split())
     assert main([*command.split(), "--overwrite"]) == 2 and files() == before
     assert "is an input" in capsys.readouterr().err

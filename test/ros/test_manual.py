@@ -88,7 +88,8 @@ def test_the_snippets_without_a_node(workplace, capsys, monkeypatch, page, print
         if language == "python":
             exec(text, names)
         for program, *arguments in commands(text) if language == "bash" else ():
-            assert program == "make" or program.endswith("yoro") and main(arguments) == 0
+            is_elsewhere = program in ("make", "claude")  # test_agents.py runs the latter.
+            assert is_elsewhere or program.endswith("yoro") and main(arguments) == 0
     output = capsys.readouterr().out
     assert [one for one in printed if one not in output] == [], output
 

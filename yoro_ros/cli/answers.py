@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from yoro_ros.answer import Answer, Detection
 from yoro_ros.errors import YoroError
 from yoro_ros.geometry.polygons import polygons
+from yoro_ros.options import COULD_NOT_LOOK_SCORE
 
 if TYPE_CHECKING:
     from yoro_ros.ros.result import Result
@@ -46,9 +47,8 @@ def as_record(answer: "Answer | Result", **known: Any) -> Record:
 
 
 def refusal(query: str, reason: str, message: str) -> Record:
-    return as_record(
-        Answer(query, (0, 0, 0, 0), -1.0, False), box=None, reason=reason, message=message
-    )
+    blank = Answer(query, (0, 0, 0, 0), COULD_NOT_LOOK_SCORE, False)
+    return as_record(blank, box=None, reason=reason, message=message)
 
 
 def thing_record(one: "Detection | Result") -> Record:
@@ -90,9 +90,8 @@ def as_lines(record: Record) -> list[str]:
     doubts = doubts and f", {'though' if record['found'] else 'as'} {doubts} could not be confirmed"
 
     def at(one: Record) -> str:
-        return _describe(one, record["frame_id"]) + f", {one['label']}" * bool(
-            is_list and one["label"]
-        )
+        place = _describe(one, record["frame_id"])
+        return f"{place}, {one['label']}" if is_list and one["label"] else place
 
     others = [*map(thing_line, record["gone"])] if not things else []
     if record["problem"]:

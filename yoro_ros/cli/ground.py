@@ -30,8 +30,8 @@ from yoro_ros.pipeline.pipeline import Pipeline
 from yoro_ros.pipeline.request import Request
 from yoro_ros.pipeline.tracks import Tracks
 from yoro_ros.pipeline.worker import Worker
-from yoro_ros.sources import Source, Window, is_bag, is_one_image, open_source
-from yoro_ros.sources.film import FILM_SUFFIXES, check_length, film
+from yoro_ros.sources import Source, Window, is_one_image, open_source
+from yoro_ros.sources.film import FILM_SUFFIXES, check_length, film, is_foreign_gif
 from yoro_ros.sources.frames import open_webcam, readable, webcam_number
 
 if TYPE_CHECKING:
@@ -163,8 +163,9 @@ def _check_outputs(args: argparse.Namespace, suffixes: Sequence[str], example: s
     for path in filter(None, (args.draw, args.attention)):
         if path.suffix.lower() not in suffixes:
             raise YoroError(f"cannot save this source's boxes as {path}; name {example}")
-        is_folder = args.image.is_dir() and not is_bag(args.image)  # It is read without the output.
-        options.check_free(args, path, None if is_folder else args.image)
+        # Of a folder's files only the pictures are read, and of films only a GIF is a picture.
+        is_read = not args.image.is_dir() or is_foreign_gif(path)
+        options.check_free(args, path, args.image if is_read else None)
 
 
 def _save(rgb: Pixels, path: Path, overwrite: bool) -> None:

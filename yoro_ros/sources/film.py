@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -18,6 +19,15 @@ CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
 FILM_SUFFIXES = (*CODECS, ".gif")
 _MAX_ANIMATION_PIXELS = 10**9  # A GIF is kept in memory until it is complete.
 _LONGEST_HOLD = 5.0
+_GIF_COMMENT = b"drawn by yoro ground"
+
+
+def is_foreign_gif(path: Path) -> bool:
+    """Whether it is one of the user's pictures, and no film of an earlier run."""
+    if not (path.is_file() and path.suffix.lower() == ".gif"):
+        return False
+    with path.open("rb") as file:
+        return _GIF_COMMENT not in file.read(2048)  # It follows the palette.
 
 
 def check_length(path: Path, size: Size, frames: int) -> None:
@@ -85,7 +95,6 @@ class _Reel:
             )
         if self._pictures:
             first, *rest = self._pictures
-            first.save(
-                self._path, save_all=True, append_images=rest, duration=1000 / self._rate, loop=0
-            )
+            pace: Any = {"duration": 1000 / self._rate, "loop": 0}
+            first.save(self._path, save_all=True, append_images=rest, comment=_GIF_COMMENT, **pace)
         return bool(self._pictures)
