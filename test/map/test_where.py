@@ -10,6 +10,7 @@ from yoro_ros.language.parser import parse
 from yoro_ros.map import where
 from yoro_ros.map.objects import POINTS, object_type
 from yoro_ros.map.records import About
+from yoro_ros.reasoning.weights import Weights
 
 TABLE = ("table", (0, 0, 0.375), (1.2, 1.6, 0.75))
 
@@ -29,7 +30,7 @@ def ask(query, things, lowest=0.0):
     reading, chances = parse(query), np.linspace(0.9, 0.8, len(things))
     named = {one: chances * (names == one.name) for one in reading.phrases}
     about = About("map", "", "", lowest=lowest)
-    known = where.Known(objects, SimpleNamespace(named=named), 0.4, about)
+    known = where.Known(objects, SimpleNamespace(named=named), 0.4, about, Weights())
     answer = where.answer(query, reading, known)
     return int(answer.instances[0].id) if answer.found else None
 

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import count
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 
 from yoro_ros.answer import Answer, Detection
 from yoro_ros.bench.timing import WHOLE, Seconds, Stopwatch, interleave, summarise
+from yoro_ros.engines.runners import Arrays
 from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.image.images import Pixels
 from yoro_ros.pipeline.frame import Frame
@@ -44,12 +46,12 @@ def _answering(grounder: Grounder, rgb: Pixels, texts: list[str]) -> Callable[[]
     """With a recording of the launch's results in place of the launch."""
     ground = partial(grounder.ground, rgb, texts, presets=grounder.presets)
     ground()
-    runner, results = grounder.dispatcher.run(lambda runner: runner), []
-    run = runner.run
+    runner = grounder.dispatcher.run(lambda runner: runner)
+    run, results = runner.run, list[Arrays]()
 
-    def replay(*arguments: object) -> object:
+    def replay(*arguments: Any) -> list[Arrays]:
         if not results:
-            results.extend(run(*arguments))  # type: ignore[arg-type]
+            results.extend(run(*arguments))
         return results
 
     def frame() -> Seconds:

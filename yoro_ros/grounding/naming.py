@@ -31,12 +31,11 @@ from yoro_ros.grounding.things import thing_type
 from yoro_ros.image.colours import colour_shares
 from yoro_ros.image.images import Pixels, size_of
 from yoro_ros.language.queries import check_query
-from yoro_ros.language.reading import Claim, Phrase, Reading
+from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.model.config import FULL
 from yoro_ros.model.open.colours import WHOLE_BOX
 from yoro_ros.model.open.stem import OwlStem
-from yoro_ros.reasoning.candidates import kind_of
-from yoro_ros.reasoning.weights import Weights, passing
+from yoro_ros.reasoning.weights import Cues
 
 MOST_THINGS = 64
 
@@ -155,9 +154,7 @@ class Namer:
         names = dict.fromkeys(name for one in reading.walk() for name in one.any_of)
         inspected = names_inspected(reading)
         embeddings = dict(zip(inspected, (yield from self.embed(inspected)), strict=True))
-        return Fits(
-            things, (yield from self._chances(things, list(names), FULL)), embeddings, self._weights
-        )
+        return Fits(things, (yield from self._chances(things, list(names), FULL)), embeddings)
 
     def _chances(
         self, things: np.ndarray, phrases: Sequence[Phrase], preset: str
@@ -200,22 +197,17 @@ class Fits:
         things: np.ndarray,
         named: dict[Phrase, np.ndarray],
         embeddings: dict[str, np.ndarray],
-        weights: Weights,
     ) -> None:
         self.named = named
         """For each name, the chance that it is each thing's."""
-        self._things, self._embeddings, self._weights = things, embeddings, weights
+        self._things, self._embeddings = things, embeddings
 
-    def attribute(self, name: Phrase, claim: Claim, rows: np.ndarray) -> np.ndarray:
-        """The chance that each of these things has it."""
-        logits = self._logits(rivals_named(name, claim.attribute), rows)
-        cues = attribute_cues(claim.attribute, logits, lambda: self._things["shares"][rows])
-        return passing(self._weights.chance(kind_of(claim), cues))
+    def attribute_cues(self, name: Phrase, attribute: tuple[str, ...], rows: np.ndarray) -> Cues:
+        logits = self._logits(rivals_named(name, attribute), rows)
+        return attribute_cues(attribute, logits, lambda: self._things["shares"][rows])
 
-    def compound(self, halves: tuple[str, str], rows: np.ndarray) -> np.ndarray:
-        """The chance that what looks like a "cat bowl" is no cat."""
-        cues = compound_cues(self._logits(halves_and_whole(halves), rows))
-        return passing(self._weights.chance("compound", cues))
+    def compound_cues(self, halves: tuple[str, str], rows: np.ndarray) -> Cues:
+        return compound_cues(self._logits(halves_and_whole(halves), rows))
 
     def _logits(self, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
         return np.asarray(

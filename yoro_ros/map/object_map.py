@@ -244,7 +244,9 @@ class ObjectMap:
         for text in texts:
             reading = self._grounder.read(text)
             fits = yield from self._namer.fits(objects, reading)
-            known = where.Known(objects, fits, self._threshold(options), about)
+            known = where.Known(
+                objects, fits, self._threshold(options), about, self._grounder.sight.weights
+            )
             one = where.answer(text, reading, known).limited(options.max_instances)
             instances, others = reported(one.instances), reported(one.alternatives)
             answers.append(replace(one, instances=instances, alternatives=others))

@@ -1,95 +1,138 @@
-"""Answering a `Reading` from the map's objects, which need never have been in one frame."""
+"""The map as a `Scene`: its objects need never have been in one frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from yoro_ros.answer import Answer, Detection
-from yoro_ros.language.reading import Claim, Measure, Order, Reading, Relation
+from yoro_ros.language.reading import Claim, Measure, Phrase, Reading, Relation
 from yoro_ros.map import relations
 from yoro_ros.map.objects import belief, detection_of, is_absent, may_have_become
+from yoro_ros.map.records import About
 from yoro_ros.map.relations import Bodies
-from yoro_ros.map.store import About
 from yoro_ros.options import MAX_INSTANCES
-from yoro_ros.reasoning.answering import AS_GOOD
-from yoro_ros.reasoning.scene import is_hard_to_see
+from yoro_ros.reasoning.answering import AS_GOOD, Ranking, answer_from, ranking
+from yoro_ros.reasoning.scene import Landmarks, Things, is_hard_to_see
+from yoro_ros.reasoning.weights import Cues, Weights
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.naming import Fits
 
-_MOST_CANDIDATES, _MOST_ALTERNATIVES = 400, 10
+_MOST_COMPARED = 400  # Objects on each side of a relation.
+_MOST_ALTERNATIVES = 10
 _LANDMARK = 0.5  # Of the threshold. That it lies where the sentence says speaks for it too.
+_SPAN = 0.3  # The share of a view over which the things of an order are taken to be spread.
 _FLOOR = frozenset(["floor", "ground"])
 _ON_LEGS = frozenset(["table", "desk", "bench", "workbench"])
 
 
-@dataclass(frozen=True)
+@dataclass
 class Known:
+    """A thing's key is its row in `objects`."""
+
     objects: np.ndarray
     fits: "Fits"
     threshold: float
     about: About
+    weights: Weights
+    gone: Reading | None = None
+    """If it is given, this reading means what is gone. Its landmarks are still what is there."""
+    is_exact: bool = True
 
-    @cached_property
-    def belief(self) -> np.ndarray:
-        return belief(self.objects)
+    def things(self, reading: Reading) -> Things:
+        chances = np.array([self.fits.named[one] for one in reading.any_of])
+        is_meant = is_absent(self.objects) == (reading is self.gone)
+        named = chances.max(0) * belief(self.objects) * is_meant
+        rows = np.flatnonzero(named >= min(_LANDMARK * self.threshold, named.max()))
+        rows = rows[np.argsort(-named[rows], kind="stable")][: None if named.any() else 1]
+        names = chances[:, rows].argmax(0).tolist()
+        return Things(rows, named[rows], [reading.any_of[n].name for n in names])
 
-    @cached_property
-    def is_absent(self) -> np.ndarray:
-        return is_absent(self.objects)
+    def attribute_cues(self, name: Phrase, attribute: tuple[str, ...], things: Things) -> Cues:
+        return self.fits.attribute_cues(name, attribute, things.keys)
 
+    def compound_cues(self, halves: tuple[str, str], things: Things) -> Cues:
+        return self.fits.compound_cues(halves, things.keys)
 
-class _Meant(NamedTuple):
-    rows: np.ndarray
-    """The objects that a reading means, best first."""
-    others: np.ndarray
-    """Those that only have its name."""
-    scores: np.ndarray
-    """For each of the map's objects."""
-    unconfirmed: tuple[str, ...] = ()
+    def support(self, claim: Claim, things: Things, landmarks: Sequence[Landmarks]) -> np.ndarray:
+        assert claim.relation
+        if _is_on(claim, _FLOOR):
+            return self._is_on_floor(things.keys).astype(float)
+        support, least = np.zeros(len(things.keys)), self.threshold or 1e-9
+        least *= 1 if claim.negated else _LANDMARK
+        sure = [np.flatnonzero(one.scores >= least)[:_MOST_COMPARED] for one in landmarks]
+        if not all(map(len, sure)):
+            return support
+        rows = [one.things.keys[some] for one, some in zip(landmarks, sure, strict=True)]
+        near = self._nearest(things.keys, rows[0])
+        ours = Bodies(self.objects, things.keys[near])
+        theirs = [Bodies(self.objects, one, axis=1) for one in rows]
+        if claim.relation is Relation.BETWEEN:
+            support[near] = relations.betweenness(ours, *theirs)
+        else:
+            trust = (landmarks[0].scores[sure[0]] / (self.threshold or 1)).clip(max=1)
+            support[near] = (relations.nearness(claim.relation, ours, theirs[0]) ** 2 * trust).max(
+                1
+            )
+        # A table's box holds what stands beneath it too.
+        return support * ~self._is_on_floor(things.keys) if _is_on(claim, _ON_LEGS) else support
+
+    def is_whole(self, things: Things, real: np.ndarray) -> np.ndarray:
+        best = np.argsort(-real, kind="stable")[:_MOST_COMPARED]
+        rows = things.keys[best]
+        return ~np.isin(things.keys, np.setdiff1d(rows, distinct(self.objects, rows, real[best])))
+
+    def can_see(self, claim: Claim) -> bool:
+        return _is_on(claim, _FLOOR) or not is_hard_to_see(claim)
+
+    def measured(
+        self, measure: Measure, things: Things, real: np.ndarray, landmarks: Landmarks | None
+    ) -> np.ndarray:
+        origin = np.array(self.about.camera)
+        if measure is Measure.GAP and landmarks:
+            best = landmarks.things.keys[landmarks.scores.argmax()]
+            measure, origin = Measure.DISTANCE, self.objects["position"][best]
+        values = relations.measured(measure, Bodies(self.objects, things.keys), origin)
+        there = values[real >= min(self.threshold, real.max())]
+        return np.asarray(_SPAN * (values - there.min()) / (np.ptp(there) + 1e-9))
+
+    def distinct(self, keys: np.ndarray) -> np.ndarray:
+        return np.sort(np.unique(keys, return_index=True)[1])
+
+    def detections(
+        self, keys: np.ndarray, scores: np.ndarray, labels: Sequence[str]
+    ) -> list[Detection]:
+        return list(map(detection_of, self.objects[keys[:MAX_INSTANCES]], scores, labels))
+
+    def _is_on_floor(self, rows: np.ndarray) -> np.ndarray:
+        return relations.is_on_floor(Bodies(self.objects, rows), self.objects, self.about.lowest)
+
+    def _nearest(self, rows: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+        """Of very many rows, the indices of those that are nearest to a landmark."""
+        if len(rows) <= _MOST_COMPARED:
+            return np.arange(len(rows))
+        ours, theirs = (self.objects["position"][one] for one in (rows, landmarks))
+        ours, theirs = ours - theirs[0], theirs - theirs[0]
+        gaps = ((theirs**2).sum(1) - 2 * ours @ theirs.T).min(1) + (ours**2).sum(1)
+        return np.argsort(gaps, kind="stable")[:_MOST_COMPARED]
 
 
 def answer(query: str, reading: Reading, known: Known) -> Answer:
-    nowhere, parts = (0.0, 0.0, 0.0, 0.0), reading.listed or [reading]
+    """Among its alternatives are what is gone and, if nothing is found, the best guess."""
     if reading.problem or not len(known.objects):
-        return Answer(query, nowhere, 0.0, False, problem=reading.problem)
-    fitting: list[Detection] = []
-    others: list[Detection] = []
-    unconfirmed: list[str] = []
-    for part in parts:
-        meant = _meant(part, known, known.threshold)
-        fitting += _detections(meant.rows[:MAX_INSTANCES], meant.scores, part, known)
-        others += _detections(meant.others[:_MOST_ALTERNATIVES], meant.scores, part, known)
-        gone = _meant(part, known, known.threshold, absent=True)
-        others += _detections(gone.rows[:_MOST_ALTERNATIVES], gone.scores, part, known)
-        unconfirmed += meant.unconfirmed
-    unsure = tuple(dict.fromkeys(unconfirmed))
-    if not fitting:
-        box = others[0].box if unsure else nowhere
-        score = (
-            0.0 if unsure else max((_named(one, known) * ~known.is_absent).max() for one in parts)
-        )
-        return Answer(query, box, float(score), False, tuple(others), unconfirmed=unsure)
-
-    if reading.listed:  # Each object once, by the name that fits it best.
-        fitting.sort(key=lambda one: -one.score)
-        best = {one.id: one for one in reversed(fitting)}
-        fitting = [one for one in fitting if best[one.id] is one]
-    first, *more = fitting[:MAX_INSTANCES]
-    return Answer(
-        query,
-        first.box,
-        first.score,
-        True,
-        (*more[:_MOST_ALTERNATIVES], *others),
-        (first, *more),
-        reading.every,
-        ambiguous=not reading.every and any(one.score >= AS_GOOD * first.score for one in more),
-        unconfirmed=unsure,
-    )
+        return Answer(query, (0.0, 0.0, 0.0, 0.0), 0.0, False, problem=reading.problem)
+    ranked = _moved_last(ranking(reading, known), known.objects)
+    result = answer_from(query, reading, known, ranked)
+    others = [*result.alternatives] if result.found else known.detections(*ranked[:3])
+    others = [one for one in others if one.status != "gone"][:_MOST_ALTERNATIVES]
+    for part in (reading.listed or [reading]) if is_absent(known.objects).any() else ():
+        gone = known.detections(*ranking(part, replace(known, gone=part))[:3])
+        others += [
+            one for one in gone[:_MOST_ALTERNATIVES] if one.score >= (known.threshold or 1e-9)
+        ]
+    return replace(result, alternatives=tuple(sorted(others, key=lambda one: -one.score)))
 
 
 def distinct(
@@ -107,135 +150,16 @@ def distinct(
     return ranked[is_kept]
 
 
-def _named(reading: Reading, known: Known) -> np.ndarray:
-    chances = np.max([known.fits.named[one] for one in reading.any_of], axis=0)
-    return np.asarray(chances * known.belief)
-
-
-def _detections(
-    rows: np.ndarray, scores: np.ndarray, reading: Reading, known: Known
-) -> list[Detection]:
-    names = np.argmax([known.fits.named[one][rows] for one in reading.any_of], axis=0)
-    labels = [one.name for one in reading.any_of] if reading.any_of[1:] else [reading.label]
-    pairs = zip(rows, names, strict=True)
-    return [detection_of(known.objects[n], scores[n], labels[name]) for n, name in pairs]
-
-
-def _meant(reading: Reading, known: Known, least: float, absent: bool = False) -> _Meant:
-    scores = _named(reading, known)
-    rows = np.flatnonzero((scores >= least) & (known.is_absent == absent))
-    if reading.compound:
-        scores[rows] *= known.fits.compound(reading.compound, rows)
-        rows = rows[scores[rows] >= least]
-    named = rows = rows[np.argsort(-scores[rows], kind="stable")]
-    if not len(named):
-        return _Meant(named, named, scores)
-
-    # Each claim thins them out, attributes first, so that a large map has few pairs to test.
-    fit, false, unchecked = scores.copy(), [], list(reading.unread)
-    for claim in sorted(reading.claims, key=lambda one: bool(one.relation)):
-        if claim.attribute:
-            chances = known.fits.attribute(reading.any_of[0], claim, rows)
-            chances = 1 - chances if claim.negated else chances
-            holds = chances * ((chances > 0.5) & (scores[rows] * chances >= least))
-            scores[rows] *= chances if holds.any() else 1
-        elif claim.relation:
-            landmarks = _landmarks(claim, known)
-            rows = _shortlisted(rows, [] if claim.negated else landmarks, known)
-            holds = _nearness(claim, rows, landmarks, known)
-            holds = np.asarray(holds == 0, float) if claim.negated else holds
-        else:
-            continue
-        if holds.any():
-            fit[rows] *= holds
-            rows = rows[holds > 0]
-        elif is_hard_to_see(claim) and not (claim.negated or _is_on(claim, _FLOOR)):
-            unchecked.append(claim.words)
-        else:
-            false.append(claim.words)
-    if rows[_MOST_CANDIDATES:].size and reading.orders and not reading.orders[0].negated:
-        rows = rows[np.argsort(_values(reading.orders[0], rows, reading, known), kind="stable")]
-    rows = rows[:_MOST_CANDIDATES]
-    rows = _moved_last(distinct(known.objects, rows, fit[rows]), fit, known)
-    subject, rows = rows[:1], _in_order(rows, reading, known)
-    false = false or [reading.selector] * (not len(rows))
-    rows = rows[:0] if false else rows
-    others = np.concatenate([subject, named[named != subject[0]]])
-    return _Meant(rows, others[~np.isin(others, rows)], scores, (*false, *unchecked))
-
-
 def _is_on(claim: Claim, nouns: frozenset[str]) -> bool:
     return claim.relation is Relation.ON and claim.landmarks[0].any_of[0].name.split()[-1] in nouns
 
 
-def _landmarks(claim: Claim, known: Known) -> list[_Meant]:
-    least = known.threshold * (1 if claim.negated else _LANDMARK)
-    return [] if _is_on(claim, _FLOOR) else [_meant(one, known, least) for one in claim.landmarks]
-
-
-def _shortlisted(rows: np.ndarray, landmarks: list[_Meant], known: Known) -> np.ndarray:
-    """Of very many, those that are nearest to a landmark, or else the best."""
-    if len(rows) > _MOST_CANDIDATES and landmarks and len(landmarks[0].rows):
-        ours, theirs = (known.objects["position"][one] for one in (rows, landmarks[0].rows))
-        ours, theirs = ours - theirs[0], theirs - theirs[0]
-        gaps = ((theirs**2).sum(1) - 2 * ours @ theirs.T).min(1) + (ours**2).sum(1)
-        return rows[np.sort(np.argsort(gaps, kind="stable")[:_MOST_CANDIDATES])]
-    return rows[:_MOST_CANDIDATES]
-
-
-def _nearness(claim: Claim, rows: np.ndarray, landmarks: list[_Meant], known: Known) -> np.ndarray:
-    """For each of the rows: 0 unless it lies as the claim says, and otherwise up to 1."""
-    assert claim.relation
-    ours = Bodies(known.objects, rows)
-    if _is_on(claim, _FLOOR):
-        return relations.is_on_floor(ours, known.objects, known.about.lowest).astype(float)
-    if not all(len(one.rows) for one in landmarks):
-        return np.zeros(len(rows))
-    theirs = [Bodies(known.objects, one.rows, axis=1) for one in landmarks]
-    if claim.relation is Relation.BETWEEN:
-        return relations.betweenness(ours, *theirs)
-    sure = (landmarks[0].scores[landmarks[0].rows] / (known.threshold or 1)).clip(max=1)
-    nearness = relations.nearness(claim.relation, ours, theirs[0])
-    if _is_on(claim, _ON_LEGS):  # Its box holds what stands beneath it too.
-        nearness[relations.is_on_floor(ours, known.objects, known.about.lowest)] = 0
-    return np.asarray((nearness**2 * sure).max(1))
-
-
-def _moved_last(rows: np.ndarray, scores: np.ndarray, known: Known) -> np.ndarray:
+def _moved_last(ranked: Ranking, objects: np.ndarray) -> Ranking:
     """A thing that has turned up elsewhere was likelier moved than doubled, so that comes first."""
-    close = rows[scores[rows] >= AS_GOOD * scores[rows[0]]][:_MOST_ALTERNATIVES]
-    later = close[may_have_become(known.objects[rows[:1]], known.objects[close])[0]]
-    if not len(later):
-        return rows
-    latest = later[known.objects["last_view"][later].argmax()]
-    return np.concatenate([[latest], rows[rows != latest]])
-
-
-def _in_order(rows: np.ndarray, reading: Reading, known: Known) -> np.ndarray:
-    if len(rows) < reading.count:
-        return rows[:0]
-    if not reading.orders:
-        return rows[: reading.count] if reading.every and reading.count > 1 else rows
-    ranks = [np.argsort(np.argsort(_values(one, rows, reading, known))) for one in reading.orders]
-    ranked, order = rows[np.argsort(np.sum(ranks, axis=0), kind="stable")], reading.orders[0]
-    if order.negated:
-        excluded = np.any(
-            [rank == one.rank - 1 for rank, one in zip(ranks, reading.orders, strict=True)], 0
-        )
-        return rows[~excluded]
-    if order.loose:
-        return ranked if reading.every else ranked[:1]
-    count = reading.count if reading.every else 1
-    if reading.every and count == 1:  # "The cups on the left" are the nearer half.
-        count = (len(ranked) + 1) // 2
-    return ranked[order.rank - 1 :][:count]
-
-
-def _values(order: Order, rows: np.ndarray, reading: Reading, known: Known) -> np.ndarray:
-    ours = Bodies(known.objects, rows)
-    if order.measure is Measure.GAP:
-        claim = next(one for one in reading.claims if one.relation is Relation.APART)
-        values = -_nearness(claim, rows, _landmarks(claim, known), known)
-    else:
-        values = relations.measured(order.measure, ours, np.array(known.about.camera))
-    return -values if order.descending else values
+    keys = ranked.keys.copy()
+    close = np.flatnonzero(ranked.scores > AS_GOOD * ranked.scores[0])[:_MOST_ALTERNATIVES]
+    later = close[may_have_become(objects[keys[:1]], objects[keys[close]])[0]]
+    if len(later):
+        latest = later[objects["last_view"][keys[later]].argmax()]
+        keys[[0, latest]] = keys[[latest, 0]]
+    return ranked._replace(keys=keys)

@@ -28,7 +28,11 @@ class Ranking(NamedTuple):
 
 def answer(query: str, reading: Reading, scene: Scene) -> Answer:
     """For a reading that has no problem."""
-    keys, scores, labels, unconfirmed = ranking(reading, scene)
+    return answer_from(query, reading, scene, ranking(reading, scene))
+
+
+def answer_from(query: str, reading: Reading, scene: Scene, ranked: Ranking) -> Answer:
+    keys, scores, labels, unconfirmed = ranked
     detections = scene.detections(keys, scores, labels)
     best = detections[0]
     instances, ambiguous = _instances(reading, detections, scene.threshold)

@@ -35,7 +35,8 @@ class Candidates:
         self.is_last_noun = scene.weights.chance("compound", halves) if halves else None
         """That what looks like a "cat bowl" is no cat."""
         self._passes = self._all_checks()
-        self.real = things.named * self._passes
+        real = things.named * self._passes
+        self.real = real * scene.is_whole(things, real)
         """That each is such a thing, and that the claims hold."""
         self._values = {one: self._measured(one.measure) for one in reading.orders}
 
@@ -76,7 +77,10 @@ class Candidates:
             if is_region and few == 1:
                 chances *= np.exp(-_SWAY * orders.shortfall(order, values, real))
             else:
-                chances *= orders.chance_of_place(order, values, real, few)
+                aside = (
+                    0 if self._scene.is_exact else orders.chance_alone_aside(order, values, real)
+                )
+                chances *= orders.chance_of_place(order, values, real, few) + aside
         if reading.count > 1 and not reading.any_of[0].is_landmark:
             chances *= min(orders.chance_of_count(reading.count, real) / (real.max() + 1e-9), 1)
         return chances

@@ -23,11 +23,16 @@ def chance_of_place(order: Order, values: np.ndarray, real: np.ndarray, few: int
         chances[index] = sum(before[order.rank - 1 :])
     if order.negated:
         chances = 1 - chances
-    if order == Order(Measure.ACROSS, order.descending, negated=True):
-        # With no other to compare it with, "not on the left" is about the image's left.
-        unreal = np.log1p(1e-12 - real)
-        chances += np.exp(unreal.sum() - unreal) * (values + order.descending > _LONE_SIDE)
     return np.asarray(chances * (real > 0))
+
+
+def chance_alone_aside(order: Order, values: np.ndarray, real: np.ndarray) -> np.ndarray | float:
+    """With no other to compare it with, "not on the left" is about the image's left."""
+    if order != Order(Measure.ACROSS, order.descending, negated=True):
+        return 0.0
+    real, from_edge = _unless_faint(real), 1 - values if order.descending else values
+    unreal = np.log1p(1e-12 - real)
+    return np.asarray(np.exp(unreal.sum() - unreal) * (from_edge > _LONE_SIDE) * (real > 0))
 
 
 def shortfall(order: Order, values: np.ndarray, real: np.ndarray) -> np.ndarray:

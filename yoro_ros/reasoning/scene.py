@@ -50,6 +50,9 @@ class Scene(Protocol):
     def support(self, claim: Claim, things: Things, landmarks: Sequence[Landmarks]) -> np.ndarray:
         """For each, the score of the best landmark that lies as the claim says."""
 
+    def is_whole(self, things: Things, real: np.ndarray) -> np.ndarray | bool:
+        """False for what lies in or around a more real one: its part, or a group of them."""
+
     def can_see(self, claim: Claim) -> bool:
         """Whether it counts against a claim that no landmark bears it out."""
 

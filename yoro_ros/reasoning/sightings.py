@@ -94,6 +94,9 @@ class Sightings:
             return np.asarray((between(*layouts) * both).max((1, 2)))
         return np.asarray((layouts[0].holds(claim.relation) * landmarks[0].scores).max(1))
 
+    def is_whole(self, things: Things, real: np.ndarray) -> bool:
+        return True  # Their scores allow for nesting.
+
     def can_see(self, claim: Claim) -> bool:
         return not is_hard_to_see(claim)
 
