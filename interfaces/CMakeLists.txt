@@ -14,6 +14,8 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Instance.msg
   msg/MapAnswer.msg
   msg/MapObject.msg
+  srv/Approach.srv
+  srv/Forget.srv
   srv/Ground.srv
   srv/Inventory.srv
   srv/Picture.srv
