@@ -46,8 +46,9 @@ CAMERAS = (
     (ReliabilityPolicy.RELIABLE, "bgr8", (1280, 720)),
 )
 CAMERA_SECONDS, QUERY_SECONDS, ASK_SECONDS = 40.0, 7.0, 2.3
-WARM_UP_SECONDS = 1.5 * CAMERA_SECONDS * len(CAMERAS)  # Each form of image needs its engines.
-ALLOWED_GROWTH = 0.05
+ROUND_SECONDS = CAMERA_SECONDS * len(CAMERAS)  # Memory is compared at its peak in a whole round.
+WARM_SECONDS = 600
+ALLOWED_GROWTH = 0.03
 
 
 def run_camera(form: tuple, rate: float, seconds: float, calm: bool, stop: threading.Event) -> None:
@@ -89,7 +90,7 @@ class Planner(Node):
         self.asks: list[Future] = []
         self.ask_seconds: list[float] = []
         self.frame_seconds: list[float] = []
-        self.megabytes: list[float] = []
+        self.megabytes: dict[float, float] = {}
         self.figures: dict[str, str] = {}
         self._pid, self._calm, self._texts = pid, calm, self._fresh_texts()
         self._query = self.create_publisher(String, "query", LATCHED)
@@ -132,7 +133,7 @@ class Planner(Node):
         self.figures = {pair.key: pair.value for pair in message.status[0].values}
         if self.asks:
             pages = int(Path(f"/proc/{self._pid}/statm").read_text().split()[1])
-            self.megabytes.append(pages * os.sysconf("SC_PAGE_SIZE") / 1e6)
+            self.megabytes[time.monotonic()] = pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def soak(node: subprocess.Popen, planner: Planner, args: argparse.Namespace) -> None:
@@ -172,19 +173,19 @@ def report(planner: Planner, status: int) -> dict[str, Any]:
     outcomes = Counter(result.reason or result.outcome.value for result in results)
     if status or not planner.frame_seconds:
         return {"passed": False, "exit_status": status, "asks": outcomes}
-    warm = int(WARM_UP_SECONDS)  # The diagnostics come once a second.
-    level, peak = max(planner.megabytes[:warm]), max(planner.megabytes)
+    times, sizes = np.array(list(planner.megabytes.items())).T
+    ends = np.arange(times[-1], times[0] + ROUND_SECONDS, -WARM_SECONDS)[::-1]
+    level, *_, end = peaks = [
+        sizes[(times > one - ROUND_SECONDS) & (times <= one)].max()
+        for one in (times[0] + WARM_SECONDS, *ends[1:])
+    ]
     run = float(planner.figures["grounder_median_ms"]) / 1000
     unanswered = outcomes["timeout"] + outcomes["no_node"]
     return {
-        "passed": not unanswered and outcomes["found"] > 0 and peak <= level * (1 + ALLOWED_GROWTH),
+        "passed": not unanswered and outcomes["found"] > 0 and end <= level * (1 + ALLOWED_GROWTH),
         "exit_status": status,
         "asks": outcomes,
-        "megabytes": {
-            "warm": round(level),
-            "peak": round(peak),
-            "end": round(planner.megabytes[-1]),
-        },
+        "megabytes_every_ten_minutes": [round(one) for one in peaks],
         "model_runs_from_stamp_to_box": _percentiles(np.divide(planner.frame_seconds, run)),
         "model_runs_from_ask_to_answer": _percentiles(np.divide(planner.ask_seconds, run)),
         "share_of_frames_published": round(
@@ -200,13 +201,13 @@ def _percentiles(values: np.ndarray) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=20)
+    parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--rate", type=float, default=30, help="the camera's frames a second")
     parser.add_argument("--backend", default="auto")
     parser.add_argument("--calm", action="store_true")
     parser.add_argument("--follow", action=argparse.BooleanOptionalAction, default=True)
     args = parser.parse_args()
-    if args.minutes < (shortest := 2 * WARM_UP_SECONDS / 60):
+    if args.minutes < (shortest := 2 * WARM_SECONDS / 60):
         parser.error(f"growth shows only in {shortest:g} minutes or more")
     stay_on_loopback()
     rclpy.init()

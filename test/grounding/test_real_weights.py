@@ -12,6 +12,8 @@ from yoro_ros.engines.engines import Engines
 from yoro_ros.engines.runners import Runner, _Work
 from yoro_ros.engines.text import TextEncoder
 from yoro_ros.geometry.boxes import iou
+from yoro_ros.grounding.inspector import _logits_and_boxes
+from yoro_ros.grounding.likeness import _likest_patches
 from yoro_ros.model.folder import load_model
 
 from ..engines.models import numbers
@@ -57,6 +59,17 @@ def test_by_default_a_frame_is_one_upload_one_launch_one_small_read_back_and_one
     assert (backend.launches, len(waits)) == (1, 1) and sum(sizes) < 200_000
     assert all(one.found and iou(one.box, (189, 17, 430, 305)) > 0.5 for one in present)
     assert not absent.found
+
+
+@pytest.mark.parametrize(
+    ("head", "own"), [(_logits_and_boxes, [(16, 32)]), (_likest_patches, [(9, 32), (9,)])]
+)
+def test_a_head_gives_in_torch_what_it_gives_in_numpy(head, own):
+    torch.manual_seed(0)
+    features = [(1, 130, 32), (1, 130, 2), (1, 130, 4), (1, 130, 88)]
+    tensors = [torch.rand(shape) for shape in (*own, *features)]
+    torch.testing.assert_close(head.__wrapped__(torch, *tensors), head(*tensors))
+    assert all(one.is_meta for one in head(*(one.to("meta") for one in tensors)))
 
 
 def test_text_is_encoded_on_the_device_alone(model):

@@ -2,9 +2,10 @@
 
 import logging
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import wraps
 from itertools import accumulate, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -37,6 +38,21 @@ class Head(NamedTuple):
     """It takes `tensors`, and then the features."""
     tensors: Tensors = ()
     """Pass the same tuple for the same values, and a GPU will not upload them again."""
+
+
+def portable(arithmetic: Callable[..., tuple[Any, ...]]) -> Engine:
+    """A head's function, from one that takes the module `torch` or `numpy` and then its arrays.
+
+    On a CPU it runs in NumPy, as torch's threads would go on spinning against the engine's.
+    """
+
+    @wraps(arithmetic)
+    def function(*tensors: Tensor) -> Tensors:
+        if tensors[-1].device.type != "cpu":
+            return arithmetic(torch, *(one.float() for one in tensors))
+        return tuple(map(torch.from_numpy, arithmetic(np, *(one.numpy() for one in tensors))))
+
+    return function
 
 
 class Step(NamedTuple):
@@ -83,23 +99,20 @@ class Runner:
             self.end("resize", lap)
             pixels = torch.from_numpy(padded).to(self.device)
             self.end("upload", lap)
-            outputs = self.heads_on(pixels, size, self.engines.layout(size), heads, lap)
-            results += [tuple(one.cpu().numpy() for one in some) for some in outputs]
+            for outputs in self.heads_on(pixels, size, self.engines.layout(size), heads, lap):
+                results.append(tuple(np.array(one.cpu().numpy(), np.float32) for one in outputs))
             self.end("read-back", lap)
         return results
 
     def heads_on(
         self, pixels: Tensor, size: Size, layout: Tensors, heads: Sequence[Head], lap: Lap | None
-    ) -> list[Tensors]:
+    ) -> Iterator[Tensors]:
+        """Copy each head's outputs before the next, whose engine may write over them."""
         features = self.engines.image(self.stem.canvas(size))(pixels, *layout)
         self.end("stem", lap)
-        results = []
         for function, tensors in heads:
-            outputs = function(*(one.to(self.device) for one in tensors), *features)
-            # The engine's next call writes over its outputs.
-            results.append(tuple(one.to(torch.float32, copy=True) for one in outputs))
+            yield function(*(one.to(self.device) for one in tensors), *features)
         self.end("encoder", lap)
-        return results
 
     def end(self, step: str, lap: Lap | None) -> None:
         if lap:
@@ -146,7 +159,8 @@ class _Work:
             arranged = stem.arrange(resize_tensor(self.frame, size, stem.resample)[0])
             pixels[0, : arranged.shape[0], : arranged.shape[1]] = arranged
             runner.end("resize", lap)
-            outputs += runner.heads_on(pixels, size, layout, heads, lap)
+            for some in runner.heads_on(pixels, size, layout, heads, lap):
+                outputs.append([one.to(torch.float32, copy=True) for one in some])
         self._shapes = [[one.shape for one in some] for some in outputs]
         return (torch.cat([one.flatten() for some in outputs for one in some]),)
 

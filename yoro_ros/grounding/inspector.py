@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from yoro_ros.engines.dispatcher import Dispatcher
-from yoro_ros.engines.runners import Arrays, Head
+from yoro_ros.engines.runners import Arrays, Head, portable
 from yoro_ros.geometry.boxes import Overlaps, corners_of, iou
 from yoro_ros.geometry.detections import Detections
 from yoro_ros.image.colours import COLOURS, colour_odds, colour_shares
@@ -20,7 +20,6 @@ from yoro_ros.image.images import Pixels, size_of
 from yoro_ros.language.lexicon import rivals_of
 from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.model.open.candidates import ImageFeatures
-from yoro_ros.model.stem import Tensors
 from yoro_ros.reasoning.weights import Cues, Weights
 
 ANY_NOUN = "object"
@@ -50,7 +49,7 @@ class Names:
 
     def _head(self, names: tuple[str, ...]) -> Head:
         """It gives what an `Inspector` reads."""
-        padding = [names[0]] * (-len(names) % _NAMES_A_BUCKET)
+        padding = [names[0]] * (-len(names) % _NAMES_A_BUCKET * self._dispatcher.is_graphed)
         return Head(_logits_and_boxes, (self._embedded([*names, *padding]),))
 
     def _embedded(self, names: Sequence[str]) -> Tensor:
@@ -58,10 +57,12 @@ class Names:
         return torch.stack([row for (row,) in rows])
 
 
-def _logits_and_boxes(names: Tensor, *features: Tensor) -> Tensors:
+@portable
+def _logits_and_boxes(xp: Any, names: Any, *features: Any) -> tuple[Any, ...]:
     """[names, patches], and [patches, 4]."""
-    image = ImageFeatures(*(one.float() for one in features))
-    return image.patches.logits(names)[0].T, image.boxes[0]
+    image = ImageFeatures(*(one[0] for one in features))
+    shift, scale = image.response.T
+    return (xp.einsum("ne,pe->np", names, image.embeddings) + shift) * scale, image.boxes
 
 
 @lru_cache(maxsize=1024)

@@ -1,17 +1,14 @@
 """How like a remembered object something is, from a few examples of it and many of other things."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
 
-from yoro_ros.engines.runners import Head
+from yoro_ros.engines.runners import Head, portable
 from yoro_ros.model.open.candidates import ImageFeatures
 from yoro_ros.model.open.colours import WHOLE_BOX
-from yoro_ros.model.stem import Tensors
 
 _SHARPNESS = 2.0
 _RIDGE_OF_IT, _RIDGE_OF_OTHERS = 0.03, 0.3
@@ -85,14 +82,17 @@ def _distance(cosines: np.ndarray) -> np.ndarray:
     return np.asarray(np.sqrt((1 - cosines.max(1)).clip(0)))
 
 
-def _likest_patches(known: Tensor, weights: Tensor, *features: Tensor) -> Tensors:
+@portable
+def _likest_patches(xp: Any, known: Any, weights: Any, *features: Any) -> tuple[Any, ...]:
     """Their cosines with the `known`, their colours and their boxes. See `Features.looks`."""
-    image = ImageFeatures(*(one[0].float() for one in features))
-    cosines = functional.normalize(image.embeddings - image.embeddings.mean(0), dim=1) @ known.T
-    likeness = (_SHARPNESS * (cosines - 1)).exp() @ weights
-    best = likeness.topk(min(_SHORTLIST, len(likeness))).indices
-    colours = functional.normalize(image.colours[best, WHOLE_BOX], dim=1)
-    return cosines[best], colours, image.boxes[best]
+    image = ImageFeatures(*(one[0] for one in features))
+    looks, colours = (
+        rows / (xp.sqrt((rows**2).sum(1))[:, None] + 1e-9)
+        for rows in (image.embeddings - image.embeddings.mean(0), image.colours[:, WHOLE_BOX])
+    )
+    cosines = xp.einsum("pe,ke->pk", looks, known)
+    best = xp.argsort(-(xp.exp(_SHARPNESS * (cosines - 1)) * weights).sum(1))[:_SHORTLIST]
+    return cosines[best], colours[best], image.boxes[best]
 
 
 class Likeness:
