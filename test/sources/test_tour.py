@@ -1,6 +1,7 @@
 """Which depth, calibration and pose each frame of a bag gets. No model is run."""
 
 import argparse
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from yoro_ros.cli.map import add_arguments
 from yoro_ros.errors import YoroError
 from yoro_ros.sources.bags import opened_bag
+from yoro_ros.sources.rig import stamp_ns
 from yoro_ros.sources.tour import Tour
 
 PINHOLE = np.array([[50.0, 0, 32], [0, 50, 24], [0, 0, 1]])
@@ -23,6 +25,7 @@ class Recording:
     def __init__(self, ros=2, tf_type="tf2_msgs/TFMessage"):
         self.store = get_typestore(Stores.ROS2_HUMBLE if ros == 2 else Stores.ROS1_NOETIC)
         self.ros, self.tf_type, self.rows = ros, tf_type, []
+        self.storage, self.times = rosbag2.StoragePlugin.SQLITE3, count(10**8, 10**8)
         if ros == 1:
             fields = "geometry_msgs/TransformStamped[] transforms"
             self.store.register(get_types_from_msg(fields, tf_type.replace("/", "/msg/")))
@@ -77,11 +80,12 @@ class Recording:
 
     def _write(self, path):
         pack = self.store.serialize_cdr if self.ros == 2 else self.store.serialize_ros1
-        with rosbag2.Writer(path, version=8) if self.ros == 2 else rosbag1.Writer(path) as bag:
+        options = {"version": 8, "storage_plugin": self.storage} if self.ros == 2 else {}
+        with (rosbag2 if self.ros == 2 else rosbag1).Writer(path, **options) as bag:
             kinds = {topic: one.__msgtype__ for topic, one in self.rows}
             topics = {t: bag.add_connection(t, k, typestore=self.store) for t, k in kinds.items()}
-            for number, (topic, one) in enumerate(self.rows, 1):
-                bag.write(topics[topic], number * 10**8, pack(one, one.__msgtype__))
+            for time, (topic, one) in zip(self.times, self.rows, strict=False):
+                bag.write(topics[topic], time, pack(one, one.__msgtype__))
 
 
 @pytest.fixture
@@ -144,6 +148,25 @@ def test_after_a_reset_of_the_clock_a_frame_gets_what_was_recorded_with_it(bag, 
         for record, what in steps[:: -1 if tf_is_late else 1]:
             record(seconds, what)
     assert bag.seen() == [(value, value, 10 * value) for value in range(1, 7)]
+
+
+@pytest.mark.parametrize("storage", ["ROS 1", "MCAP", "SQLITE3"])
+@pytest.mark.parametrize("second_run", [5.5, 8])
+def test_a_bag_whose_own_clock_goes_back_is_refused(bag, storage, second_run):
+    bag = Recording(1) if storage == "ROS 1" else bag
+    bag.storage = getattr(rosbag2.StoragePlugin, storage, None)
+    for value, seconds in enumerate([5, 6, 7, second_run, second_run + 1], 1):
+        bag.tf(seconds, 10 * value)
+        bag.shoot(seconds, value)
+    if second_run == 8:  # A converter may write one topic after another, which is no reset.
+        bag.rows.sort(key=lambda row: row[0])
+    headers = (getattr(one, "transforms", [one])[0].header for _, one in bag.rows)
+    bag.times = map(stamp_ns, headers)  # As `ros2 bag record --use-sim-time` has them.
+    if second_run == 8:
+        assert bag.seen() == [(value, value, 10 * value) for value in range(1, 6)]
+    else:
+        with pytest.raises(YoroError, match="goes back.*--use-sim-time"):
+            bag.seen()
 
 
 def test_a_frame_that_changes_its_parent_has_the_parent_of_each_moment(bag):

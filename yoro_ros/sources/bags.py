@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -24,6 +25,7 @@ from yoro_ros.errors import InputError, YoroError
 from yoro_ros.image.bit_depth import BitDepth
 from yoro_ros.image.encodings import decode
 from yoro_ros.sources.frames import BAG_FILE, Source, SourceFrame, Window, unreadable
+from yoro_ros.sources.rig import JUMP_NS
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -57,6 +59,11 @@ class Bag:
                 for connection, recorded, data in part.messages(connections):
                     yield connection.topic, recorded, partial(_message, connection, data)
 
+    def goes_back(self, topic: str) -> bool:
+        """Whether the bag's own clock was reset. `messages` sorts by it, and so mixes the runs."""
+        times = (time for part in self.parts for time in _times_as_written(part, topic))
+        return any(after < before - JUMP_NS for before, after in pairwise(times))
+
     def first(self, topic: str) -> Any:
         for _, _, load in self.messages(topic):
             with suppress(InputError):
@@ -83,6 +90,19 @@ class Bag:
         with suppress(InputError):
             return decode(self.first(topic)).size > 0
         return False
+
+
+def _times_as_written(part: Any, topic: str) -> list[int]:
+    """The library sorts every kind of file by time, so each is asked in its own way."""
+    if not (own := [one for one in part.connections if one.topic == topic]):
+        return []
+    if isinstance(part, rosbag1.Reader):
+        places = [(at.chunk_pos, at.offset, at.time) for one in own for at in part.indexes[one.id]]
+        return [time for _, _, time in sorted(places)]
+    if part.path.suffix == ".mcap":
+        return [time for _, time, _ in part.storage.messages_scan(own)]
+    rows = part.storage.dbconn.execute("SELECT topic_id, timestamp FROM messages ORDER BY id")
+    return [time for id, time in rows if any(one.id == id for one in own)]
 
 
 def open_bag(path: Path, topic: str | None, window: Window) -> Source:

@@ -137,6 +137,11 @@ class Tour:
         moving = [one for one in topics if not one.endswith("_static")]
         usual = [one for one in moving if one.rpartition("/")[2] == "tf"]
         own = self._choose("tf", topics, usual or moving or topics)
+        if self._bag.goes_back(own) or self._bag.goes_back(self._depth):
+            raise YoroError(
+                f"the clock of {self._bag.path} goes back, as after a simulator's reset, so poses "
+                "cannot be matched to images; record each run alone, or without --use-sim-time"
+            )
         static = next((one for one in (f"{own}_static", "/tf_static") if one in topics), own)
         for entry in self._entries(own, static):
             tf.put(entry.message, entry.recorded, entry.topic.endswith("_static"))
