@@ -233,6 +233,32 @@ def test_a_users_own_file_is_in_the_way_until_they_say_overwrite(line, capsys, n
     assert yoro_train("--overwrite") == 0
 
 
+@pytest.mark.parametrize("step", [1, 13], ids=["before the first model", "over the first model"])
+@pytest.mark.parametrize("name", ["README.md", "config.json", "model.safetensors"])
+def test_a_file_that_appears_during_the_run_is_left_alone(line, monkeypatch, capsys, name, step):
+    assert yoro_train("--out fresh") == 0
+    batch, save, mine = Line.batch, Line.save, Path("runs/line", name)
+
+    def appear(task, *arguments):
+        if task.batches + 1 == step:
+            mine.parent.mkdir(parents=True, exist_ok=True)
+            mine.write_text("mine")
+        return batch(task, *arguments)
+
+    def save_whole(task, folder, metrics):
+        save(task, folder, metrics)
+        for other in ("README.md", "config.json"):
+            (folder / other).write_text(str(metrics))
+
+    monkeypatch.setattr(Line, "batch", appear)
+    monkeypatch.setattr(Line, "save", save_whole)
+    assert yoro_train() == yoro_train("--resume") == 2
+    assert mine.read_text() == "mine" and f"{mine} is not this run's" in capsys.readouterr().err
+    mine.unlink()
+    monkeypatch.setattr(Line, "fails_at_batch", 1)  # if it trained again
+    assert yoro_train("--resume") == 0 and weights("runs/line") == weights("fresh")
+
+
 def test_overwriting_gives_the_new_run_and_keeps_other_files(line):
     assert yoro_train() == yoro_train("--out fresh --set seed=1") == 0
     Path("runs/line/notes.txt").write_text("mine")

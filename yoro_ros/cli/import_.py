@@ -2,7 +2,6 @@
 
 import argparse
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from yoro_ros.cli.options import add_overwrite_option
 from yoro_ros.files import check_output
@@ -25,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from yoro_ros.model.folder import CONFIG_FILE, MODEL_FILES, check_free, save_model
+    from yoro_ros.model.folder import MODEL_FILES, check_free, save_model, written_aside
     from yoro_ros.model.paper.checkpoint import from_authors
     from yoro_ros.model.weights import read_tensors
 
@@ -34,11 +33,7 @@ def run(args: argparse.Namespace) -> None:
     model = from_authors(read_tensors(args.checkpoint), args.checkpoint)
     model.stem.fetch()
     tokens = model.config.stem["detection_tokens"]
-    args.folder.mkdir(parents=True, exist_ok=True)
-    # Written aside, so that a failure leaves no mix of two models.
-    with TemporaryDirectory(prefix=".", dir=args.folder) as aside:
+    with written_aside(args.folder) as aside:
         save_model(model, aside, CARD.format(name=args.checkpoint.name, tokens=tokens))
         check_free(args.folder, args.overwrite)  # Again, as the download may have taken minutes.
-        for file in sorted(Path(aside).iterdir(), key=lambda file: file.name == CONFIG_FILE):
-            file.replace(args.folder / file.name)
     print(args.folder)

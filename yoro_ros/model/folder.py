@@ -1,7 +1,11 @@
 """A model on disk: a folder with a config, safetensors weights and a card."""
 
 import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 from safetensors import SafetensorError
@@ -76,20 +80,32 @@ def check_free(folder: Path, overwrite: bool = False) -> None:
         check_output(folder / name, overwrite)
 
 
+@contextmanager
+def written_aside(folder: Path) -> Iterator[Path]:
+    """Yield a place for a model, which moves into `folder` on success: a failure mixes no two."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".", suffix=".partial", dir=folder) as aside:
+        yield Path(aside)
+        # The config goes last: it marks a model.
+        for file in sorted(Path(aside).iterdir(), key=lambda file: file.name == CONFIG_FILE):
+            if (folder / file.name).is_file():
+                shutil.copymode(folder / file.name, file)
+            file.replace(folder / file.name)
+
+
 def save_model(
     model: Yoro, folder: str | Path, card: str | None = None, dtype: torch.dtype = torch.float32
 ) -> None:
-    """Write `model` so that `load_model` reads it back. The config goes last: it marks a model."""
-    folder = Path(folder)
+    """Write `model` so that `load_model` reads it back. Over another, use `written_aside`."""
+    (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
     weights = {
         key: value.to("cpu", dtype if value.is_floating_point() else value.dtype).contiguous()
         for key, value in own_weights(model).items()
     }
-    with atomic_path(folder / WEIGHTS_FILE) as path:
-        path.write_bytes(save(weights))
+    (folder / WEIGHTS_FILE).write_bytes(save(weights))
     model.stem.save_extras(folder)
-    with atomic_path(folder / CARD_FILE) as path:
-        path.write_text(card or f"# {model.config.name}\n\nA yoro_ros model.\n", encoding="utf-8")
+    card = card or f"# {model.config.name}\n\nA yoro_ros model.\n"
+    (folder / CARD_FILE).write_text(card, encoding="utf-8")
     save_config(model.config, folder)
 
 

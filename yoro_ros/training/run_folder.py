@@ -1,11 +1,12 @@
 """A run on disk. The folder itself is the model; all else lies in its `training` subfolder."""
 
 import dataclasses
+import hashlib
 import json
 import logging
 import pickle
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import torch
 
 from yoro_ros.errors import YoroError
 from yoro_ros.files import atomic_path, read_text
-from yoro_ros.model.folder import MODEL_FILES, WEIGHTS_FILE, check_free
+from yoro_ros.model.folder import MODEL_FILES, WEIGHTS_FILE, check_free, written_aside
 from yoro_ros.training.formats import CHECKPOINT_VERSION, DEFAULT_MODEL, convert_checkpoint
 from yoro_ros.training.recipe import Recipe, leaves
 from yoro_ros.training.recipe_files import build_recipe, load_recipe
@@ -35,6 +36,7 @@ class RunFolder:
         self.metrics_file = self.records / "metrics.json"  # written last: the run is complete
         self.last = self.records / "last.pt"
         self.best = self.records / "best.pt"
+        self._written = self.records / "written.txt"  # a digest of each model file that it wrote
 
     @property
     def is_finished(self) -> bool:
@@ -74,6 +76,23 @@ class RunFolder:
         stamp = {"format_version": CHECKPOINT_VERSION, "begun_in": self._begun_in}
         with atomic_path(checkpoint) as path:
             torch.save({**stamp, "recipe": self.recipe.as_dict(), **state}, path)
+
+    def save_model(self, write: Callable[[Path], None]) -> None:
+        """Raises `FileExistsError` rather than replace a file that this run did not write."""
+        with written_aside(self.model) as aside, self._written.open("a+") as written:
+            write(aside)
+            written.seek(0)
+            own = written.read()
+            for file in aside.iterdir():
+                there = self.model / file.name
+                # The runs of earlier releases kept no digests.
+                is_free = self._begun_in < CHECKPOINT_VERSION or not there.exists()
+                if not (is_free or _digest(there) in own):
+                    raise FileExistsError(
+                        f"{there} is not this run's and is left alone, so the model is not saved; "
+                        "move that file away, and the run or its --resume will save it"
+                    )
+                print(_digest(file), file=written, flush=True)
 
     def end(self, metrics: Mapping[str, float]) -> None:
         with atomic_path(self.metrics_file) as path:
@@ -119,6 +138,10 @@ class RunFolder:
                 cure = f"resume it with {self.recipe_file}, or give --out a new folder"
                 raise YoroError(f"{difference}; {cure}")
             log.warning("%s, by an earlier release; it goes on as it began", difference)
+
+
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:

@@ -80,8 +80,7 @@ class Trainer:
                 if saving and accelerator.is_main_process:
                     self._save_last()
                     if kept:  # After the checkpoint: a model without one is not trained over.
-                        with self.average.applied():
-                            self.task.save(self.folder.model, kept)
+                        self._save_model_so_far(kept)
         return self._finish()
 
     def _train_step(self, parts: Sequence[MicroBatch], rate: float) -> dict[str, Tensor]:
@@ -160,6 +159,13 @@ class Trainer:
         }
         self.folder.save(self.folder.last, state)
 
+    def _save_model_so_far(self, metrics: Mapping[str, float]) -> None:
+        try:
+            with self.average.applied():
+                self.folder.save_model(lambda folder: self.task.save(folder, metrics))
+        except FileExistsError as error:  # No reason to stop: the checkpoint has the weights.
+            log.warning("%s", error)
+
     @torch.no_grad()
     def _copy_into(self, target: Mapping[str, Tensor], stored: Mapping[str, Tensor]) -> None:
         for name, value in matching(target, stored, self.folder.records).items():
@@ -188,7 +194,7 @@ class Trainer:
         metrics = {**kept["metrics"], **final}
         self.accelerator.wait_for_everyone()  # `end` may move the checkpoint that they read.
         if self.accelerator.is_main_process:
-            self.task.save(self.folder.model, metrics)
+            self.folder.save_model(lambda folder: self.task.save(folder, metrics))
             self.folder.end(metrics)
         self.accelerator.wait_for_everyone()
         return metrics

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from yoro_ros.errors import YoroError
-from yoro_ros.files import atomic_path
 from yoro_ros.model.config import EncoderConfig
 from yoro_ros.model.encoder import key_bias
 from yoro_ros.model.hub import hub_file
@@ -72,8 +71,7 @@ class GridStem(Stem):
             )
 
     def save_extras(self, folder: Path) -> None:
-        with atomic_path(folder / VOCABULARY_FILE) as path:
-            path.write_text("\n".join(self.words.words) + "\n", encoding="utf-8")
+        (folder / VOCABULARY_FILE).write_text("\n".join(self.words.words) + "\n", encoding="utf-8")
 
     def input_size(self, size: Size, preset: str = "balanced") -> Size:
         """The authors' rule, whatever the preset: the weights know one scale."""
