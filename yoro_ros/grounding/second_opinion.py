@@ -63,7 +63,7 @@ class SecondOpinion:
 
 def _crop_engine(engines: Engines) -> Engine:
     return engines.helper(
-        "siglip", lambda: engines.tower_job("siglip", siglip.load_crop_tower(), siglip.SIDE)
+        "siglip", lambda: engines.tower_job("crops", siglip.load_crop_tower(), siglip.SIDE)
     )
 
 

@@ -13,6 +13,10 @@ HIDDEN = -1e4
 """Added to the attention logit of a hidden key. Minus infinity would make NaNs in fp16."""
 
 
+class FloatLinear(nn.Linear):
+    """A layer that no back end turns into integers."""
+
+
 class QuickGelu(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         # x * sigmoid(1.702 x), spelled so that every back end has one fused operator for it.

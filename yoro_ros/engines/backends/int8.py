@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from yoro_ros.engines.backends.precision import wide_blocks
+from yoro_ros.model.encoder import FloatLinear
 from yoro_ros.model.stem import Tensors
 
 
@@ -104,6 +105,7 @@ def to_int8(
     """Change a working copy, after one run on `examples`."""
     in_blocks = {part for block in wide_blocks(module) for part in block.modules()}
     layers = [one for one in module.modules() if _embeds_patches(one) or isinstance(one, nn.Linear)]
+    layers = [one for one in layers if not isinstance(one, FloatLinear)]
     replacements: dict[nn.Module, nn.Module] = {}
 
     def replace(layer: nn.Module, inputs: Tensors) -> None:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from yoro_ros.model.config import EncoderConfig
-from yoro_ros.model.encoder import Encoder, Mlp, attend
+from yoro_ros.model.encoder import Encoder, FloatLinear, Mlp, attend
 from yoro_ros.model.hub import hub_file
 from yoro_ros.model.published import CLIP_LAYERS, load_tower
 
@@ -17,6 +17,7 @@ SIDE = 224
 
 _CONFIG = EncoderConfig(768, 12, 12, 3072, 0.0, 1e-6, "tanh_gelu")
 _PATCH, _CONTEXT, _VOCABULARY = 16, 64, 256_000
+_FLOAT_BLOCKS = 4
 
 
 class CropTower(nn.Module):
@@ -26,6 +27,10 @@ class CropTower(nn.Module):
         self.patch_embedding = nn.Conv2d(3, width, _PATCH, stride=_PATCH)
         self.positions = nn.Parameter(torch.zeros((SIDE // _PATCH) ** 2, width))
         self.encoder = Encoder(_CONFIG)
+        # Their inputs peak in other channels for each picture, which int8 cannot hold: with it,
+        # the embedding's cosine with the true one falls to 0.8.
+        for mlp in [one for one in self.encoder.modules() if isinstance(one, Mlp)][-_FLOAT_BLOCKS:]:
+            mlp.fc2 = FloatLinear(_CONFIG.mlp_width, width)
         self.probe = nn.Parameter(torch.zeros(1, 1, width))
         self.qkv, self.proj = nn.Linear(width, 3 * width), nn.Linear(width, width)
         self.norm, self.mlp = nn.LayerNorm(width, _CONFIG.norm_eps), Mlp(_CONFIG)
