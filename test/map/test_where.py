@@ -74,3 +74,19 @@ def test_what_stands_on_a_table_is_not_on_the_chair_that_is_pushed_under_it():
     assert ask("the cup on the table", things[1:]) is None
     bowl = ("bowl", (0.4, 0, 0.8), (0.2, 0.2, 0.1))
     assert ask("the cup in the bowl", [things[0], bowl, TABLE]) == 0
+
+
+def test_a_landmark_that_is_often_missed_decides_once_it_holds_one():
+    things = [small("cup", 5, 0), small("cup", 0, 0, 1.02), ("counter", (0, 0, 1), (1, 0.4, 0.04))]
+    assert ask("the cup on the counter", things) == 1
+
+
+def test_an_order_is_among_those_that_fit_the_rest_of_the_sentence():
+    things = [*(small("cup", x, 0, 0.75) for x in (-0.4, 0, 0.4)), TABLE]
+    assert ask("the middle cup on the table", things + [small("cup", x, 0) for x in (5, 6)]) == 1
+
+
+def test_every_landmark_counts_and_so_does_their_number():
+    things = [small("cup", 3, 0), small("cup", 0, 0), small("book", 5, 0), small("book", 0.15, 0)]
+    assert ask("the cup closest to the book", things) == 1
+    assert ask("the cup next to the two books", things[1::2]) is None

@@ -202,3 +202,25 @@ def test_a_model_that_keeps_up_sees_every_frame_of_a_still_scene(rig):
         rig.pipeline.put_frame(Frame(scene(), time.monotonic() + number, number * 10**9))
         wait_for(lambda count=number: len(rig.published) == count)
     assert len(rig.model.runs) == 12
+
+
+def test_a_question_about_the_camera_is_never_answered_from_a_callers_own_picture(rig):
+    late, future = LateDepth(), rig.ask("the nearest red square")
+    late.given_up.set()
+    rig.model.gate.clear()
+    live = rig.show(geometry=late)
+    own = rig.pipeline.submit(Request(("red",), frame=Frame(scene(red=BLUE), time.monotonic())))
+    rig.model.gate.set()
+    assert own.future.result(PATIENCE).frame is own.frame
+    assert future.result(PATIENCE).frame is live
+
+
+def test_a_failed_build_ends_the_questions_that_wait_for_it_and_is_not_retried_at_once(rig):
+    tries = []
+    rig.model.warm_up = lambda *_, **__: tries.append(time.monotonic()) or 1 / 0
+    rig.stand("red")
+    future = rig.ask("red")
+    rig.pipeline.put_frame(Frame(scene(), time.monotonic()))
+    assert future.result(PATIENCE).reason is Reason.ERROR
+    wait_for(lambda: len(tries) > 1 or rig.pipeline.put_frame(Frame(scene(), time.monotonic())))
+    assert tries[1] - tries[0] >= 1

@@ -40,24 +40,25 @@ class _Recent:
     """What `encode` gave for the texts that were used last."""
 
     def __init__(self, encode: Callable[[list[str]], Tensors], most: int) -> None:
-        self._encode, self._most = encode, most
+        self._encode, self._most, self._lock = encode, most, threading.Lock()
         self._known: OrderedDict[str, Tensors] = OrderedDict()
 
     def __call__(self, texts: Sequence[str]) -> list[Tensors]:
-        if not texts:
-            return []
-        with EAGER_MODULES:
-            new = [text for text in dict.fromkeys(texts) if text not in self._known]
-            for start in range(0, len(new), _AT_ONCE):
+        rows = {text: self._known.get(text, ()) for text in texts}
+        new = [text for text, row in rows.items() if not row]
+        for start in range(0, len(new), _AT_ONCE):
+            with EAGER_MODULES:
                 features = self._encode(some := new[start : start + _AT_ONCE])
-                for row, text in enumerate(some):
-                    self._known[text] = tuple(part[row].clone() for part in features)
-            for text in texts:
+            rows |= {
+                text: tuple(part[n].clone() for part in features) for n, text in enumerate(some)
+            }
+        with self._lock:
+            for text, row in rows.items():
+                self._known[text] = row
                 self._known.move_to_end(text)
-            rows = [self._known[text] for text in texts]
             while len(self._known) > self._most:
                 self._known.popitem(last=False)
-            return rows
+        return [rows[text] for text in texts]
 
 
 class TextEncoder:

@@ -90,13 +90,14 @@ class Known:
     def measured(
         self, measure: Measure, things: Things, real: np.ndarray, landmarks: Landmarks | None
     ) -> np.ndarray:
-        origin = np.array(self.about.camera)
+        values, is_there = np.zeros(len(real)), real >= min(self.threshold, real.max())
         if measure is Measure.GAP and landmarks:
-            best = landmarks.things.keys[landmarks.scores.argmax()]
-            measure, origin = Measure.DISTANCE, self.objects["position"][best]
-        values = relations.measured(measure, Bodies(self.objects, things.keys), origin)
-        there = values[real >= min(self.threshold, real.max())]
-        return np.asarray(_SPAN * (values - there.min()) / (np.ptp(there) + 1e-9))
+            there = -self.support(Claim("", relation=Relation.APART), things, [landmarks])[is_there]
+        else:  # The others have no say in where the middle is, or which way is left.
+            bodies = Bodies(self.objects, things.keys[is_there])
+            there = relations.measured(measure, bodies, np.array(self.about.camera))
+        values[is_there] = _SPAN * (there - there.min()) / (np.ptp(there) + 1e-9)
+        return values
 
     def distinct(self, keys: np.ndarray) -> np.ndarray:
         return np.sort(np.unique(keys, return_index=True)[1])

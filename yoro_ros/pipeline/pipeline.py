@@ -31,6 +31,7 @@ class Pipeline:
         self.stream = Stream(worker, self._locator, health)
         self._worker, self._health = worker, health
         self._frames = RecentFrames()
+        """For questions. The stream keeps its own."""
         self._is_open = False
         self._questions: list[Request] = []
         self._lock = threading.Lock()
@@ -206,7 +207,9 @@ def _batch(
     for request in waiting:
         if may_come and _wants_depth(request, grounder):
             continue
-        if request.options == first.options and request.accepts(frame):
+        if (request.options, request.frame) == (first.options, first.frame) and request.accepts(
+            frame
+        ):
             texts.update(request.texts)
             if len(texts) > MAX_QUERIES:
                 break

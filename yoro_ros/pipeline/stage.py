@@ -10,10 +10,10 @@ Result = TypeVar("Result")
 
 
 class Stage:
-    """It does work in the order given, and calls `after` each time."""
+    """It does work in the order given."""
 
-    def __init__(self, name: str, capacity: int, after: Callable[[], None] = lambda: None) -> None:
-        self._capacity, self._after = capacity, after
+    def __init__(self, name: str, capacity: int) -> None:
+        self._capacity = capacity
         self._queue: deque[tuple[Callable[[], Any], Future[Any] | None]] = deque()
         self._changed, self._is_stopped = threading.Condition(), False
         self._thread = threading.Thread(None, self._run, name, daemon=True)
@@ -51,7 +51,7 @@ class Stage:
 
     def _run(self) -> None:
         while self._step():
-            self._after()
+            pass
 
     def _step(self) -> bool:
         with self._changed:

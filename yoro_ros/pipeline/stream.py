@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from yoro_ros.answer import Answer, Box
 from yoro_ros.errors import FatalDeviceError
@@ -28,6 +28,8 @@ from yoro_ros.pipeline.worker import IDLE, Task, Worker
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
+
+Result = TypeVar("Result")
 
 _STALE_SECONDS = 1.0  # The last frame of a camera that has stopped must not answer a new query.
 _MOST_FRAMES_BEHIND = 2
@@ -48,19 +50,32 @@ class Stream:
         self.standing: Standing | None = None
         self.map: MapListener | None = None
         self._worker, self._locator, self._health = worker, locator, health
-        self._owner = Stage("stream", _MOST_FRAMES_BEHIND, after=health.guarded(self._publish_due))
+        self._owner = Stage("stream", _MOST_FRAMES_BEHIND)
         # All below is the owner's alone.
         self._tracks = Tracks(known_id=lambda *seen: self.map.id_at(*seen) if self.map else "")
         self._schedule, self._recent = Schedule(), RecentFrames()
         self._unpublished: deque[Frame] = deque()
-        self._awaits_model, self._unseen = False, 0
+        self._awaited: Frame | None = None
+        """The frame whose boxes wait for the model's own answer."""
+        self._unseen = 0
         self._not_before = self._published_until = -math.inf
+
+    def _event(self, handle: Callable[..., Result], *arguments: Any) -> Callable[[], Result]:
+        """Work for the owner: handle something, and then publish what that has made due."""
+
+        def work() -> Result:
+            try:
+                return handle(*arguments)
+            finally:
+                self._health.guarded(self._publish_due)()
+
+        return work
 
     # 1. A frame comes.
 
     def put_frame(self, frame: Frame) -> None:
         if self.standing:
-            self._owner.offer(partial(self._health.guarded(self._on_frame), frame))
+            self._owner.offer(self._event(self._health.guarded(self._on_frame), frame))
 
     def _on_frame(self, frame: Frame) -> None:
         if not (request := self.standing):
@@ -68,7 +83,7 @@ class Stream:
         if request.follow or not request.queries:
             self._unpublished.append(frame)
         # A model that is free takes this very frame, and its own answer is worth the wait.
-        self._awaits_model = bool(request.queries) and self._worker.is_free
+        self._awaited = frame if request.queries and self._worker.is_free else None
         self._unseen += bool(request.queries)
         self._recent.put(frame)
         self._schedule.note_frame(frame)
@@ -77,7 +92,7 @@ class Stream:
     # 2. The model's thread asks what to look at, looks, and posts its answers.
 
     def task(self, grounder: "Grounder", is_shared: Callable[[], bool]) -> Task:
-        """`is_shared` says that a question is waiting for the model too."""
+        """The worker runs it in turn with its other tasks. `is_shared`: a question waits too."""
         prepared: tuple[str, ...] = ()
         while True:
             plan, request = None, self.standing
@@ -85,7 +100,7 @@ class Stream:
                 if request and request.queries != prepared:
                     grounder.prepare(prepared := request.queries)
                 if request:
-                    ask = partial(self._on_ready, request, grounder, is_shared())
+                    ask = self._event(self._on_ready, request, grounder, is_shared())
                     plan = self._owner.post(ask).result()
                 if request and plan:
                     with self._worker.working():
@@ -101,7 +116,7 @@ class Stream:
         def wants_depth() -> bool:
             return any(grounder.read(query).needs_depth for query in request.queries)
 
-        was_awaited, self._awaits_model = self._awaits_model, False
+        awaited, self._awaited = self._awaited, None  # With no plan, no answer is coming.
         frame = self._recent.newest(lambda one: one.arrived >= self._not_before, wants_depth)
         if not (frame and request.queries and request is self.standing):
             return None
@@ -110,7 +125,7 @@ class Stream:
             return None
         if plan := self._schedule.next(frame, request, self._tracks, grounder.launches, is_shared):
             self._health.frames_dropped += max(self._unseen - 1, 0)
-            self._unseen, self._not_before, self._awaits_model = 0, frame.arrived, was_awaited
+            self._unseen, self._not_before, self._awaited = 0, frame.arrived, awaited
         return plan
 
     def _look(self, request: Standing, plan: Plan, grounder: "Grounder") -> Task:
@@ -130,7 +145,7 @@ class Stream:
         self._health.model_runs.mark(now := time.monotonic(), now - started)
         self._health.warn_of_unread(answers)
         take = self._health.guarded(self._on_answers)
-        self._owner.post(partial(take, request, plan, answers, threshold, now - started))
+        self._owner.post(self._event(take, request, plan, answers, threshold, now - started))
 
     def _on_answers(
         self, request: Standing, plan: Plan, answers: list[Answer], threshold: float, seconds: float
@@ -146,10 +161,10 @@ class Stream:
         self._health.frames_looked_at.mark(now := time.monotonic(), now - frame.arrived)
         if not request.follow:
             self._unpublished.append(frame)
-        if self._unpublished and self._unpublished[-1] is frame:
-            self._awaits_model = False
+        if self._awaited is frame:
+            self._awaited = None
 
-    # 3. After every event: the one place where boxes are published.
+    # 3. After every `_event`: the one place where boxes are published.
 
     def _publish_due(self) -> None:
         """The newest frame may wait for the model. An older one can wait no longer."""
@@ -157,7 +172,7 @@ class Stream:
             frame, is_newest = self._unpublished[0], len(self._unpublished) == 1
             self._tracks.advance(frame)
             is_known = self._tracks.knows(request.queries)
-            if is_newest and (self._awaits_model or not is_known):
+            if is_newest and (frame is self._awaited or not is_known):
                 return
             self._unpublished.popleft()
             if is_known and frame.arrived > self._published_until:
@@ -178,7 +193,7 @@ class Stream:
 
     def stand(self, request: Standing | None) -> None:
         """Replace the standing request. The queries that both have keep their tracks."""
-        self._owner.post(partial(self._on_request, request)).result()
+        self._owner.post(self._event(self._on_request, request)).result()
         self._worker.wake()
 
     def _on_request(self, request: Standing | None) -> None:

@@ -8,7 +8,7 @@ there. A box is carried only when it is needed, so a model that sees every frame
 import itertools
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 
@@ -220,10 +220,10 @@ class Tracks:
     def _now(self) -> float:
         return self._history[-1].time if self._history else 0.0
 
-    def _id_for(self, frame: Frame, box: Box) -> str:
+    def _id_for(self, frame: Frame, box: Box, matched: Collection[Track]) -> str:
         id = self._known_id(frame, box)
         holders = [one for one in self._tracks if one.id == id]
-        if not id or any(one.belief for one in holders):
+        if not id or any(one.belief or one in matched for one in holders):
             return new_id()
         self._tracks = [one for one in self._tracks if one not in holders]
         return id
@@ -259,7 +259,10 @@ class Tracks:
         for index, seen in enumerate(candidates):
             if seen.is_strong and index not in pairs:
                 pairs[index] = Track(
-                    answer.query, self._id_for(frame, seen.detection.box), seen, then
+                    answer.query,
+                    self._id_for(frame, seen.detection.box, pairs.values()),
+                    seen,
+                    then,
                 )
                 self._tracks.append(pairs[index])
             if matched := pairs.get(index):

@@ -24,6 +24,7 @@ Load = Callable[[], "Grounder"]
 
 _NICENESS = 5
 _POLL_SECONDS = 0.02
+_RETRY_SECONDS = 1.0
 LOAD_TIMEOUT_SECONDS = 2 * 3600.0
 """Far above a first download and engine build on a small Jetson."""
 
@@ -109,11 +110,12 @@ class Worker:
                     build.set_result(None)
                 except Exception as error:
                     build.set_exception(error)
+                    self.wake()
+                    time.sleep(_RETRY_SECONDS)  # All who wait learn of it. Then a look tries again.
+                    self._builds.pop(key, None)
                 self.wake()
 
             threading.Thread(None, run, "builder", daemon=True).start()
-        elif build.done() and build.exception():
-            del self._builds[key]  # The next look tries again: the network may be back.
         return build
 
     def _run(self) -> None:
@@ -147,7 +149,9 @@ class Worker:
         if self._grounder is not None:
             self._grounder.close()
         self._grounder = load() if load else None
-        self._builds = {key: build for key, build in self._builds.items() if not build.done()}
+        self._builds = {
+            key: build for key, build in self._builds.copy().items() if not build.done()
+        }
         if self._grounder:
             self._tasks.extend(task for tasks in self._makers for task in tasks(self._grounder))
         self._busy_since, self._held = time.monotonic(), load

@@ -81,7 +81,7 @@ class Candidates:
                     0 if self._scene.is_exact else orders.chance_alone_aside(order, values, real)
                 )
                 chances *= orders.chance_of_place(order, values, real, few) + aside
-        if reading.count > 1 and not reading.any_of[0].is_landmark:
+        if reading.count > 1 and (self._scene.is_exact or not reading.any_of[0].is_landmark):
             chances *= min(orders.chance_of_count(reading.count, real) / (real.max() + 1e-9), 1)
         return chances
 
@@ -123,8 +123,10 @@ class Candidates:
         """In an image, a long description's relations are weighed together, as are its colours."""
         groups: dict[object, list[np.ndarray]] = {}
         for claim, chance in self.chances.items():
-            if not (claim.negated or self._scene.can_see(claim)):
+            if not (claim.negated or self._is_checkable(claim)):
                 chance = np.maximum(chance, _NOT_SEEN)
+            elif self._scene.is_exact:
+                chance = chance * (passing(chance) > 0.5)
             group = "relations" if _is_weighed(claim) else kind_of(claim) == "colour"
             is_alone = not group or claim.negated or self._scene.is_exact
             groups.setdefault(claim if is_alone else group, []).append(chance)
@@ -134,9 +136,16 @@ class Candidates:
             passes = passes * passing(together)
         return passes
 
+    def _is_checkable(self, claim: Claim) -> bool:
+        """A landmark that is often missed counts all the same, once it is known to hold one."""
+        if self._scene.can_see(claim):
+            return True
+        is_there = self.things.named >= self._scene.threshold
+        return self._scene.is_exact and bool(self._support[claim][is_there].any())
+
     def _closeness(self) -> np.ndarray:
         """In logs, up to 0 for the one that lies most as the sentence says."""
-        claims = (one for one in self._support if _is_weighed(one) and self._scene.can_see(one))
+        claims = (one for one in self._support if _is_weighed(one) and self._is_checkable(one))
         supports = (self._support[claim] + 0.02 for claim in claims)
         return sum((np.log(one / one.max()) for one in supports), np.zeros(len(self.real)))
 

@@ -72,7 +72,7 @@ def export(job: Job) -> torch.export.ExportedProgram:
 
 
 class TensorRtEngine:
-    """Runs on torch's current stream, into outputs that stay in place: a CUDA graph can hold it."""
+    """Runs on torch's current stream. Its bindings stay fixed, so many CUDA graphs can hold it."""
 
     def __init__(self, tensorrt: Any, runtime: Any, serialised: bytes, device: torch.device):
         self._runtime, self._device = runtime, device  # A runtime must outlive its engines.
@@ -82,23 +82,20 @@ class TensorRtEngine:
             raise BackendError("TensorRT cannot load the engine; is the GPU's memory full?")
 
         # The bindings are inputs_0, inputs_1... and output0, output1..., in any order.
-        self._inputs: dict[str, int] = {}
+        inputs: dict[int, Tensor] = {}
         outputs: dict[int, Tensor] = {}
         for name in map(self._engine.get_tensor_name, range(self._engine.num_io_tensors)):
+            shape, kind = self._engine.get_tensor_shape(name), self._engine.get_tensor_dtype(name)
+            tensor = torch.empty(tuple(shape), dtype=_DTYPES[kind.name], device=device)
+            self._context.set_tensor_address(name, tensor.data_ptr())
+            is_input = self._engine.get_tensor_mode(name) == tensorrt.TensorIOMode.INPUT
             position = int(name.removeprefix("inputs_").removeprefix("output"))
-            if self._engine.get_tensor_mode(name) == tensorrt.TensorIOMode.INPUT:
-                self._inputs[name] = position
-            else:
-                shape = tuple(self._engine.get_tensor_shape(name))
-                dtype = _DTYPES[self._engine.get_tensor_dtype(name).name]
-                outputs[position] = torch.empty(shape, dtype=dtype, device=device)
-                self._context.set_tensor_address(name, outputs[position].data_ptr())
-        self._outputs = tuple(outputs[position] for position in sorted(outputs))
+            (inputs if is_input else outputs)[position] = tensor
+        self._inputs, self._outputs = inputs, tuple(outputs[n] for n in sorted(outputs))
 
     def __call__(self, *inputs: Tensor) -> Tensors:
-        dense = [tensor.contiguous() for tensor in inputs]
-        for name, position in self._inputs.items():
-            self._context.set_tensor_address(name, dense[position].data_ptr())
+        for position, bound in self._inputs.items():
+            bound.copy_(inputs[position])
         if not self._context.execute_async_v3(torch.cuda.current_stream(self._device).cuda_stream):
             raise RuntimeError("TensorRT could not run the engine; its log above says why")
         return self._outputs
