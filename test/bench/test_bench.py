@@ -74,10 +74,10 @@ def test_contenders_take_turns_and_a_turns_first_frame_is_dropped(monkeypatch):
 def test_the_table_holds_the_percentiles_and_the_ratios():
     def row(model, seconds):
         times = timing.summarise([{"whole": second} for second in seconds])
-        return Row(model, "b", "fp32", "fast", False, VGA, VGA, 1, 9, times, 0, 0, 0.5, None, None)
+        return Row(model, "b", "fp32", "fast", False, VGA, VGA, 1, 9, times, 0, 0, 0.5, None, {})
 
     rows = [row("ours", np.linspace(0.0, 0.1, 101)), row(stock.NAME, [0.8])]
-    lines = as_text(Report({}, {}, rows, None)).splitlines()
+    lines = as_text(Report({}, {}, rows)).splitlines()
     ours, peer = ([cell.strip() for cell in line.split("|")[4:8]] for line in lines[6:8])
     assert ours == ["50.0 / 99.0", "20.0", "1.00", "16.0"]
     assert peer == ["800 / 800", "1.2", "16.00", "1.0"]
@@ -143,11 +143,11 @@ def test_the_command_times_each_stage_and_the_node_and_plots_the_accuracy(option
     assert set(one["times"]) == {"whole", *timing.STAGES} - (set() if has_ros else {"publish"})
     assert one["parameters"] == sum(weight.numel() for weight in small().parameters())
     assert 100 < one["startup"]["resident_mb"] <= one["startup"]["peak_mb"]
-    assert (one["accuracy"], eight["accuracy"]) == (0.25, None)
+    assert eight["accuracies"] == {}
     assert one["accuracies"] == {"data.jsonl": 0.25, "half.jsonl": 0.5}
     assert {"25.0%", "50.0%", "half"} <= set(ElementTree.parse("plot.svg").getroot().itertext())
     if has_ros:
-        assert report["node"]["frames"] > 0 and report["node"]["in_node"]["median_ms"] > 0
+        assert all(one["node_delay_ms"] > 0 for one in report["streams"])
         assert [(one["footage"], one["frames"]) for one in report["streams"]] == [
             ("panning", 30),
             ("still", 30),

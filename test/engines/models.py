@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import torch
 
@@ -52,3 +53,17 @@ def box_gaps(answers, references, tie=0.002):
     ours, theirs = numbers(answers)[:, :1, :4], numbers(references)
     tied = np.abs(theirs[..., 4] - theirs[:, :1, 4]) <= tie
     return np.where(tied, np.abs(ours - theirs[..., :4]).max(-1), np.inf).min(-1)
+
+
+def scene(size, seed=0):
+    """Overlapping shapes of every scale ("dead leaves"), with a photograph's statistics."""
+    random = np.random.default_rng(seed)
+    width, height = 2 * size[0], 2 * size[1]
+    canvas = np.full((height, width, 3), 128, np.uint8)
+    radii = 0.005 * max(width, height) / np.linspace(0.0003, 1, 1500) ** 0.55
+    for radius in radii:
+        centre = (int(random.integers(width)), int(random.integers(height)))
+        axes = (int(radius), int(radius * random.uniform(0.2, 1)))
+        colour = (random.uniform(20, 235) + random.normal(0, 25, 3)).clip(0, 255)
+        cv2.ellipse(canvas, centre, axes, random.uniform(0, 180), 0, 360, colour.tolist(), -1)
+    return cv2.resize(canvas, size, interpolation=cv2.INTER_AREA)

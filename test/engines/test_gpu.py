@@ -9,10 +9,10 @@ import torch
 from torch.profiler import ProfilerActivity, profile
 
 from yoro_ros import Grounder
-from yoro_ros.engines.example_inputs import QUERIES, scene
+from yoro_ros.engines.example_inputs import QUERIES
 from yoro_ros.engines.preprocess import resize_tensor, resize_to
 
-from .models import NAMES, box_gaps, numbers, real_shape
+from .models import NAMES, box_gaps, numbers, real_shape, scene
 
 pytestmark = pytest.mark.gpu
 

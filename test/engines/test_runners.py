@@ -11,11 +11,11 @@ from yoro_ros import Grounder
 from yoro_ros.engines.backends.base import Backend
 from yoro_ros.engines.backends.precision import to_fp16
 from yoro_ros.engines.engines import Engines
-from yoro_ros.engines.example_inputs import QUERIES, photograph, scene
+from yoro_ros.engines.example_inputs import QUERIES, photograph
 from yoro_ros.engines.preprocess import resize
 from yoro_ros.engines.runners import GraphRunner, Runner
 
-from .models import box_gaps, numbers, small
+from .models import box_gaps, numbers, scene, small
 
 LONG = "the small green box on the left of the red chair nearest the door handle"
 

@@ -2,15 +2,15 @@
 
 import platform
 import re
-import time
+import timeit
 from collections.abc import Callable
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from yoro_ros.engines.backends.openvino import OpenVino, integer_multiply
+from yoro_ros.platforms import installed_version
 
 _LIBRARIES = ("torch", "openvino", "torch_tensorrt", "transformers")
 _INSTRUCTIONS = ("avx2", "avx512f", "avx_vnni", "avx512_vnni", "amx_int8", "asimddp", "i8mm")
@@ -26,21 +26,12 @@ def describe() -> dict[str, str]:
         "threads": str(torch.get_num_threads()),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else "none",
     }
-    for library in _LIBRARIES:
-        try:
-            facts[library] = version(library)
-        except PackageNotFoundError:
-            continue
-    return facts
+    versions = {library: installed_version(library) for library in _LIBRARIES}
+    return facts | {library: version for library, version in versions.items() if version}
 
 
 def _fastest(multiply: Callable[[], object]) -> float:
-    seconds = []
-    for _ in range(20):
-        started = time.perf_counter()
-        multiply()
-        seconds.append(time.perf_counter() - started)
-    return min(seconds)
+    return min(timeit.repeat(multiply, number=1, repeat=20))
 
 
 def multiply_rate(device: torch.device, precision: str) -> float:

@@ -44,7 +44,7 @@ def _panel(axes: Axes, rows: Sequence[Row], dataset: str) -> None:
     for row in rows:
         rate, name = 1000 / row.milliseconds, _name(row, rows[0])
         colour = "tab:blue" if row.model == rows[0].model else "tab:brown"
-        if (accuracy := row.accuracies.get(dataset, row.accuracy)) is None:
+        if (accuracy := row.accuracies.get(dataset)) is None:
             axes.vlines(rate, 0, 0.25, colour, "dashed")
             note = f"{name}:\nno score"
             axes.text(rate, 0.01, note, color=colour, rotation=90, ha="center", size="xx-small")

@@ -1,6 +1,6 @@
 """A benchmark's results, and their tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from yoro_ros.bench import compiled_owl, stock
@@ -28,26 +28,13 @@ class Row:
     operations: int
     share_of_multiply_rate: float
     startup: Startup | None
-    """Given once for each model, back end and preset, like `accuracy`."""
-    accuracy: float | None
-    """On the first dataset."""
-    accuracies: dict[str, float] = field(default_factory=dict)
-    """On each, by name."""
+    """Given once for each model, back end and preset, like `accuracies`."""
+    accuracies: dict[str, float]
+    """On each dataset, by name."""
 
     @property
     def milliseconds(self) -> float:
         return self.times[WHOLE].median_ms
-
-
-@dataclass(frozen=True)
-class NodeTimes:
-    """The real node, set up as the first row is."""
-
-    frames: int
-    in_node: Spread
-    """From the frame's arrival to its published boxes, by the node's own diagnostics."""
-    round_trip: Spread
-    """From publishing the frame to receiving its boxes, both over DDS."""
 
 
 @dataclass(frozen=True)
@@ -56,15 +43,14 @@ class Report:
     multiply_rates: dict[str, float]
     """Operations a second, by device and precision."""
     rows: list[Row]
-    node: NodeTimes | None
-    format_version: int = 1
+    format_version: int = 2
     streams: Sequence[Stream] = ()
     own_share: dict[str, tuple[float, float]] = field(default_factory=dict)
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Markdown that reads well in a terminal too."""
-    lines = [header, *rows]
+def _table(rows: Sequence[dict[str, str]]) -> str:
+    """Markdown that reads well in a terminal too. Each row has its cells under their headings."""
+    lines = [[*rows[0]], *([*row.values()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
@@ -89,94 +75,68 @@ def label(row: Row, first: Row) -> str:
     return ", ".join(parts)
 
 
-def _speed(rows: Sequence[Row]) -> str:
-    peers = [
-        next((row for row in rows if row.model == one.NAME), None) for one in (stock, compiled_owl)
-    ]
-    header = [
-        "",
-        "input",
-        "frames",
-        "ms",
-        "FPS",
-        "time / first",
-        "x stock",
-        "x compiled",
-        "GOP",
-        "of peak",
-    ]
-    lines = [
-        [
-            label(row, rows[0]),
-            "{}x{}".format(*row.input_size),
-            str(row.frames),
-            _spread(row.times[WHOLE]),
-            f"{1000 / row.milliseconds:.1f}",
-            f"{row.milliseconds / rows[0].milliseconds:.2f}",
-            *(f"{peer.milliseconds / row.milliseconds:.1f}" if peer else "-" for peer in peers),
-            f"{row.operations / 1e9:.1f}",
-            f"{row.share_of_multiply_rate:.0%} {row.precision}",
-        ]
-        for row in rows
-    ]
-    return _table(header, lines)
+def _speed(row: Row, rows: Sequence[Row]) -> dict[str, str]:
+    def against(model: str) -> str:
+        peers = (one for one in rows if one.model == model)
+        return next((f"{peer.milliseconds / row.milliseconds:.1f}" for peer in peers), "-")
+
+    return {
+        "": label(row, rows[0]),
+        "input": "{}x{}".format(*row.input_size),
+        "frames": str(row.frames),
+        "ms": _spread(row.times[WHOLE]),
+        "FPS": f"{1000 / row.milliseconds:.1f}",
+        "time / first": f"{row.milliseconds / rows[0].milliseconds:.2f}",
+        "x stock": against(stock.NAME),
+        "x compiled": against(compiled_owl.NAME),
+        "GOP": f"{row.operations / 1e9:.1f}",
+        "of peak": f"{row.share_of_multiply_rate:.0%} {row.precision}",
+    }
 
 
-def _stages(rows: Sequence[Row]) -> str:
-    lines = (
-        [label(row, rows[0]), *(_spread(row.times.get(stage)) for stage in STAGES)] for row in rows
-    )
-    return _table(["ms", *STAGES], lines)
+def _stages(row: Row, first: Row) -> dict[str, str]:
+    return {"ms": label(row, first)} | {stage: _spread(row.times.get(stage)) for stage in STAGES}
 
 
-def _accuracies(row: Row) -> str:
-    shares = row.accuracies.values() or [row.accuracy]
-    return ", ".join("-" if share is None else f"{share:.1%}" for share in shares)
+def _costs(row: Row, startup: Startup, first: Row) -> dict[str, str]:
+    return {
+        "": label(row, first),
+        "parameters": f"{row.parameters / 1e6:.0f} M",
+        "first box": f"{startup.first_box_s:.1f} s",
+        "resident": f"{startup.resident_mb:.0f} MB",
+        "peak": f"{startup.peak_mb:.0f} MB",
+        "GPU memory": _if_known("{:.0f} MB", startup.gpu_mb),
+        "accuracy": ", ".join(f"{share:.1%}" for share in row.accuracies.values()) or "-",
+    }
 
 
-def _costs(rows: Sequence[Row]) -> str:
-    header = ["", "parameters", "first box", "resident", "peak", "GPU memory", "accuracy"]
-    lines = [
-        [
-            label(row, rows[0]),
-            f"{row.parameters / 1e6:.0f} M",
-            f"{row.startup.first_box_s:.1f} s",
-            f"{row.startup.resident_mb:.0f} MB",
-            f"{row.startup.peak_mb:.0f} MB",
-            "-" if row.startup.gpu_mb is None else f"{row.startup.gpu_mb:.0f} MB",
-            _accuracies(row),
-        ]
-        for row in rows
-        if row.startup
-    ]
-    return _table(header, lines)
+def _stream(stream: Stream) -> dict[str, str]:
+    return {
+        f"at {RATE} FPS": f"{stream.footage}, {stream.player}",
+        "messages": f"{stream.with_message:.0%}",
+        "right": f"{stream.right:.0%}",
+        "wrong": f"{stream.wrong:.0%}",
+        "ids": str(stream.ids or "-"),
+        "delay": _if_known("{:.1f} ms", stream.delay_ms),
+        "in the node": _if_known("{:.1f} ms", stream.node_delay_ms),
+        "cores": f"{stream.cores:.2f}",
+        "peak": _if_known("{:.0f} MB", stream.peak_mb),
+    }
 
 
-def _streams(streams: Sequence[Stream]) -> str:
-    header = [f"at {RATE} FPS", "messages", "right", "wrong", "ids"]
-    header += ["delay", "in the node", "cores", "peak"]
-    lines = (
-        [
-            f"{one.footage}, {one.player}",
-            *(f"{share:.0%}" for share in (one.with_message, one.right, one.wrong)),
-            str(one.ids or "-"),
-            *("-" if ms is None else f"{ms:.1f} ms" for ms in (one.delay_ms, one.node_delay_ms)),
-            f"{one.cores:.2f}",
-            "-" if one.peak_mb is None else f"{one.peak_mb:.0f} MB",
-        ]
-        for one in streams
-    )
-    return _table(header, lines)
+def _if_known(form: str, number: float | None) -> str:
+    return "-" if number is None else form.format(number)
 
 
-def _own_share(report: Report) -> str:
+def _own_share(name: str, report: Report) -> dict[str, str]:
     messages = (report.rows[0].times.get(stage) for stage in ("decode", "publish"))
     fixed = NETWORK_MS + sum(one.median_ms for one in messages if one)
-    lines = (
-        [name, f"{own:.2f}", f"{1000 / (fixed + whole):.0f}"]
-        for name, (own, whole) in report.own_share.items()
-    )
-    return _table(["outside the network", "ms", f"FPS if it took {NETWORK_MS:g} ms"], lines)
+    own, whole = report.own_share[name]
+    return {
+        "outside the network": name,
+        "ms": f"{own:.2f}",
+        f"FPS if it took {NETWORK_MS:g} ms": f"{1000 / (fixed + whole):.0f}",
+    }
 
 
 def as_text(report: Report) -> str:
@@ -188,15 +148,11 @@ def as_text(report: Report) -> str:
         f"Unless a row says otherwise: preset {first.preset}, {first.size[0]}x{first.size[1]}, "
         f"queries: {first.queries}. Times are median / 99th percentile. * Seeded random weights.",
     ]
-    sections = ["\n".join(notes), _speed(report.rows), _stages(report.rows), _costs(report.rows)]
-    if report.own_share:
-        sections.append(_own_share(report))
-    if node := report.node:
-        sections.append(
-            f"The node over DDS, {node.frames} frames: {_spread(node.in_node)} ms from arrival to "
-            f"publishing, {node.in_node.median_ms / first.milliseconds:.2f} times the first row; "
-            f"{_spread(node.round_trip)} ms with the transport both ways."
-        )
-    if report.streams:
-        sections.append(_streams(report.streams))
-    return "\n\n".join(sections)
+    tables = [
+        [_speed(row, report.rows) for row in report.rows],
+        [_stages(row, first) for row in report.rows],
+        [_costs(row, row.startup, first) for row in report.rows if row.startup],
+        [_own_share(name, report) for name in report.own_share],
+        [_stream(stream) for stream in report.streams],
+    ]
+    return "\n\n".join(["\n".join(notes), *(_table(rows) for rows in tables if rows)])

@@ -12,9 +12,9 @@ from yoro_ros.bench.contender import Contender
 from yoro_ros.bench.footage import RATE, Footage, panning, still
 from yoro_ros.bench.frames import PannedPhotographs
 from yoro_ros.bench.own_share import own_share
-from yoro_ros.bench.report import NodeTimes, Report, Row
+from yoro_ros.bench.report import Report, Row
 from yoro_ros.bench.stream import Stream, newest_frames, through_node
-from yoro_ros.bench.timing import WHOLE, Seconds, Spread, interleave, summarise
+from yoro_ros.bench.timing import WHOLE, interleave, summarise
 from yoro_ros.errors import YoroError
 from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.image.images import Pixels
@@ -69,16 +69,15 @@ def run_benchmark(
     pictures: Sequence[Pixels],
     rounds: int,
     *,
-    node: bool = False,
-    footage: Sequence[Footage] = (),
-    score: Score | Mapping[str, Score] | None = None,
+    node: bool,
+    footage: Sequence[Footage],
+    scores: Mapping[str, Score],
 ) -> Report:
-    """`node` adds the real node, set up as the first case; `score` gives a model's accuracy.
+    """`scores` gives a model's accuracy on each dataset.
 
-    With `node`, some made-up footage and any `footage` are played to it as a camera would.
-    For several datasets, `score` is a mapping from their names.
+    With `node`, some made-up footage and any `footage` are played to the real node, which is set
+    up as the first case.
     """
-    scores = {"": score} if callable(score) else score or {}
     if node and cases[0].setup.seeded:
         raise YoroError("--node needs real weights: yoro-open or a model folder, without --seeded")
     cameras = {size: PannedPhotographs(pictures, size) for size in {case.size for case in cases}}
@@ -89,24 +88,7 @@ def run_benchmark(
         contenders = [
             Contender(case, subjects[case.setup], cameras[case.size], publish) for case in cases
         ]
-        if probe and node:
-            first = cases[0]
-            probe.start_node(
-                model=first.setup.model,
-                backend=first.setup.backend,
-                preset=first.setup.preset,
-                query="\n".join(first.texts),
-                follow=False,
-            )
-
-            def round_trip() -> Seconds:
-                return {WHOLE: probe.round_trip(cameras[first.size].next_frame())}
-
-            trips, *timed = interleave([round_trip, *contenders], rounds)
-            latency = Spread(*probe.figures("latency_median_ms", "latency_p99_ms"))
-            node_times = NodeTimes(len(trips), latency, summarise(trips)[WHOLE])
-        else:
-            timed, node_times = interleave(contenders, rounds), None
+        timed = interleave(contenders, rounds)
 
     shares = {}
     if isinstance(model := subjects[cases[0].setup], Grounder):
@@ -146,8 +128,7 @@ def run_benchmark(
                 operations=operations,
                 share_of_multiply_rate=1000 * operations / times[WHOLE].median_ms / rates[kind],
                 startup=startup.measure(setup) if is_new else None,
-                accuracy=next(iter(accuracies.values()), None),
                 accuracies=accuracies,
             )
         )
-    return Report(machine.describe(), rates, rows, node_times, streams=streams, own_share=shares)
+    return Report(machine.describe(), rates, rows, streams=streams, own_share=shares)

@@ -38,7 +38,7 @@ def measure(setup: Setup) -> Startup:
 
 def _start(setup: Setup, started: float) -> Startup:
     subject = setup.load_as_served()
-    subject.ground(example_inputs.scene(USUAL_SIZE), example_inputs.QUERIES[:1])
+    subject.ground(example_inputs.photograph(USUAL_SIZE), example_inputs.QUERIES[:1])
     first_box = time.time() - started
     if isinstance(subject, Grounder):
         subject.warm_up()

@@ -49,7 +49,7 @@ def through_node(setup: Setup, footage: Footage) -> Stream:
         cores = (cpu_seconds(pid) - before) / (time.monotonic() - started)
         messages = {number: Message(*one) for number, one in heard.items()}
         scored = _scored(footage, "the node", messages, cores)
-        (own,) = probe.figures("follow_median_ms")
+        own = probe.figure("follow_median_ms")
         return replace(
             scored, peak_mb=megabytes("VmHWM", pid), node_delay_ms=own if heard else None
         )

@@ -38,10 +38,6 @@ class Spread:
     median_ms: float
     p99_ms: float
 
-    @classmethod
-    def of(cls, seconds: Sequence[float]) -> "Spread":
-        return cls(*(1000 * np.percentile(seconds, [50, 99])).tolist())
-
 
 def _turn(frame: Callable[[], Seconds]) -> list[Seconds]:
     """Frames for half a second, as a camera would send them, and at least one."""
@@ -65,4 +61,5 @@ def interleave(contenders: Sequence[Callable[[], Seconds]], rounds: int) -> list
 
 
 def summarise(frames: Sequence[Seconds]) -> dict[str, Spread]:
-    return {stage: Spread.of([frame[stage] for frame in frames]) for stage in frames[0]}
+    ms = {stage: [1000 * frame[stage] for frame in frames] for stage in frames[0]}
+    return {stage: Spread(*np.percentile(ms[stage], [50, 99]).tolist()) for stage in ms}

@@ -65,14 +65,14 @@ def run(args: argparse.Namespace) -> None:
 
     choices = (args.model, args.backend, args.preset, args.size, args.queries)
     cases = plan(*choices, peers=not args.no_peers, seeded=args.seeded)
-    score = None
+    scores = {}
     if args.data:
         from yoro_ros.bench.accuracy import scorer
 
-        score = {str(data): scorer(data) for data in args.data}
+        scores = {str(data): scorer(data) for data in args.data}
     pictures = load_pictures(args.images)
     footage, node = [*map(recorded, args.footage)], args.node or bool(args.footage)
-    report = run_benchmark(cases, pictures, args.rounds, node=node, footage=footage, score=score)
+    report = run_benchmark(cases, pictures, args.rounds, node=node, footage=footage, scores=scores)
     print(json.dumps(asdict(report), indent=2) if args.json else as_text(report), flush=True)
     if args.plot:
         with atomic_path(args.plot, args.overwrite) as path:

@@ -87,14 +87,6 @@ class Probe:
         self._wait(lambda: self._figures.get("state") == "active", _FRAME_SECONDS)
         return self._child.pid
 
-    def round_trip(self, rgb: np.ndarray) -> float:
-        """Seconds from publishing `rgb` until its detections are back."""
-        message = image_message(rgb, self._header())
-        started = time.perf_counter()
-        self._images.publish(message)
-        self._wait(lambda: stamp_ns(message.header) in self._answered, _FRAME_SECONDS)
-        return time.perf_counter() - started
-
     def film(
         self, frames: Iterable[np.ndarray], rate: float
     ) -> dict[int, tuple[float, list[Detection]]]:
@@ -110,12 +102,12 @@ class Probe:
         self._wait(lambda: time.monotonic() > due + _LAST_MESSAGE_SECONDS, _FRAME_SECONDS)
         return {n: self._answered[one] for n, one in enumerate(stamps) if one in self._answered}
 
-    def figures(self, *names: str) -> list[float]:
+    def figure(self, name: str) -> float:
         """From the node's own diagnostics."""
         for _ in range(2):  # The first may have been queued before the last frame.
             self._figures = {}
             self._wait(lambda: bool(self._figures), _FRAME_SECONDS)
-        return [float(self._figures[name]) for name in names]
+        return float(self._figures[name])
 
     def _on_ready(self, message: Bool) -> None:
         self._ready = message.data
