@@ -2,7 +2,7 @@
 
 import struct
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import cv2
 import numpy as np
@@ -11,24 +11,6 @@ from yoro_ros.errors import InputError
 from yoro_ros.image.bit_depth import BitDepth
 from yoro_ros.image.codecs import check_frame_size, decompress
 from yoro_ros.image.images import Pixels
-
-
-class RawImage(Protocol):
-    """The fields of `sensor_msgs/Image`."""
-
-    width: int
-    height: int
-    encoding: str
-    is_bigendian: int
-    step: int
-    data: Any
-
-
-class CompressedImage(Protocol):
-    """The fields of `sensor_msgs/CompressedImage`."""
-
-    format: str
-    data: Any
 
 
 @dataclass(frozen=True)
@@ -67,25 +49,23 @@ _DEPTH_UNITS = {"16uc1": ("u2", 0.001), "mono16": ("u2", 0.001), "32fc1": ("f4",
 _DEPTH_HEADER = struct.Struct("<4xff")  # compressedDepth's: a format, then two quantisation terms.
 
 
-def decode(image: RawImage | CompressedImage, bits: BitDepth | None = None) -> Pixels:
-    """A colour frame as RGB, which may be a view of the message. Raises `InputError`.
+def decode(image: Any, bits: BitDepth | None = None) -> Pixels:
+    """An `Image` or `CompressedImage` as RGB, which may be a view of it. Raises `InputError`.
 
     Give the frames of one camera the same `bits`.
     """
-    message: Any = image
-    pixels, layout = _unpack(message) if hasattr(image, "format") else _unwrap(message)
+    pixels, layout = _unpack(image) if hasattr(image, "format") else _unwrap(image)
     if layout.to_rgb is not None:
         pixels = cv2.cvtColor(pixels, layout.to_rgb)
     return (bits or BitDepth()).to_eight_bits(pixels)
 
 
-def decode_depth(image: RawImage | CompressedImage) -> tuple[np.ndarray, float]:
+def decode_depth(image: Any) -> tuple[np.ndarray, float]:
     """A depth image as an H x W view, and the metres in one of its units (REP 118)."""
-    message: Any = image
-    return _unpack_depth(message) if hasattr(image, "format") else _unwrap_depth(message)
+    return _unpack_depth(image) if hasattr(image, "format") else _unwrap_depth(image)
 
 
-def _unwrap_depth(image: RawImage) -> tuple[np.ndarray, float]:
+def _unwrap_depth(image: Any) -> tuple[np.ndarray, float]:
     if image.encoding.lower() not in _DEPTH_UNITS:
         raise InputError(
             f"the depth encoding is {image.encoding[:40]!r}; "
@@ -95,7 +75,7 @@ def _unwrap_depth(image: RawImage) -> tuple[np.ndarray, float]:
     return _view(image, image.height, 1, dtype), metres
 
 
-def _unwrap(image: RawImage) -> tuple[np.ndarray, _Layout]:
+def _unwrap(image: Any) -> tuple[np.ndarray, _Layout]:
     encoding = image.encoding.lower()
     if encoding in ("16uc1", "32fc1"):
         raise InputError(f"{image.encoding} is a depth encoding; use the colour camera's topic")
@@ -113,7 +93,7 @@ def _unwrap(image: RawImage) -> tuple[np.ndarray, _Layout]:
     return pixels, layout
 
 
-def _view(image: RawImage, rows: int, channels: int, dtype: str) -> np.ndarray:
+def _view(image: Any, rows: int, channels: int, dtype: str) -> np.ndarray:
     """The message's own bytes as an array, copied only to swap their order."""
     check_frame_size(image.width, image.height)
     item = np.dtype(("<", ">")[bool(image.is_bigendian)] + dtype)
@@ -132,7 +112,7 @@ def _view(image: RawImage, rows: int, channels: int, dtype: str) -> np.ndarray:
     return pixels[..., 0] if channels == 1 else pixels
 
 
-def _unpack(image: CompressedImage) -> tuple[np.ndarray, _Layout]:
+def _unpack(image: Any) -> tuple[np.ndarray, _Layout]:
     if "compressedDepth" in image.format:
         raise InputError("compressedDepth is a depth image; use the colour camera's topic")
     pixels = decompress(bytes(image.data))
@@ -146,7 +126,7 @@ def _unpack(image: CompressedImage) -> tuple[np.ndarray, _Layout]:
     return pixels, _LAYOUTS[f"{order}{'a' if pixels.shape[2] == 4 else ''}{bits}"]
 
 
-def _unpack_depth(image: CompressedImage) -> tuple[np.ndarray, float]:
+def _unpack_depth(image: Any) -> tuple[np.ndarray, float]:
     encoding, _, packing = image.format.lower().partition(";")
     if "rvl" in packing:
         raise InputError("the depth is compressed with RVL; set its publisher's format to png")
