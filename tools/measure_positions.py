@@ -48,8 +48,7 @@ def main() -> None:
         for name, answer in zip(NAMES, grounder.ground(rgb, [*NAMES.values()]), strict=True):
             for place in (one["position"] for one in places[name]):
                 # A box is the object's by where it is in the image, whatever its depth.
-                if (pixel := CAMERA.pixel(pose.inverse(place))) is None:
-                    continue
+                (pixel,) = CAMERA.pixels(pose.inverse([place]))
                 for box in (one.box for one in answer.instances):
                     if not (box[0] < pixel[0] < box[2] and box[1] < pixel[1] < box[3]):
                         continue

@@ -154,3 +154,14 @@ def test_a_grid_has_its_pixels_rays(distortion, start, count, stride):
     xs, ys = start + stride * np.arange(count), 200 + stride * np.arange(40)
     exact = camera.rays(np.dstack(np.meshgrid(xs, ys)))
     assert np.abs(camera.grid(xs, ys).reshape(-1, 3) - exact).max() < 0.003
+
+
+@pytest.mark.parametrize("distortion", [(-0.3, 0, 0, 0, 0), (0.2, -0.5, 0, 0, 0.1), (0, 0, 0, 0)])
+def test_a_point_far_outside_the_view_is_never_folded_back_into_it(distortion):
+    matrix = np.array([[600.0, 0, 320], [0, 600, 240], [0, 0, 1]])
+    camera = CameraModel(matrix, np.array(distortion, float))
+    points = np.random.default_rng(0).uniform((-3, -3, -1), (3, 3, 3), (3000, 3))
+    is_inside = (np.abs(camera.pixels(points) - (320, 240)) < (320, 240)).all(1)
+    tangents = np.hypot(*points[:, :2].T) / points[:, 2]
+    assert is_inside[(tangents > 0) & (tangents < 0.35)].all()
+    assert not is_inside[(tangents < 0) | (tangents > 1.1)].any()

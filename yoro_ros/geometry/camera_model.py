@@ -1,7 +1,7 @@
 """From an image's pixels to rays in the camera's optical frame."""
 
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -134,29 +134,22 @@ class CameraModel:
         across, down = ((1 - np.abs(one - np.arange(count))).clip(0) for one in steps)
         return np.asarray(across @ np.tensordot(down, coarse, 1), np.float32)
 
-    def pixel(self, point: ArrayLike) -> np.ndarray | None:
-        """Where a point is seen, which may be off the image. None if the lens cannot see it."""
-        ray = np.asarray(point if self.rotation is None else point @ self.rotation, np.float64)
-        if ray[2] <= 0:
-            return None
-        (pixel,) = self._distorted(ray[None] / ray[2])
-        with suppress(InputError):  # Far outside the view, a distortion model folds back into it.
-            if np.allclose(self.rays(pixel)[0] * ray[2], point, atol=0.02 * ray[2]):
-                return np.asarray(pixel)
-        return None
-
     def pixels(self, points: np.ndarray) -> np.ndarray:
-        """`pixel` for [N, 3] points at once, with NaN where the lens cannot see one."""
+        """Where [N, 3] points are seen, maybe off the image. NaN where the lens sees none."""
         rays = points if self.rotation is None else points @ self.rotation
-        pixels, ahead = np.full((len(rays), 2), np.nan), rays[:, 2] > 1e-6
-        if ahead.any():
-            rays = rays[ahead] / rays[ahead, 2:]
-            seen = self._distorted(rays)
-            # Past the angle at which a distortion model folds back, farther out is nearer in.
-            outwards = ((self._distorted(rays * (1.01, 1.01, 1)) - seen) * rays[:, :2]).sum(1)
-            is_mirrored = ((seen - self.matrix[:2, 2]) * rays[:, :2]).sum(1) < -1e-6
-            pixels[ahead] = np.where(((outwards < -1e-6) | is_mirrored)[:, None], np.nan, seen)
+        pixels = np.full((len(rays), 2), np.nan)
+        if (seen := np.hypot(rays[:, 0], rays[:, 1]) < self._widest * rays[:, 2]).any():
+            pixels[seen] = self._distorted(rays[seen] / rays[seen, 2:])
         return pixels
+
+    @cached_property
+    def _widest(self) -> float:
+        """The tangent of the angle past which the distortion model folds back into the view."""
+        tangents, ways = np.tan(np.radians(np.arange(90))), np.vstack([np.eye(2), -np.eye(2)])
+        flat = (tangents[:, None, None] * ways).reshape(-1, 2)
+        pixels = self._distorted(np.column_stack([flat, np.ones(len(flat))])).reshape(-1, 4, 2)
+        goes_outwards = ((np.diff(pixels, axis=0) * ways).sum(2) > 0).all(1)
+        return float(tangents[np.cumprod(goes_outwards).sum()])
 
     def _distorted(self, rays: np.ndarray) -> np.ndarray:
         still, model = np.zeros(3), cv2.fisheye if self.fisheye else cv2

@@ -49,7 +49,7 @@ class Place:
     def box(self, view: Viewpoint) -> Box | None:
         """It may reach beyond the image."""
         point = view.to_camera(self.position)
-        if (pixel := view.camera.pixel(point)) is None:
+        if np.isnan(pixel := view.camera.pixels(point[None])[0]).any():
             return None
         return tuple((pixel + np.outer((-0.5, 0.5), self.sides / point[2])).ravel().tolist())
 
