@@ -75,10 +75,10 @@ def main() -> None:
     pseudo = label(images, args.boxes, work / "pseudo.jsonl", options)
     train(recipe, [args.written, pseudo], args.out, keys, other_task="distil")
     generated, sharp = calibration_data(written, args.boxes, work)
-    options = ("--boxes", args.boxes, "--hold-out-one-in", HOLD_OUT_ONE_IN, "--parts")
-    yoro("calibrate", args.out, generated, sharp, *options, "looks", "remembered", "map")
+    fit = ("--boxes", args.boxes, "--hold-out-one-in", HOLD_OUT_ONE_IN, "--parts")
+    yoro("calibrate", args.out, generated, sharp, *fit, "looks", "remembered", "map")
     # People's sentences are few, so the checks learn from the squashed photographs too.
-    yoro("calibrate", args.out, generated, args.written, *options, "checks")
+    yoro("calibrate", args.out, generated, args.written, *fit, "checks")
 
 
 if __name__ == "__main__":

@@ -52,23 +52,27 @@ def test_the_other_parts_mend_weights_that_pass_everything(tmp_path, monkeypatch
     folder = shutil.copytree(find_model("yoro-open"), tmp_path / "model")
     config = load_model(folder, released=True).config
     kinds = ("landmark", "relation", "colour", "compound", "choice", "remembered", "map")
-    passing = dict.fromkeys(kinds, {"constant": 5.0})
+    passing = {k: dict.fromkeys(config.calibration[k], 0.0) | {"constant": 5.0} for k in kinds}
     save_config(replace(config, calibration=config.calibration | passing), folder)
-    coffee, astronaut = skimage.data.coffee(), skimage.data.astronaut()
+    coffee = skimage.data.coffee()
 
     def verdicts():
         grounder = Grounder.load(folder, preset="balanced")
-        grounder.remember("my thing", astronaut, (278, 342, 506, 512))
-        false = ["the cup next to the laptop", "the blue saucer", "my thing"]
-        true = ["the cup on the saucer", "the red saucer"]
-        things = grounder.inventory(coffee, ["cup"])
-        return [one.found for one in grounder.ground(coffee, false + true)], things
+        grounder.remember("my gadget", coffee[:, ::-1].copy(), (189, 17, 430, 305))
+        twins = ["the cup next to the laptop", "the blue saucer"]
+        true = ["the cup on the saucer", "the red saucer", "my gadget"]
+        *answers, gadget = grounder.ground(coffee, twins + true)
+        faintest = min(one.score for one in grounder.inventory(coffee, threshold=0))
+        return [one.found for one in answers], gadget.found and is_the_cup(gadget), faintest
 
-    found, things = verdicts()
-    assert all(found) and min(one.score for one in things) > 0.99
+    def is_the_cup(answer):
+        return iou(answer.box, (170, 17, 411, 305)) > 0.5
+
+    found, _, faintest = verdicts()
+    assert all(found) and faintest > 0.99
     command = "model written.jsonl --boxes instances.json --parts checks remembered map"
     assert main(["calibrate", *command.split()]) == 0
-    found, things = verdicts()
-    assert found == [False, False, False, True, True]
-    assert any(one.label == "cup" and iou(one.box, (170, 17, 411, 305)) > 0.5 for one in things)
-    assert min(one.score for one in things) < 0.9
+    found, is_recognised, faintest = verdicts()
+    assert found == [False, False, True, True] and is_recognised and faintest < 0.5
+    after = load_model(folder, released=True).config.calibration
+    assert after["remembered"]["likeness"] > 1 and after["map"]["fit"] > 0.3

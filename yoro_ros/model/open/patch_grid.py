@@ -29,16 +29,14 @@ def grid_for(aspect: float, patches: int) -> Size:
     return min(filled, key=lambda g: abs(math.log(g[0] / g[1] / aspect)) - math.log(math.prod(g)))
 
 
-def column_order(used: int, places: int) -> list[int]:
-    """Which patch of the grid each place in the column holds: all, then evenly spread ones."""
-    spare = places - used
-    return [*range(used), *((2 * n + 1) * used // (2 * spare) for n in range(spare))]
-
-
 @cache  # For good: a recorded graph goes on reading it. There are few grids.
-def column_index(used: int, places: int, device: torch.device | None) -> Any:
-    """`column_order` for NumPy, or on a device, where a list would be uploaded with every frame."""
-    order = column_order(used, places)
+def column_order(used: int, places: int, device: torch.device | None) -> Any:
+    """Which patch of the grid each place in the column holds: all, then evenly spread ones.
+
+    It is for NumPy, or on a device, where a list would be uploaded with every frame.
+    """
+    spare = places - used
+    order = [*range(used), *((2 * n + 1) * used // (2 * spare) for n in range(spare))]
     return torch.tensor(order, device=device) if device else np.array(order)
 
 

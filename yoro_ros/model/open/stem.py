@@ -21,7 +21,7 @@ from yoro_ros.model.open.backbone import SOURCE, Backbone
 from yoro_ros.model.open.candidates import Candidates, ImageFeatures
 from yoro_ros.model.open.colours import BoxColours
 from yoro_ros.model.open.owl import ImageTower, PhraseTokenizer
-from yoro_ros.model.open.patch_grid import colour_grid, column_index, column_order, grid_for
+from yoro_ros.model.open.patch_grid import colour_grid, column_order, grid_for
 from yoro_ros.model.open.pruning import Pruning
 from yoro_ros.model.open.reader import Reader, TextFeatures
 from yoro_ros.model.open.taught_words import TaughtWords
@@ -181,22 +181,22 @@ class OwlStem(Stem):
         preset = next(name for name, n in self._counts.items() if n * self._patch == canvas[1])
         return self.input_size((4, 3), preset)
 
-    def _order(self, size: Size) -> list[int]:
-        return column_order(math.prod(size) // self._patch**2, self.canvas(size)[1] // self._patch)
+    def _order(self, size: Size, device: torch.device | None = None) -> Any:
+        used, places = math.prod(size) // self._patch**2, self.canvas(size)[1] // self._patch
+        return column_order(used, places, device)
 
     def arrange(self, pixels: Array) -> Array:
         (height, width), patch = pixels.shape[:2], self._patch
         patches = pixels.reshape(height // patch, patch, width // patch, patch, 3).swapaxes(1, 2)
-        used, places = len(patches) * patches.shape[1], self.canvas((width, height))[1] // patch
         device = pixels.device if isinstance(pixels, Tensor) else None
-        ordered = patches.reshape(-1, patch, patch, 3)[column_index(used, places, device)]
+        ordered = patches.reshape(-1, patch, patch, 3)[self._order((width, height), device)]
         return ordered.reshape(-1, patch, 3)
 
     def layout(self, sizes: Sequence[Size], canvas: Size) -> Tensors:
         """The boxes' scale, the colours' grid, and the tower's layout in the column's order."""
         size, side = sizes[0], max(sizes[0])
         columns, across = size[0] // self._patch, side // self._patch
-        places = [n // columns * across + n % columns for n in self._order(size)]
+        places = [n // columns * across + n % columns for n in self._order(size).tolist()]
         used = math.prod(size) // self._patch**2
         is_padded = self.backbone.pads and self._is_full(canvas)
         if is_padded:  # The rest of the square takes the place of the repeats.
