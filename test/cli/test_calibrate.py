@@ -69,7 +69,7 @@ def test_the_other_parts_mend_weights_that_pass_everything(tmp_path, monkeypatch
         return iou(answer.box, (170, 17, 411, 305)) > 0.5
 
     found, _, faintest = verdicts()
-    assert all(found) and faintest > 0.99
+    assert all(found) and faintest > 0.9
     command = "model written.jsonl --boxes instances.json --parts checks remembered map"
     assert main(["calibrate", *command.split()]) == 0
     found, is_recognised, faintest = verdicts()

@@ -12,6 +12,7 @@ from yoro_ros import Grounder
 from yoro_ros.datasets import load_samples
 from yoro_ros.datasets.manifest import manifest_line
 from yoro_ros.engines.preprocess import resize
+from yoro_ros.geometry.boxes import iou
 from yoro_ros.grounding.object_store import ObjectStore
 from yoro_ros.model.config import ModelConfig
 from yoro_ros.model.folder import find_model, load_model, save_config
@@ -41,6 +42,19 @@ def test_a_yoro_open_folder_guesses_as_its_release_did(version, tmp_path):
 
     save_config(model.config, folder)  # As `yoro calibrate` does.
     assert load_model(folder, released=True).config == model.config
+
+
+@pytest.mark.parametrize("thorough", [False, pytest.param(True, marks=pytest.mark.long)])
+def test_a_folder_of_format_3_keeps_its_calibration_and_gains_the_checks(tmp_path, thorough):
+    folder = shutil.copytree(find_model("yoro-open"), tmp_path / "model")
+    shutil.copy(FOLDERS[3] / "yoro-open.json", folder / "config.json")
+    stored = json.loads((folder / "config.json").read_text())
+    grounder = Grounder.load(folder, preset="balanced")
+    assert grounder.model.config.calibration == stored["calibration"]
+    texts = ["cup", "the cup on the saucer", "the cup next to the laptop"]
+    answers = grounder.ground(skimage.data.coffee(), texts, thorough=thorough)
+    assert [answer.found for answer in answers] == [True, True, False]
+    assert iou(answers[0].box, (170, 17, 411, 305)) > 0.5
 
 
 def test_the_sides_that_a_user_chose_are_kept():
