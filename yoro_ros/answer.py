@@ -46,7 +46,7 @@ class Detection:
     label: str = ""
     """The name that it matched: "mug", for the query "mug, magazine, chair"."""
     id: str = field(default="", repr=False)
-    """Its track's."""
+    """The map's for it, or its track's."""
     location: Location | None = field(default=None, repr=False)
     mask: "np.ndarray | None" = field(default=None, repr=False, compare=False)
     """H x W bool."""
@@ -55,6 +55,10 @@ class Detection:
     """In a map: the stamp, in seconds, of the last view that showed it. `box` is from that view."""
     status: str = field(default="", repr=False)
     """In a map: seen, out_of_view, hidden, missing or gone."""
+    seen_from: "np.ndarray | None" = field(default=None, repr=False, compare=False)
+    """In a map: 4 x 4, from the camera's optical frame to the world, at its best view."""
+    hint: str = field(default="", repr=False)
+    """Of a rival: the words that tell it from the others, such as "the one on the left"."""
 
     @property
     def position(self) -> Vector | None:
@@ -92,11 +96,32 @@ class Answer:
     """The 2 of "the two cups". It is 0 for "all the cups"."""
     label: str = field(default="", repr=False)
     """What was looked for: "red cup", for "robot, bring me the red cup"."""
+    rivals: tuple[Detection, ...] = field(default=(), repr=False)
+    """If several fit where one is asked for: all of them, best first, each with a `hint`."""
+    elsewhere: tuple[Detection, ...] = field(default=(), repr=False)
+    """Objects of a map that are meant, or fit as well, but are gone or not in this picture."""
 
     def __post_init__(self) -> None:
         instances = self.instances or (Detection(self.box, self.score),)
         object.__setattr__(self, "instances", instances if self.found else ())
         object.__setattr__(self, "ambiguous", self.ambiguous and self.found)
+        object.__setattr__(self, "rivals", self.rivals if self.ambiguous else ())
+
+    @property
+    def best_guess(self) -> Detection | None:
+        """If nothing is found: the object that came nearest, if any did."""
+        same = (one for one in self.alternatives if (one.box, one.score) == (self.box, self.score))
+        guess = next(same, Detection(self.box, self.score, self.label))
+        return None if self.found or self.score <= 0 else guess
+
+    @property
+    def message(self) -> str:
+        """For people: why it could not be read, or what is `elsewhere`."""
+        for one in self.elsewhere[:1]:
+            state = "at another place" if one.status == "seen" else one.status.replace("_", " ")
+            meant = f"the {one.label} with the id {one.id} is {state}"
+            return f"{meant}, and this may be another" if self.found else meant
+        return self.problem
 
     @property
     def candidates(self) -> tuple[Detection, ...]:
@@ -119,15 +144,13 @@ class Answer:
         meant = self.instances[: self.count or None]
         return replace(self, instances=meant[: most or (None if self.every else 1)])
 
+    def changed(self, change: Callable[[Detection], Detection], lists: Sequence[str]) -> "Answer":
+        """With each object changed, in the fields that `lists` names."""
+        fields: dict = {name: tuple(map(change, getattr(self, name))) for name in lists}
+        return replace(self, **fields)
+
     def mapped(self, move: Callable[[Box], Box]) -> "Answer":
         """With every box moved, as from a crop's pixels to the image's."""
-
-        def moved(some: tuple[Detection, ...]) -> tuple[Detection, ...]:
-            return tuple(replace(one, box=move(one.box)) for one in some)
-
-        return replace(
-            self,
-            box=move(self.box),
-            alternatives=moved(self.alternatives),
-            instances=moved(self.instances),
-        )
+        lists = ("instances", "alternatives", "rivals")
+        moved = self.changed(lambda one: replace(one, box=move(one.box)), lists)
+        return replace(moved, box=move(self.box))

@@ -1,8 +1,8 @@
 """How to look, and why the pipeline could not. The node's clients share these."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
@@ -96,6 +96,10 @@ class LookOptions:
     """For benchmarks: it is called with the name of each step as that ends."""
     on_features: Callable[[Any], None] | None = None
     """For a map: it gets the patches' features from each launch over the whole upright region."""
+    named: Mapping[str, str] = field(default_factory=dict)
+    """From a map: the id of each object that has a name."""
+    identify: Callable[[Any, Sequence[str]], Any] | None = None
+    """From a map: given an image's things and some ids, [ids, things] says which is which."""
 
     @property
     def is_hurried(self) -> bool:

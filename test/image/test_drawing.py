@@ -52,7 +52,7 @@ def test_labels_of_one_box_do_not_cover_each_other():
     alone = draw_answers(blank(640, 480), [first])
     both = draw_answers(blank(640, 480), [first, Answer("the mug", first.box, 0.8, True)])
     assert (both[:100] == alone[:100]).all()
-    assert (both[105:120, 105:200].max(axis=2) < 60).any()
+    assert (both[402:420, 105:200].max(axis=2) < 60).any()
 
 
 def test_a_long_query_keeps_its_start_and_its_score():
@@ -85,3 +85,14 @@ def test_an_answer_whose_box_was_replaced_is_drawn_there():
     assert (
         draw_answers(rgb, [answer]) == draw_answers(rgb, [Answer("cup", moved, 0.9, True)])
     ).all()
+
+
+@pytest.mark.parametrize("numbered", [False, True])
+def test_no_caption_covers_a_thing(numbered):
+    boxes = [(0, 0, 80, 60), (200, 100, 260, 160), (200, 162, 260, 220)]
+    drawn = draw_answers(
+        blank(640, 480), [Answer("cup", box, 0.9, True) for box in boxes], numbered
+    )
+    for x0, y0, x1, y1 in boxes:
+        assert (drawn[y0 + 4 : y1 - 4, x0 + 4 : x1 - 4] == 128).all()
+    assert (drawn[62:80, :20].max(axis=2) < 60).any()

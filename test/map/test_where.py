@@ -8,7 +8,7 @@ import pytest
 from yoro_ros.grounding.things import thing_type
 from yoro_ros.language.parser import parse
 from yoro_ros.map import where
-from yoro_ros.map.objects import POINTS, object_type
+from yoro_ros.map.objects import GONE, POINTS, object_type
 from yoro_ros.map.records import About
 from yoro_ros.reasoning.weights import Weights
 
@@ -19,19 +19,38 @@ def small(name, x, y, bottom=0.0):
     return (name, (x, y, bottom + 0.05), (0.1, 0.1, 0.1))
 
 
-def ask(query, things, lowest=0.0):
-    """The index of the answer, or None. Earlier things fit their names a little better."""
+def made_up(things):
     names, positions, sizes = map(np.array, zip(*things, strict=True))
     objects = np.zeros(len(things), object_type(thing_type(4, 4)))
     objects["position"], objects["low"], objects["high"] = positions, -sizes / 2, sizes / 2
     objects["points"][..., 2] = np.outer(sizes[:, 2], np.linspace(-0.5, 0.5, POINTS))
     objects["points"][names == "table", :, 2] = TABLE[2][2] / 2
     objects["id"], objects["hits"] = np.arange(len(things)).astype("S"), 1
-    reading, chances = parse(query), np.linspace(0.9, 0.8, len(things))
+    return objects
+
+
+def answer_to(query, things, lowest=0.0, gone=(), chances=None):
+    """Unless `chances` are given, earlier things fit their names a little better."""
+    objects, names = made_up(things), np.array([one[0] for one in things])
+    objects["status"][list(gone)] = GONE
+    reading, chances = parse(query), np.array(chances or np.linspace(0.9, 0.8, len(things)))
     named = {one: chances * (names == one.name) for one in reading.phrases}
     about = About("map", "", "", lowest=lowest)
-    known = where.Known(objects, SimpleNamespace(named=named), 0.4, about, Weights())
-    answer = where.answer(query, reading, known)
+    labelled = lambda: (names.tolist(), chances)  # noqa: E731
+    known = where.Known(
+        objects,
+        SimpleNamespace(named=named, attribute_cues=lambda *_: {}),
+        0.4,
+        about,
+        Weights(),
+        labelled,
+    )
+    return where.answer(query, reading, known)
+
+
+def ask(query, things, lowest=0.0):
+    """The index of the answer, or None."""
+    answer = answer_to(query, things, lowest)
     return int(answer.instances[0].id) if answer.found else None
 
 
@@ -90,3 +109,45 @@ def test_every_landmark_counts_and_so_does_their_number():
     things = [small("cup", 3, 0), small("cup", 0, 0), small("book", 5, 0), small("book", 0.15, 0)]
     assert ask("the cup closest to the book", things) == 1
     assert ask("the cup next to the two books", things[1::2]) is None
+
+
+@pytest.mark.parametrize(
+    ("query", "chances", "found", "is_said"),
+    [
+        ("the white mug", [0.9, 0.5], False, True),
+        ("the white mug", [0.8, 0.75], True, True),
+        ("the white mug", [0.75, 0.8], True, True),
+        ("the white mug", [0.5, 0.9], True, False),
+        ("the mug", [0.9, 0.5], True, False),  # Any mug is one.
+    ],
+)
+def test_a_better_fit_that_is_gone_is_not_passed_over(query, chances, found, is_said):
+    mugs = [small("mug", 0, 0), small("mug", 1, 0)]
+    answer = answer_to(query, mugs, gone=[0], chances=chances)
+    assert (answer.found, answer.ambiguous) == (found, found and is_said)
+    assert [(one.id, one.status) for one in answer.elsewhere] == [("0", "gone")] * is_said
+    assert ("id 0 is gone" in answer.message) == is_said
+    assert found or answer.best_guess.id == "1"
+
+
+def test_rivals_are_told_apart_by_what_is_with_only_one_of_them():
+    mugs = [small("mug", 0, y, 0.75) for y in (-0.6, 0.6)] + [
+        small("mug", 3, 0),
+        small("mug", 5, 0),
+    ]
+    pens = [small("pen", 0.15, y, 0.75) for y in (-0.6, 0.6)]
+    others = [*pens, small("book", -0.2, -0.6, 0.75), small("phone", -0.2, 0.6, 0.75), TABLE]
+    assert {one.id: one.hint for one in answer_to("the mug", mugs + others).rivals} == {
+        "0": "the one next to the book",
+        "1": "the one next to the phone",
+        "2": "the third nearest one",
+        "3": "the farthest one",
+    }
+    assert not answer_to("all the mugs", mugs).rivals
+
+
+def test_contents_are_the_things_there_with_their_labels():
+    there = [small("mug", 0, 0, 0.75), small("book", 0.3, 0, 0.75)]
+    answer = answer_to("what is on the table?", [*there, small("cat", 0, 0), TABLE])
+    assert [(one.id, one.label) for one in answer.instances] == [("0", "mug"), ("1", "book")]
+    assert not answer_to("everything on the shelf", [*there, TABLE]).found

@@ -74,7 +74,7 @@ def test_a_thing_that_left_the_view_is_found_by_every_way_of_asking(robot, tf, t
     ]
     flags = ["--namespace", robot.namespace, "--timeout", str(PATIENCE)]
     names, (*replies, picture) = asyncio.run(agent(calls, *flags))
-    assert names == {"find", "where", "inventory", "remember", "picture"}
+    assert names == {"find", "where", "inventory", "approach", "remember", "forget", "picture"}
     mapped, seen, absent, blank, remembered = (one.structured_content for one in replies)
     assert mapped["frame_id"] == seen["frame_id"] == "map" and "metres" in mapped["units"]
     assert is_at(mapped["instances"][0]["position"], CUP)
@@ -86,7 +86,7 @@ def test_a_thing_that_left_the_view_is_found_by_every_way_of_asking(robot, tf, t
     assert "640 x 480 pixels" in picture.content[2].text
 
     names, (from_file,) = asyncio.run(agent(calls[:1], "--map", file))  # While the node writes it.
-    assert names == {"where", "inventory"}
+    assert names == {"where", "inventory", "approach"}
     assert from_file.structured_content["instances"][0]["id"] == cup.id
 
 

@@ -31,16 +31,20 @@ def as_record(answer: "Answer | Result", **known: Any) -> Record:
         "found": answer.found,
         "score": answer.score,
         "reason": "invalid" if problem else None,
-        "message": problem or None,
+        "message": answer.message or None,
         "problem": problem,
         "ambiguous": answer.ambiguous,
         "unconfirmed": list(answer.unconfirmed),
         "instances": things,
+        "rivals": [*map(thing_record, answer.rivals)],
+        "elsewhere": [*map(thing_record, answer.elsewhere)],
+        "best_guess": answer.best_guess and thing_record(answer.best_guess),
         "gone": [],
         "units": UNITS,
         **known,
     }
-    for one in (one for one in (*things, *record["gone"]) if "last_seen" in one):
+    others = (*record["gone"], *record["rivals"], *record["elsewhere"], record["best_guess"] or {})
+    for one in (one for one in (*things, *others) if "last_seen" in one):
         one["age"] = max(record["stamp"] - one["last_seen"], 0.0)
     looked = "found" if answer.found else "not_there"
     return record | {"outcome": "could_not_look" if record["reason"] else looked}
@@ -61,6 +65,8 @@ def thing_record(one: "Detection | Result") -> Record:
         **(vars(one.location) if one.location else {}),
         "last_seen": one.last_seen,
         "status": one.status or None,
+        "hint": one.hint or None,
+        "seen_from": None if one.seen_from is None else one.seen_from.tolist(),
         "segmentation": None if one.mask is None else polygons(one.mask),
         "pixels": None if one.mask is None else int(one.mask.sum()),
         "points": one.points and one.points.xyz.astype(float).round(4).tolist(),
@@ -106,7 +112,11 @@ def as_lines(record: Record) -> list[str]:
         outcome = f"found at {at(things[0])}{doubts}"
         others = [f"{'or' if record['ambiguous'] else 'and'} at {at(one)}" for one in things[1:]]
     if record["ambiguous"]:
-        others.append("ambiguous: another object fits as well")
+        rivals = (
+            one["hint"] + f" (id {one.get('id')})" * ("id" in one) for one in record["rivals"]
+        )
+        others.append(f"ambiguous: {', or '.join(rivals) or 'another object fits as well'}")
+    others += [record["message"]] if record["elsewhere"] and not record["reason"] else []
     if label and label.lower() != query.lower().removeprefix("the "):
         others.append(f"looked for: {label}")
     return [printable(f"{query}: {outcome}"), *(printable(f"  {line}") for line in others)]

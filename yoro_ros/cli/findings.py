@@ -1,6 +1,7 @@
 """The two that `yoro where`, `yoro inventory` and `yoro mcp` can ask: a node, or a map file."""
 
 import argparse
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from yoro_ros.answer import Answer
 from yoro_ros.cli import options
 from yoro_ros.cli.answers import Record, as_record, refusal, thing_record
 from yoro_ros.errors import YoroError
+from yoro_ros.map.approach import NoPlace
 from yoro_ros.map.object_map import ObjectMap
 
 if TYPE_CHECKING:
@@ -29,6 +31,14 @@ class MapFile:
         blank = Answer("", (0, 0, 0, 0), 0.0, False, alternatives=tuple(things))
         return self._record(blank.with_instances([one for one in things if one.status != "gone"]))
 
+    def approach(self, id: str, distance: float) -> Record:
+        try:
+            x, y, yaw = self._objects.approach(id, distance)
+        except NoPlace as error:
+            return as_record(Answer(id, (0, 0, 0, 0), 0.0, False), box=None, message=str(error))
+        goal = {"x": x, "y": y, "yaw": yaw, "frame_id": self._objects.about.frame}
+        return {"query": id, "outcome": "found", "reason": None, "goal": goal}
+
     def _record(self, answer: Answer) -> Record:
         about = self._objects.about
         if not about.views:
@@ -47,6 +57,9 @@ class RunningNode:
     def inventory(self, names: Sequence[str], **limits: Any) -> Record:
         return self.record(self.client.inventory(names, self.timeout, **limits))
 
+    def approach(self, id: str, distance: float) -> Record:
+        return self.record(self.client.approach(id, distance, self.timeout))
+
     @staticmethod
     def record(result: "Result") -> Record:
         header = result.header
@@ -54,11 +67,19 @@ class RunningNode:
             result,
             label=result.looked_for,
             reason=result.reason if result.outcome.value == "could_not_look" else None,
-            message=result.message or None,
+            goal=result.goal and _base_record(result.goal),
+            robot=result.robot and _base_record(result.robot),
             frame_id=result.frame_id or (header and header.frame_id),
             stamp=header and header.stamp.sec + header.stamp.nanosec / 1e9,
             gone=[*map(thing_record, result.gone)],
         )
+
+
+def _base_record(level: Any) -> Record:
+    """Of a `PoseStamped`."""
+    place, turn = level.pose.position, level.pose.orientation
+    yaw = 2 * math.atan2(turn.z, turn.w)
+    return {"x": place.x, "y": place.y, "yaw": yaw, "frame_id": level.header.frame_id}
 
 
 def add_options(parser: argparse.ArgumentParser, preset: bool = False) -> None:

@@ -3,7 +3,8 @@
 import re
 
 FIXED_FRAMES = ("odom", "map", "world")
-LEVEL_FRAMES = (*FIXED_FRAMES, "base_footprint", "base_link")
+BASE_FRAMES = ("base_footprint", "base_link")
+LEVEL_FRAMES = (*FIXED_FRAMES, *BASE_FRAMES)
 """Their z points up. The surest come first: a base with legs or rotors tilts."""
 
 _ON_ROBOT = re.compile("base|link|body|chassis|trunk|torso|camera|optical")

@@ -34,7 +34,7 @@ class Evidence(NamedTuple):
 def kind_of(look: str, phrase: Phrase) -> str:
     """Its key in the table of weights. `look` is a preset, or `THOROUGH`."""
     kind = "name" if phrase.is_name else "description"
-    return f"{look} {'remembered' if phrase.is_remembered else kind}"
+    return f"{look} {'remembered' if phrase.is_shown else kind}"
 
 
 def voted(guesses: np.ndarray) -> np.ndarray:

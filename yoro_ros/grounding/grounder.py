@@ -1,6 +1,6 @@
 """`Grounder`: an image and some words in, an answer for each query out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -25,6 +25,7 @@ from yoro_ros.grounding.remembered import add_view
 from yoro_ros.grounding.second_opinion import SecondOpinion
 from yoro_ros.grounding.segmenter import Segmenter
 from yoro_ros.grounding.sight import Sight, Wanted
+from yoro_ros.grounding.things import uncropped
 from yoro_ros.grounding.thorough import PRESETS_OF_THOROUGH
 from yoro_ros.image.crop import Crop, checked_rotation
 from yoro_ros.image.images import USUAL_SIZE, Pixels, Size, check_image, check_size, size_of
@@ -39,6 +40,7 @@ from yoro_ros.model.yoro import Yoro
 from yoro_ros.options import LookOptions
 
 _CANNOT_REMEMBER = "this model cannot look for remembered objects; use yoro-open"
+_CANNOT_IDENTIFY = "only a node with a map, depth and tf can look for an object of the map"
 
 
 class Grounder:
@@ -134,9 +136,12 @@ class Grounder:
         """The size to which the cheapest pass resizes such an image."""
         return self.model.stem.input_size((width, height), self.presets[0])
 
-    def read(self, query: str) -> Reading:
-        """What the query asks of this model. The paper's models ground any query as it stands."""
-        return self._read(query, self._vocabulary())
+    def read(self, query: str, named: Iterable[str] = ()) -> Reading:
+        """What the query asks of this model. The paper's models ground any query as it stands.
+
+        `named` are further names of single objects, such as a map's.
+        """
+        return self._read(query, self._vocabulary(named))
 
     def prepare(self, texts: Sequence[str]) -> None:
         """Encode these queries' words, which needs no image."""
@@ -170,11 +175,15 @@ class Grounder:
         self, rgb: Pixels, texts: Sequence[str], options: LookOptions
     ) -> Passes[list[Answer]]:
         """`ground`, a launch at a time."""
-        readings = self._readings(texts)
+        readings = self._readings(texts, options.named)
+        for text, reading in readings.items() if not options.identify else ():
+            if reading.ids(options.named):
+                readings[text] = Reading(problem=_CANNOT_IDENTIFY)
         threshold = self._threshold if options.threshold is None else options.threshold
         check_threshold(threshold)
         crop = _crop(rgb, options.region, options.rotation)
-        look = Look(self.sight, crop.of(rgb), threshold, _within(crop, size_of(rgb), options))
+        within = _within(crop, size_of(rgb), options)
+        look = Look(self.sight, self.namer, crop.of(rgb), threshold, within)
         answers = yield from look.answers(readings, self._rounds(crop.size, options))
         if crop.rotation or any(crop.window[:2]):
             return [answers[text].mapped(crop.to_image) for text in texts]
@@ -239,7 +248,7 @@ class Grounder:
             rounds = list(self.launches)
         return rounds + [(TILES,)] if len(self.presets) > 1 and closer.tiles(size) else rounds
 
-    def _readings(self, texts: Sequence[str]) -> dict[str, Reading]:
+    def _readings(self, texts: Sequence[str], named: Iterable[str] = ()) -> dict[str, Reading]:
         if isinstance(texts, str):
             raise InputError(f"the queries are a list; pass [{texts[:40]!r}]")
         if len(texts) > MAX_QUERIES_PER_CALL:
@@ -248,11 +257,11 @@ class Grounder:
             )
         for query in texts:
             check_query(query)
-        vocabulary = self._vocabulary()
+        vocabulary = self._vocabulary(named)
         return {query: self._read(query, vocabulary) for query in texts}
 
-    def _vocabulary(self) -> Vocabulary:
-        remembered = frozenset(self.objects.counts())
+    def _vocabulary(self, named: Iterable[str]) -> Vocabulary:
+        remembered = frozenset([*self.objects.counts(), *named])
         if not self.model.stem.parses_queries:
             return Vocabulary(remembered)
         taught = frozenset(map(name_key, self.model.config.stem.get("taught_words", ())))
@@ -260,7 +269,7 @@ class Grounder:
 
     def _read(self, query: str, vocabulary: Vocabulary) -> Reading:
         stem, reading = self.model.stem, parse(query, vocabulary)
-        if any(phrase.is_remembered for phrase in reading.phrases):
+        if any(phrase.is_shown for phrase in reading.phrases):
             return reading if stem.sees_patches else Reading(problem=_CANNOT_REMEMBER)
         return reading if stem.parses_queries else Reading((Phrase(query, query),), single=True)
 
@@ -294,6 +303,8 @@ def _within(crop: Crop, size: Size, options: LookOptions) -> LookOptions:
         options = replace(options, focus=crop.from_image(checked_boxes([options.focus], size)[0]))
     if distance := options.distance:
         options = replace(options, distance=cache(lambda box: distance(crop.to_image(box))))
+    if identify := options.identify:
+        options = replace(options, identify=lambda some, ids: identify(uncropped(some, crop), ids))
     return options
 
 

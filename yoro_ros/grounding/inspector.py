@@ -149,7 +149,7 @@ def compound_cues(logits: np.ndarray) -> Cues:
 
 
 def rivals_named(name: Phrase, attribute: tuple[str, ...]) -> list[str]:
-    noun = ANY_NOUN if name.is_remembered else name.name
+    noun = ANY_NOUN if name.is_shown else name.name
     return [f"{rival} {noun}" for rival in rivals_of(attribute)]
 
 

@@ -5,9 +5,13 @@ import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+import numpy as np
+
 from yoro_ros.answer import Answer
+from yoro_ros.geometry.detections import Detections
 from yoro_ros.grounding import closer
 from yoro_ros.grounding.evidence import THOROUGH
+from yoro_ros.grounding.naming import Namer
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.grounding.sight import Sight, Wanted, is_placeless, preset_of
 from yoro_ros.image.images import Pixels, Size, size_of
@@ -30,8 +34,10 @@ _FULL_IN_CHEAP_PASSES = 6  # How long a full pass takes, at most.
 class Look:
     """`rgb` is upright, and the boxes in `options` are in its pixels."""
 
-    def __init__(self, sight: Sight, rgb: Pixels, threshold: float, options: LookOptions) -> None:
-        self._sight, self._rgb, self._options = sight, rgb, options
+    def __init__(
+        self, sight: Sight, namer: Namer, rgb: Pixels, threshold: float, options: LookOptions
+    ) -> None:
+        self._sight, self._namer, self._rgb, self._options = sight, namer, rgb, options
         self._scene = Sightings({}, size_of(rgb), threshold, options.distance, None, sight.weights)
 
     def answers(
@@ -65,7 +71,8 @@ class Look:
     def _see(self, readings: Mapping[str, Reading], presets: Round) -> Passes[None]:
         sight, scene, options, (*cheap, last) = self._sight, self._scene, self._options, presets
         looks = {preset: Wanted.by(self._for_cheap_pass(readings).values()) for preset in cheap}
-        looks[last] = Wanted.by(readings.values(), features=bool(options.on_features))
+        needs_things = any(one.contents or one.ids(options.named) for one in readings.values())
+        looks[last] = Wanted.by(readings.values(), needs_things or bool(options.on_features))
         yield from sight.recogniser.study(looks[last].phrases, preset_of(last), options.is_hurried)
         looks = {look: wanted for look, wanted in looks.items() if wanted.phrases}
         every = yield from sight.gather(self._rgb, looks, options.clip, options.lap)
@@ -83,6 +90,26 @@ class Look:
             crop = closer.close_up_of(options.focus, scene.size)
             merge = partial(closer.focused, options.focus)
             scene.seen = yield from sight.look_closer(self._rgb, crop, last, scene.seen, merge)
+        if needs_things:
+            yield from self._see_things(readings, every[-1].features, preset_of(last))
+
+    def _see_things(
+        self, readings: Mapping[str, Reading], features: Sequence[np.ndarray], preset: str
+    ) -> Passes[None]:
+        """What no words describe is among all the things in the picture: contents, and ids."""
+        scene, namer, options = self._scene, self._namer, self._options
+        yield from namer.prepare()
+        things = namer.things(self._rgb, features)
+        if any(one.contents for one in readings.values()):
+            names = namer.phrases_beside_vocabulary(())
+            scene.inventory = yield from namer.listed(things, names, preset, scene.threshold)
+        ids = {p: id for one in readings.values() for p, id in one.ids(options.named).items()}
+        if ids and options.identify:
+            is_it = options.identify(things, list(ids.values()))
+            for phrase, row in zip(ids, is_it, strict=True):
+                boxes = things["box"][row][:1] if row.any() else [(0, 0, *scene.size)]
+                found = Detections(np.array(boxes, float), np.array([row.any()], float))
+                scene.seen = {**scene.seen, phrase: found}
 
     def _tiles(self, readings: Mapping[str, Reading]) -> Passes[None]:
         """Then the best few get close-ups, as a tile may cut a thing or show it small."""
@@ -105,7 +132,7 @@ class Look:
             text: one
             for text, one in readings.items()
             if not (one.every or closer.is_long(self._scene.size))
-            and not any(phrase.is_remembered for phrase in one.phrases)
+            and not any(phrase.is_shown for phrase in one.phrases)
         }
 
     def _has_time(self) -> bool:

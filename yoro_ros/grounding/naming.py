@@ -78,6 +78,12 @@ class Namer:
         phrases = self.phrases_beside_vocabulary(names)
         yield from self.prepare()
         things = self.things(rgb, self.features(rgb, preset))
+        return (yield from self.listed(things, phrases, preset, threshold))
+
+    def listed(
+        self, things: np.ndarray, phrases: Sequence[Phrase], preset: str, threshold: float
+    ) -> Passes[list[Detection]]:
+        """Those of an image's things that have a name, each once."""
         labels, scores = yield from self.labels(things, phrases, preset)
         kept: list[Detection] = []
         for n in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= threshold)]:
@@ -151,7 +157,9 @@ class Namer:
 
     def fits(self, things: np.ndarray, reading: Reading) -> Passes["Fits"]:
         """For things from passes at `FULL`."""
-        names = dict.fromkeys(name for one in reading.walk() for name in one.any_of)
+        names = dict.fromkeys(
+            name for one in reading.walk() for name in one.any_of if not name.is_id
+        )
         inspected = names_inspected(reading)
         embeddings = dict(zip(inspected, (yield from self.embed(inspected)), strict=True))
         return Fits(things, (yield from self._chances(things, list(names), FULL)), embeddings)

@@ -121,9 +121,7 @@ class ObjectStore:
                 del self._known[view.id]
 
     def _admit(self, name: str, negative: bool) -> str:
-        if not isinstance(name, str) or len(name) > MAX_NAME_CHARACTERS or not name_key(name):
-            raise InputError(f"a name is words, of up to {MAX_NAME_CHARACTERS} characters in all")
-        key, counts = name_key(name), Counter(view.name for view in self.views())
+        key, counts = key_of(name), Counter(view.name for view in self.views())
         if negative and key not in counts:
             raise InputError(f"nothing is remembered as {name!r}; first show what it is")
         if counts[key] >= MAX_VIEWS:
@@ -170,6 +168,13 @@ class ObjectStore:
         ) as error:
             log.warning("Passing over %s, which is no whole view (%s)", self._path(id), error)
             return None
+
+
+def key_of(name: str) -> str:
+    key = name_key(name) if isinstance(name, str) else ""
+    if not key or max(len(name), len(key)) > MAX_NAME_CHARACTERS:
+        raise InputError(f"a name is words, of up to {MAX_NAME_CHARACTERS} characters in all")
+    return key
 
 
 def _write_durably(path: Path, content: bytes) -> None:

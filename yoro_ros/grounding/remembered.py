@@ -2,7 +2,7 @@
 
 from yoro_ros.answer import Box
 from yoro_ros.errors import InputError
-from yoro_ros.grounding.object_store import ObjectStore
+from yoro_ros.grounding.object_store import ObjectStore, key_of
 from yoro_ros.image.images import Pixels
 from yoro_ros.language.lexicon import KINDS, Kind
 from yoro_ros.language.names import name_key
@@ -10,9 +10,14 @@ from yoro_ros.language.names import name_key
 _FREE = (Kind.NOUN, Kind.ATTRIBUTE, Kind.ADJECTIVE, Kind.VERB, Kind.NUMBER)
 
 
-def add_view(store: ObjectStore, name: str, rgb: Pixels, box: Box, negative: bool = False) -> int:
-    """`store.add`, but not under a name that would take the meaning from "left" or "the"."""
+def checked_name(name: str) -> str:
+    """Its key. A name must not take the meaning from a word such as "left" or "the"."""
     words = name_key(name).split() if isinstance(name, str) else []
     if words and all(KINDS.get(word, Kind.NOUN) not in _FREE for word in words):
         raise InputError(f"{name!r} has a meaning of its own in queries; choose another name")
+    return key_of(name)
+
+
+def add_view(store: ObjectStore, name: str, rgb: Pixels, box: Box, negative: bool = False) -> int:
+    checked_name(name)
     return store.add(name, rgb, box, negative)

@@ -49,7 +49,7 @@ class Wanted(NamedTuple):
     @property
     def spoken(self) -> list[Phrase]:
         """Those that the encoder grounds."""
-        return [one for one in self.phrases if not one.is_remembered and not one.is_landmark]
+        return [one for one in self.phrases if not one.is_shown and not one.is_landmark]
 
 
 class _Plan(NamedTuple):
@@ -110,7 +110,7 @@ class Sight:
         return {**whole, **{n: merge(whole[n], closer.uncut(close[n], crop, size)) for n in names}}
 
     def _plan(self, wanted: Wanted, preset: str) -> _Plan:
-        shown = (one for one in wanted.phrases if one.is_remembered)
+        shown = (one for one in wanted.phrases if one.is_shown)
         likenesses = {one: self.recogniser.likeness(one.text, preset) for one in shown}
         heads = [one.head for one in likenesses.values() if one]
         heads += [self.names.head(wanted.names)] if wanted.names else []
@@ -138,7 +138,7 @@ class Sight:
 
 
 def is_placeless(phrase: Phrase) -> bool:
-    return phrase.is_remembered or phrase.is_name and not phrase.is_landmark
+    return phrase.is_remembered or phrase.is_name and not (phrase.is_landmark or phrase.is_id)
 
 
 def preset_of(look: str) -> str:

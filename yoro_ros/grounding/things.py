@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from yoro_ros.image.colours import COLOURS
+from yoro_ros.image.crop import Crop
 
 FEATURES = ("meaning", "look", "colours", "shares")
 
@@ -25,3 +26,11 @@ def thing_type(embedding: int, colours: int) -> np.dtype:
             ("shares", "<f2", len(COLOURS)),  # Of its pixels, by the names of their colours.
         ]
     )
+
+
+def uncropped(things: np.ndarray, crop: Crop) -> np.ndarray:
+    """A copy of a crop's things, with their boxes in the image's pixels."""
+    moved = things.copy()
+    for one in moved:
+        one["box"] = crop.to_image(tuple(one["box"].tolist()))
+    return moved

@@ -30,23 +30,28 @@ SYSTEM_FONTS = ("DejaVuSans.ttf", "NotoSansCJK-Regular.ttc", "DroidSansFallbackF
 MAX_LINES = 3
 
 
-def draw_answers(rgb: np.ndarray, answers: Sequence[Answer]) -> np.ndarray:
-    """A copy of `rgb` with each instance's box, label and any mask, and notes of what is absent."""
+def draw_answers(rgb: np.ndarray, answers: Sequence[Answer], numbered: bool = False) -> np.ndarray:
+    """A copy of `rgb` with each instance's box, label and any mask, and notes of what is absent.
+
+    `numbered` draws an answer's rivals too, and labels each box with its number alone.
+    """
     canvas = np.array(rgb, order="C")
-    colours = [PALETTE[index % len(PALETTE)] for index in range(len(answers))]
-    for answer, colour in zip(answers, colours, strict=True):
-        for mask in (one.mask for one in answer.instances if one.mask is not None):
-            canvas[mask] = canvas[mask] // 2 + np.array(colour, np.uint8) // 2
-    for answer, colour in zip(answers, colours, strict=True):
-        for instance in answer.instances:
-            _outline(canvas, instance.box, colour)
+    drawn = [
+        (one, f"{answer.query} {one.score:.2f}", PALETTE[index % len(PALETTE)])
+        for index, answer in enumerate(answers)
+        for one in (numbered and answer.rivals) or answer.instances
+    ]
+    for one, _, colour in drawn:
+        if one.mask is not None:
+            canvas[one.mask] = canvas[one.mask] // 2 + np.array(colour, np.uint8) // 2
+    for one, _, colour in drawn:
+        _outline(canvas, one.box, colour)
     # Labels come last, so that no outline crosses one.
-    taken: list[Rectangle] = []
-    for answer, colour in zip(answers, colours, strict=True):
-        for instance in answer.instances:
-            _label(canvas, instance.box, f"{answer.query} {instance.score:.2f}", colour, taken)
-        if not answer.found:
-            _label(canvas, (0, 0, 0, 0), f"{answer.query}: not found", GREY, taken)
+    boxes, taken = [_pixels(canvas, one.box) for one, _, _ in drawn], list[Rectangle]()
+    for number, (one, text, colour) in enumerate(drawn, start=1):
+        _label(canvas, one.box, str(number) if numbered else text, colour, taken, boxes)
+    for answer in (one for one in answers if not one.found):
+        _label(canvas, (0, 0, 0, 0), f"{answer.query}: not found", GREY, taken, boxes)
     return canvas
 
 
@@ -54,7 +59,7 @@ def draw_box(rgb: np.ndarray, box: Box, label: str, colour: Colour) -> None:
     """Draw one box, in place, with its label unless that is empty."""
     _outline(rgb, box, colour)
     if label.strip():
-        _label(rgb, box, label, colour, [])
+        _label(rgb, box, label, colour, [], [_pixels(rgb, box)])
 
 
 def _font_size(rgb: np.ndarray) -> int:
@@ -75,19 +80,34 @@ def _outline(rgb: np.ndarray, box: Box, colour: Colour) -> None:
     inside[:, :line] = inside[:, -line:] = colour
 
 
-def _label(rgb: np.ndarray, box: Box, text: str, colour: Colour, taken: list[Rectangle]) -> None:
-    """Put `text` above the box or just inside it, and below any label already in `taken`."""
+def _label(
+    rgb: np.ndarray,
+    box: Box,
+    text: str,
+    colour: Colour,
+    taken: list[Rectangle],
+    boxes: Sequence[Rectangle],
+) -> None:
+    """Put `text` on the side of the box where it covers least of `boxes`, and no earlier label."""
     height, width = rgb.shape[:2]
     plate = _plate(text, colour, _font_size(rgb), width)[:height, :width]
     tall, wide = plate.shape[:2]
-    x, y, _, _ = _pixels(rgb, box)
-    x, y = min(x, width - wide), y - tall if y >= tall else y
-    for x0, y0, x1, y1 in sorted(taken, key=lambda other: other[1]):
-        if x < x1 and x0 < x + wide and y < y1 and y0 < y + tall:
-            y = y1
-    y = min(y, height - tall)
-    rgb[y : y + tall, x : x + wide] = plate
-    taken.append((x, y, x + wide, y + tall))
+    x0, y0, x1, y1 = _pixels(rgb, box)
+    around = [(x0, y0 - tall), (x0, y1), (x1 - wide, y0 - tall), (x1, y0), (x0 - wide, y0)]
+    stacked = [(x0, y0 + row * tall) for row in range(len(taken) + 1)]
+    corners = np.clip(around + stacked, 0, (width - wide, height - tall))
+    places = np.hstack([corners, corners + (wide, tall)])
+    x, y, right, bottom = places[np.lexsort([_covered(places, boxes), _covered(places, taken)])[0]]
+    rgb[y:bottom, x:right] = plate
+    taken.append((x, y, right, bottom))
+
+
+def _covered(places: np.ndarray, others: Sequence[Rectangle]) -> np.ndarray:
+    """The shares of the others that each place covers, added up: a small thing counts for more."""
+    ours, theirs = places[:, None], np.reshape(others, (-1, 4))
+    sides = np.minimum(ours[..., 2:], theirs[:, 2:]) - np.maximum(ours[..., :2], theirs[:, :2])
+    areas = (theirs[:, 2:] - theirs[:, :2]).prod(1).clip(1)
+    return np.asarray((sides.clip(0).prod(-1) / areas).sum(1))
 
 
 def _plate(text: str, colour: Colour, size: int, max_width: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What a query asks for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -21,6 +21,11 @@ class Phrase(NamedTuple):
     """It only places another thing, so it is read off the patches, without the encoder."""
     is_id: bool = False
     """Its text is the id of a map's object, and means that very one."""
+
+    @property
+    def is_shown(self) -> bool:
+        """It means an object that was seen before, and its words are not looked for."""
+        return self.is_remembered or self.is_id
 
 
 class Measure(Enum):
@@ -119,6 +124,11 @@ class Reading:
         """All that the model must ground for it."""
         each = (phrase for one in self.walk() for phrase in (*one.any_of, one.sentence) if phrase)
         return tuple(dict.fromkeys(each))
+
+    def ids(self, named: Mapping[str, str]) -> dict[Phrase, str]:
+        """Of the map's objects that it speaks of, by their ids or by their names in `named`."""
+        ours = (one for one in self.phrases if one.is_id or one.is_remembered and one.text in named)
+        return {one: named.get(one.text, one.text) for one in ours}
 
     @cached_property
     def unread(self) -> tuple[str, ...]:

@@ -83,10 +83,11 @@ def merge(
     is_changed = known != objects[near]
     # One sighting that is never repeated was a false box.
     is_false = (known["misses_in_a_row"] >= 2) & (known["first_view"] == known["last_view"])
+    is_false &= known["name"] == ""
     kept = np.ones(len(objects), bool)
     kept[near[is_changed]] = False
     written = np.concatenate([known[is_changed & ~is_false], new])
-    _drop_oldest(objects, kept, is_absent(objects), MAX_ABSENT)
+    _drop_oldest(objects, kept, is_absent(objects) & (objects["name"] == ""), MAX_ABSENT)
     _drop_oldest(objects, kept, np.ones(len(objects), bool), MAX_OBJECTS - len(written))
     return Change(written, kept)
 

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,15 +20,20 @@ from yoro_ros.geometry.depth import DepthView
 from yoro_ros.geometry.frame_names import is_odometry, is_on_robot
 from yoro_ros.geometry.transform import Transform
 from yoro_ros.grounding.passes import Passes, finish
+from yoro_ros.grounding.remembered import checked_name
+from yoro_ros.grounding.things import uncropped
 from yoro_ros.ids import new_id
 from yoro_ros.image.crop import Crop, checked_rotation
 from yoro_ros.image.images import Pixels, Size, check_image, size_of
+from yoro_ros.language.names import name_key
 from yoro_ros.language.queries import check_query
+from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.map import merging, where
+from yoro_ros.map.approach import Costmap, place_to_stand
 from yoro_ros.map.keyframes import AT_REST, Keyframes
-from yoro_ros.map.objects import MISSING, belief, detection_of, is_absent, location_of, object_type
+from yoro_ros.map.objects import MISSING, belief, detection_of, names_of, object_type
 from yoro_ros.map.records import About, Contents
-from yoro_ros.map.store import Store
+from yoro_ros.map.store import Change, Store
 from yoro_ros.map.view import View
 from yoro_ros.map.world import Run, extended_path, upright
 from yoro_ros.options import Options, check_frame_name
@@ -158,7 +164,38 @@ class ObjectMap:
         """
         return finish(self.inventory_passes(names, Options(threshold)))
 
+    def approach(
+        self, id: str, distance: float = 0.8, costmap: Costmap | None = None
+    ) -> tuple[float, float, float]:
+        """The x, y and yaw at which a base can stand and face the object, `distance` metres away.
+
+        It is farther where no floor is free so near. Here and below, a name serves as an id.
+        """
+        contents = self.contents
+        return place_to_stand(contents, _row_of(contents.objects, id), distance, costmap)
+
+    def name(self, id: str, name: str) -> None:
+        """The name then means this very object in queries, and no other. "" takes it away."""
+        key = name if name == "" else checked_name(name)
+        with self._lock, self._store.writing() as (about, objects, _):
+            is_it = np.arange(len(objects)) == _row_of(objects, id)
+            is_changed = is_it | (objects["name"] == key) & bool(key)
+            changed = objects[is_changed]
+            changed["name"] = np.where(is_it[is_changed], key, "")
+            self._store.write(about, Change(changed, ~is_changed))
+
+    def forget(self, id: str) -> None:
+        """Take it out of the map, with its name, as when the robot has picked it up."""
+        with self._lock, self._store.writing() as (about, objects, _):
+            kept = np.arange(len(objects)) != _row_of(objects, id)
+            self._store.write(about, Change(objects[:0], kept))
+
     # The steps of those, for a pipeline that gives each to a thread of its own:
+
+    @property
+    def named(self) -> dict[str, str]:
+        """The id of each object that has a name. It never waits."""
+        return names_of(self._store.contents.objects)
 
     def id_at(self, view: View, box: Box) -> str:
         """That of the object which is in this box, if the map has one. It never waits."""
@@ -180,9 +217,7 @@ class ObjectMap:
         `tracked` gives the id of the track that is on a box, if there is one.
         """
         crop = Crop((0, 0, *view.depth.size), view.rotation)
-        things = self._namer.things(crop.of(rgb), features)
-        for one in things:
-            one["box"] = crop.to_image(tuple(one["box"].tolist()))
+        things = uncropped(self._namer.things(crop.of(rgb), features), crop)
         sightings = view.sightings(things)
         with self._lock, self._store.writing() as contents:
             if keyframes.has_jumped:
@@ -239,55 +274,65 @@ class ObjectMap:
         options.check(len(texts))
         for text in texts:
             check_query(text)
-        contents, answers = self._contents(), []
-        (about, objects), reported = upright(contents), self._reporter(contents)
+        contents, answers = self.contents, []
         for text in texts:
-            reading = self._grounder.read(text)
-            fits = yield from self._namer.fits(objects, reading)
-            known = where.Known(
-                objects, fits, self._threshold(options), about, self._grounder.sight.weights
-            )
-            one = where.answer(text, reading, known).limited(options.max_instances)
-            instances, others = reported(one.instances), reported(one.alternatives)
-            answers.append(replace(one, instances=instances, alternatives=others))
+            one = yield from self.answer(text, contents, options)
+            answers.append(one.limited(options.max_instances))
             yield
         return answers
 
+    def read(self, text: str, contents: Contents) -> Reading:
+        return self._grounder.read(text, names_of(contents.objects))
+
+    def answer(self, text: str, contents: Contents, options: Options) -> Passes[Answer]:
+        reading = self.read(text, contents)
+        (about, objects), reported = upright(contents), self._reporter(contents)
+        names = self._namer.phrases_beside_vocabulary(()) if reading.contents else []
+        labelled = cache(lambda: finish(self._labels(objects, names)))
+        fits, weights = (
+            (yield from self._namer.fits(objects, reading)),
+            self._grounder.sight.weights,
+        )
+        known = where.Known(objects, fits, self._threshold(options), about, weights, labelled)
+        return where.answer(text, reading, known).changed(
+            reported, ("instances", "alternatives", "rivals", "elsewhere")
+        )
+
     def inventory_passes(self, names: Sequence[str], options: Options) -> Passes[list[Detection]]:
         options.check(0)
-        phrases, contents = self._namer.phrases_beside_vocabulary(names), self._contents()
+        phrases, contents = self._namer.phrases_beside_vocabulary(names), self.contents
         objects, reported = contents.objects, self._reporter(contents)
-        labels, scores = yield from self._namer.labels(objects, phrases)
-        scores, absent = scores * belief(objects), is_absent(objects)
-        by_label: dict[tuple[bool, str], list[int]] = {}
-        for n in np.flatnonzero(scores >= self._threshold(options)).tolist():
-            by_label.setdefault((absent[n], labels[n]), []).append(n)
-        rows = [
-            n for some in by_label.values() for n in where.distinct(objects, some, scores[some])
-        ]
-        rows.sort(key=lambda n: (absent[n], -scores[n]))
-        return [*reported([detection_of(objects[n], scores[n], labels[n]) for n in rows])]
+        labels, scores = yield from self._labels(objects, phrases)
+        rows = where.listed(objects, labels, scores, self._threshold(options))
+        return [reported(detection_of(objects[n], scores[n], labels[n])) for n in rows]
+
+    def _labels(
+        self, objects: np.ndarray, names: Sequence[Phrase]
+    ) -> Passes[tuple[list[str], np.ndarray]]:
+        """Each object's best name, and its score. A user's name for it is sure."""
+        labels, scores = yield from self._namer.labels(objects, names)
+        is_named = objects["name"] != ""
+        labels = np.where(is_named, objects["name"], labels).tolist()
+        return labels, np.where(is_named, 1, scores * belief(objects))
 
     def _threshold(self, options: Options) -> float:
         return self._grounder.threshold if options.threshold is None else options.threshold
 
-    def _reporter(
-        self, contents: Contents
-    ) -> Callable[[Sequence[Detection]], tuple[Detection, ...]]:
+    def _reporter(self, contents: Contents) -> Callable[[Detection], Detection]:
         """It gives objects in the world's own axes, and none as seen by a map that is stale."""
         objects, is_stale = contents.objects, self.now - contents.about.stamp > _CURRENT
 
         def reported(one: Detection) -> Detection:
             if contents.about.up[2] != 1:
-                one = replace(
-                    one, location=location_of(objects[objects["id"] == one.id.encode()][0])
-                )
+                own = objects[_row_of(objects, one.id)]
+                one = replace(detection_of(own, one.score, one.label), hint=one.hint)
             is_unknown = is_stale and one.status in ("seen", "hidden")
             return replace(one, status="out_of_view") if is_unknown else one
 
-        return lambda some: tuple(map(reported, some))
+        return reported
 
-    def _contents(self) -> Contents:
+    @property
+    def contents(self) -> Contents:
         """It does not wait for a view that is being written."""
         if self._fault:
             raise YoroError(self._fault)
@@ -297,6 +342,14 @@ class ObjectMap:
             return self._store.read()
         finally:
             self._lock.release()
+
+
+def _row_of(objects: np.ndarray, id: str) -> int:
+    check_query(id)
+    id = names_of(objects).get(name_key(id), id.strip().lower())
+    for row in np.flatnonzero(objects["id"] == id.encode()):
+        return int(row)
+    raise InputError(f"the map has no object {id!r:.90}; give an id from where or inventory")
 
 
 def _array(values: ArrayLike, shape: tuple[int, int], problem: str) -> np.ndarray:

@@ -87,6 +87,12 @@ def turned(old: np.ndarray, rotation: np.ndarray, pivot: np.ndarray | float) -> 
     return new
 
 
+def names_of(objects: np.ndarray) -> dict[str, str]:
+    """The id of each object that a user has named, by that name."""
+    named = objects[["name", "id"]][objects["name"] != ""]
+    return {name: id.decode() for name, id in named.tolist()}
+
+
 def is_absent(objects: np.ndarray) -> np.ndarray:
     return np.asarray(objects["status"] == GONE)
 
@@ -113,17 +119,28 @@ def may_have_become(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     )
 
 
+def may_be_one(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """[some, others]: a map may have a thing twice, from two sides or from before it was moved."""
+    apart = np.linalg.norm(some["position"][:, None] - others["position"], axis=-1)
+    ratios = np.divide.outer(diagonals(some), diagonals(others))
+    is_twin = (apart < diagonals(some)[:, None] / 3) & (np.maximum(ratios, 1 / ratios) < _SAME_SIZE)
+    is_twin &= cosines(some, others, "look") > _SAME_LOOK
+    return np.asarray(is_twin | is_absent(some)[:, None] & may_have_become(some, others))
+
+
 def location_of(one: np.void) -> Location:
     return Location(tuple(one["position"].tolist()), tuple((one["high"] - one["low"]).tolist()))
 
 
 def detection_of(one: np.void, score: float, label: str) -> Detection:
+    id = one["id"].decode()
     return Detection(
         tuple(one["box"].tolist()),
         float(score),
-        label,
-        one["id"].decode(),
+        (str(one["name"]) or one["label"].decode()) if label == id else label,
+        id,
         location_of(one),
         last_seen=float(one["last_seen"]),
         status=STATUSES[one["status"]],
+        seen_from=seen_from(one),
     )

@@ -1,6 +1,6 @@
 """The map as a `Scene`: its objects need never have been in one frame."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -9,12 +9,19 @@ import numpy as np
 from yoro_ros.answer import Answer, Detection
 from yoro_ros.language.reading import Claim, Measure, Phrase, Reading, Relation
 from yoro_ros.map import relations
-from yoro_ros.map.objects import belief, detection_of, is_absent, may_have_become
+from yoro_ros.map.objects import (
+    belief,
+    detection_of,
+    is_absent,
+    may_be_one,
+    may_have_become,
+    names_of,
+)
 from yoro_ros.map.records import About
 from yoro_ros.map.relations import Bodies
 from yoro_ros.options import MAX_INSTANCES
 from yoro_ros.reasoning.answering import AS_GOOD, Ranking, answer_from, ranking
-from yoro_ros.reasoning.scene import Landmarks, Things, is_hard_to_see
+from yoro_ros.reasoning.scene import Landmarks, Things, hints_by_order, is_hard_to_see
 from yoro_ros.reasoning.weights import Cues, Weights
 
 if TYPE_CHECKING:
@@ -26,6 +33,7 @@ _LANDMARK = 0.5  # Of the threshold. That it lies where the sentence says speaks
 _SPAN = 0.3  # The share of a view over which the things of an order are taken to be spread.
 _FLOOR = frozenset(["floor", "ground"])
 _ON_LEGS = frozenset(["table", "desk", "bench", "workbench"])
+_HINTS = {Relation.ON: "on", Relation.NEAR: "next to"}
 
 
 @dataclass
@@ -37,14 +45,26 @@ class Known:
     threshold: float
     about: About
     weights: Weights
+    labelled: Callable[[], tuple[list[str], np.ndarray]]
+    """Each object's best name, and its score."""
     gone: Reading | None = None
     """If it is given, this reading means what is gone. Its landmarks are still what is there."""
     is_exact: bool = True
+    is_listing: bool = False
+    """Any thing may be meant, so it does not speak for a doubtful landmark that one lies there."""
 
     def things(self, reading: Reading) -> Things:
-        chances = np.array([self.fits.named[one] for one in reading.any_of])
         is_meant = is_absent(self.objects) == (reading is self.gone)
-        named = chances.max(0) * belief(self.objects) * is_meant
+        if reading.contents:
+            labels, scores = self.labelled()
+            scores = scores * is_meant
+            rows = np.array(listed(self.objects, labels, scores, self.threshold or 1e-9) or [0])
+            return Things(rows, scores[rows], [labels[n] for n in rows])
+        ids, trust = reading.ids(names_of(self.objects)), belief(self.objects)
+        fits = {one: self.fits.named[one] * trust for one in reading.any_of if one not in ids}
+        fits |= {one: 1.0 * (self.objects["id"] == id.encode()) for one, id in ids.items()}
+        chances = np.array([fits[one] for one in reading.any_of])
+        named = chances.max(0) * is_meant
         rows = np.flatnonzero(named >= min(_LANDMARK * self.threshold, named.max()))
         rows = rows[np.argsort(-named[rows], kind="stable")][: None if named.any() else 1]
         names = chances[:, rows].argmax(0).tolist()
@@ -62,6 +82,8 @@ class Known:
             return self._is_on_floor(things.keys).astype(float)
         support, least = np.zeros(len(things.keys)), self.threshold or 1e-9
         least *= 1 if claim.negated else _LANDMARK
+        if self.is_listing:
+            least = max(self.threshold, AS_GOOD * min(one.scores.max() for one in landmarks), 1e-9)
         sure = [np.flatnonzero(one.scores >= least)[:_MOST_COMPARED] for one in landmarks]
         if not all(map(len, sure)):
             return support
@@ -79,7 +101,9 @@ class Known:
         # A table's box holds what stands beneath it too.
         return support * ~self._is_on_floor(things.keys) if _is_on(claim, _ON_LEGS) else support
 
-    def is_whole(self, things: Things, real: np.ndarray) -> np.ndarray:
+    def is_whole(self, things: Things, real: np.ndarray) -> np.ndarray | bool:
+        if len(set(things.labels)) > 1 and self.is_listing:  # A pen may lie on a book.
+            return True
         best = np.argsort(-real, kind="stable")[:_MOST_COMPARED]
         rows = things.keys[best]
         return ~np.isin(things.keys, np.setdiff1d(rows, distinct(self.objects, rows, real[best])))
@@ -101,6 +125,26 @@ class Known:
 
     def distinct(self, keys: np.ndarray) -> np.ndarray:
         return np.sort(np.unique(keys, return_index=True)[1])
+
+    def hints(self, keys: np.ndarray) -> list[str]:
+        """By its name, by a kind of thing that is with none of the others, or by its distance."""
+        (labels, scores), ours = self.labelled(), Bodies(self.objects, keys)
+        far = np.linalg.norm(ours.centre[:, 0] - self.about.camera, axis=1)
+        hints, best = hints_by_order(far, "nearest", "farthest"), np.zeros(len(keys))
+        rows = np.flatnonzero((scores >= self.threshold) & ~is_absent(self.objects))
+        rows = rows[self._nearest(rows, keys)]
+        theirs, kinds = Bodies(self.objects, rows, axis=1), np.array(labels)[rows]
+        is_part = ours.holds_middle_of(theirs).all(-1).any(0)
+        for relation, words in _HINTS.items() if len(rows) else ():
+            lies = relations.nearness(relation, ours, theirs)
+            is_telling = ((lies > 0) @ (kinds[:, None] == kinds)).sum(0) == 1
+            for n, merits in enumerate(lies * scores[rows] * (is_telling & ~is_part)):
+                if merits.max() > best[n]:
+                    hints[n], best[n] = (
+                        f"the one {words} the {kinds[merits.argmax()]}",
+                        merits.max(),
+                    )
+        return [str(name) or hints[n] for n, name in enumerate(self.objects["name"][keys])]
 
     def detections(
         self, keys: np.ndarray, scores: np.ndarray, labels: Sequence[str]
@@ -124,6 +168,7 @@ def answer(query: str, reading: Reading, known: Known) -> Answer:
     """Among its alternatives are what is gone and, if nothing is found, the best guess."""
     if reading.problem or not len(known.objects):
         return Answer(query, (0.0, 0.0, 0.0, 0.0), 0.0, False, problem=reading.problem)
+    known = replace(known, is_listing=reading.contents)
     ranked = _moved_last(ranking(reading, known), known.objects)
     result = answer_from(query, reading, known, ranked)
     others = [*result.alternatives] if result.found else known.detections(*ranked[:3])
@@ -133,7 +178,51 @@ def answer(query: str, reading: Reading, known: Known) -> Answer:
         others += [
             one for one in gone[:_MOST_ALTERNATIVES] if one.score >= (known.threshold or 1e-9)
         ]
-    return replace(result, alternatives=tuple(sorted(others, key=lambda one: -one.score)))
+    result = replace(result, alternatives=tuple(sorted(others, key=lambda one: -one.score)))
+    gone = [one for one in result.alternatives if one.status == "gone"]
+    return without_substitute(result, reading, gone, result.score, known.objects)
+
+
+def is_particular(reading: Reading) -> bool:
+    """It means a certain object, as "the white mug" does, and not any mug or the leftmost."""
+    names = (one.is_shown or one.text != one.name for one in reading.any_of)
+    return (any(names) or any(one.attribute for one in reading.claims)) and not reading.compares
+
+
+def without_substitute(
+    result: Answer, reading: Reading, absent: Sequence[Detection], score: float, objects: np.ndarray
+) -> Answer:
+    """`absent` are the map's other fits, best first. `score` is the map's for what was found."""
+    if not result.found:
+        return replace(result, elsewhere=tuple(absent[:1]))
+    found = objects[objects["id"] == result.instances[0].id.encode()]
+
+    def is_another(one: Detection) -> bool:
+        own = objects[objects["id"] == one.id.encode()]
+        return not (may_be_one(own, found) | may_have_become(own, found)).any()
+
+    fitting = (
+        one for one in absent if one.score >= score * (AS_GOOD if one.status == "gone" else 1)
+    )
+    absent = [*filter(is_another, fitting)]
+    if not (absent and len(found) and is_particular(reading)):
+        return result
+    is_outdone = absent[0].status == "gone" and AS_GOOD * absent[0].score > score
+    if is_outdone or reading.any_of[0].is_shown and absent[0].score > score:
+        result = replace(result, found=False, alternatives=result.candidates)
+    return replace(result, ambiguous=True, elsewhere=tuple(absent))
+
+
+def listed(
+    objects: np.ndarray, labels: Sequence[str], scores: np.ndarray, threshold: float
+) -> list[int]:
+    """The rows that have a name, each thing once: best first, and then what is gone."""
+    absent = is_absent(objects)
+    by_label: dict[tuple[bool, str], list[int]] = {}
+    for n in np.flatnonzero(scores >= threshold).tolist():
+        by_label.setdefault((absent[n], labels[n]), []).append(n)
+    rows = [n for some in by_label.values() for n in distinct(objects, some, scores[some])]
+    return sorted(rows, key=lambda n: (absent[n], -scores[n]))
 
 
 def distinct(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -84,7 +84,7 @@ def located(
         return pose.detection(one) if pose else one
 
     answers = (
-        answer.with_instances([locate(one, answer.query) for one in answer.instances])
+        answer.changed(partial(locate, query=answer.query), ("instances", "rivals"))
         for answer in reply.answers
     )
     return replace(reply, answers=tuple(answers), pose=pose)

@@ -21,6 +21,7 @@ from yoro_ros.grounding.passes import Passes
 from yoro_ros.image.crop import Crop
 from yoro_ros.map.keyframes import Keyframes
 from yoro_ros.map.object_map import ObjectMap
+from yoro_ros.map.recall import Recall
 from yoro_ros.map.view import View
 from yoro_ros.model.config import FULL
 from yoro_ros.options import Options, Reason
@@ -161,6 +162,18 @@ class MapFeed:
             and self._view(frame, objects.about.frame, wait=False)
         )
         return objects.id_at(view, box) if objects and view else ""
+
+    def recall(self, frame: Frame) -> Recall | None:
+        """None unless the map can place this frame by now."""
+        objects = self._mapper.map
+        if not (objects and objects.is_placed and frame.geometry.has_depth):
+            return None
+        view = self._view(frame, objects.about.frame, wait=False)
+        return Recall(objects, view) if view else None
+
+    @property
+    def named(self) -> dict[str, str]:
+        return objects.named if (objects := self._mapper.map) else {}
 
     def task(self, grounder: "Grounder", objects: ObjectMap, worker: Worker) -> Task:
         self._is_prepared = False

@@ -3,7 +3,6 @@
 import threading
 import time
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from yoro_ros.errors import FatalDeviceError, InputError
@@ -128,7 +127,9 @@ class Pipeline:
                 yield None
 
     def _frame_for(self, request: Request, grounder: "Grounder") -> Frame | None:
-        wants_depth = partial(_wants_depth, request, grounder)
+        def wants_depth() -> bool:  # A map knows its objects by their places.
+            return bool(self.stream.map and request.queries) or _wants_depth(request, grounder)
+
         return request.frame or self._frames.newest(request.accepts, wants_depth)
 
     def _answer(self, batch: list[Request], frame: Frame, grounder: "Grounder") -> Task:
@@ -137,6 +138,7 @@ class Pipeline:
         options = batch[0].options
         threshold = grounder.threshold if options.threshold is None else options.threshold
         try:
+            recall = self.stream.map.recall(frame) if self.stream.map else None
             answers = yield from grounder.passes(
                 frame.rgb,
                 list(dict.fromkeys(text for request in batch for text in request.texts)),
@@ -147,6 +149,8 @@ class Pipeline:
                     rotation=options.rotation,
                     distance=distance_in(frame),
                     deadline=min(request.deadline for request in batch),
+                    named=self.stream.map.named if self.stream.map else {},
+                    identify=recall.identify if recall else None,
                 ),
             )
             self._health.warn_of_unread(answers)
@@ -156,6 +160,7 @@ class Pipeline:
                 own = request.tracked(frame, own, threshold)
                 own = own if request.frame else self.stream.identify(frame, own)
                 own = [one.limited(options.max_instances) for one in own]
+                own = (yield from recall.completed(own, options)) if recall else own
                 replies[request] = request.report(own, frame)
             for request in batch:
                 if _wants_masks(options, frame) and request.is_last_look:

@@ -8,6 +8,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -28,6 +29,7 @@ from yoro_ros.pipeline.worker import IDLE, Task, Worker
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
+    from yoro_ros.map.recall import Recall
 
 Result = TypeVar("Result")
 
@@ -43,6 +45,11 @@ class MapListener(Protocol):
     def take_pass(self, frame: Frame, features: Any) -> None: ...
 
     def id_at(self, frame: Frame, box: Box) -> str: ...
+
+    def recall(self, frame: Frame) -> "Recall | None": ...
+
+    @property
+    def named(self) -> dict[str, str]: ...
 
 
 class Stream:
@@ -114,7 +121,8 @@ class Stream:
 
     def _on_ready(self, request: Standing, grounder: "Grounder", is_shared: bool) -> Plan | None:
         def wants_depth() -> bool:
-            return any(grounder.read(query).needs_depth for query in request.queries)
+            is_measured = any(grounder.read(query).needs_depth for query in request.queries)
+            return is_measured or self._asks_for_ids(request, grounder)
 
         awaited, self._awaited = self._awaited, None  # With no plan, no answer is coming.
         frame = self._recent.newest(lambda one: one.arrived >= self._not_before, wants_depth)
@@ -132,7 +140,12 @@ class Stream:
         frame, options, started = plan.frame, request.options, time.monotonic()
         threshold = grounder.threshold if options.threshold is None else options.threshold
         listener = self.map if FULL in plan.presets and not plan.target else None
+        recall = (
+            self.map.recall(frame) if self.map and self._asks_for_ids(request, grounder) else None
+        )
         how = LookOptions(
+            named=self.map.named if self.map else {},
+            identify=recall.identify if recall else None,
             threshold=threshold,
             region=plan.region,
             rotation=options.rotation,
@@ -146,6 +159,12 @@ class Stream:
         self._health.warn_of_unread(answers)
         take = self._health.guarded(self._on_answers)
         self._owner.post(self._event(take, request, plan, answers, threshold, now - started))
+
+    def _asks_for_ids(self, request: Standing, grounder: "Grounder") -> bool:
+        if not self.map:
+            return False
+        named = self.map.named
+        return any(grounder.read(query, named).ids(named) for query in request.queries)
 
     def _on_answers(
         self, request: Standing, plan: Plan, answers: list[Answer], threshold: float, seconds: float
@@ -181,7 +200,9 @@ class Stream:
 
     def _publish(self, request: Standing, frame: Frame) -> None:
         answers = self._tracks.answers(request.queries, carried=request.follow)
-        answers = [one.limited(request.options.max_instances) for one in answers]
+        answers = [
+            replace(one.limited(request.options.max_instances), rivals=()) for one in answers
+        ]
         answers = answers if request.tracking else [one.without_ids() for one in answers]
         reply = Reply(tuple(answers), request.options, frame)
         request.outputs.publish_boxes(reply)

@@ -1,5 +1,6 @@
 """Answering a `Reading` from the candidates that a scene has for it."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from yoro_ros.answer import Answer, Detection
 from yoro_ros.language.reading import Reading
 from yoro_ros.reasoning.candidates import Candidates
-from yoro_ros.reasoning.scene import Scene
+from yoro_ros.reasoning.scene import MAX_RIVALS, Scene
 
 AS_GOOD = 0.8
 """The share of the best score from which another object fits a description too."""
@@ -36,6 +37,8 @@ def answer_from(query: str, reading: Reading, scene: Scene, ranked: Ranking) -> 
     detections = scene.detections(keys, scores, labels)
     best = detections[0]
     instances, ambiguous = _instances(reading, detections, scene.threshold)
+    count = min(max(len(instances), reading.count + 1), MAX_RIVALS) if ambiguous else 0
+    hints = scene.hints(keys[:count]) if count else []
     return Answer(
         query,
         best.box,
@@ -45,6 +48,7 @@ def answer_from(query: str, reading: Reading, scene: Scene, ranked: Ranking) -> 
         instances=tuple(instances),
         every=reading.every,
         ambiguous=ambiguous,
+        rivals=tuple(replace(detections[n], hint=hint) for n, hint in enumerate(hints)),
         unconfirmed=unconfirmed,
         count=reading.count if reading.every and reading.count > 1 else 0,
         label=reading.label or ", ".join(one.label for one in reading.listed),
@@ -72,7 +76,8 @@ def _ranking(candidates: Candidates, threshold: float) -> Ranking:
         order = np.argsort(-candidates.meant, kind="stable")  # The checks may be what is wrong.
     else:  # Where nothing comes near to being found, the best guess is a thing that is there.
         order = np.lexsort((-is_there, -scores, (is_there < threshold) & (most < threshold / 2)))
-    best, label = order[0], reading.label if len(reading.any_of) == 1 else ""
+    has_one_name = len(reading.any_of) == 1 and not reading.contents
+    best, label = order[0], reading.label if has_one_name else ""
     labels = [label] * len(order) if label else [things.labels[n] for n in order]
     is_found = scores[best] >= threshold
     is_seen = is_found or is_there[best] >= threshold

@@ -10,6 +10,9 @@ from yoro_ros.language.lexicon import HARD_TO_SEE
 from yoro_ros.language.reading import Claim, Measure, Phrase, Reading
 from yoro_ros.reasoning.weights import Cues, Weights
 
+_ORDINALS = ("second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+MAX_RIVALS = len(_ORDINALS) + 2
+
 
 class Things(NamedTuple):
     """The N objects that a reading may mean, and at least one."""
@@ -64,9 +67,19 @@ class Scene(Protocol):
     def distinct(self, keys: np.ndarray) -> np.ndarray:
         """Of keys that are best first, the index of each object's first."""
 
+    def hints(self, keys: np.ndarray) -> list[str]:
+        """For each of some rivals, the words that tell it from the others."""
+
     def detections(
         self, keys: np.ndarray, scores: np.ndarray, labels: Sequence[str]
     ) -> list[Detection]: ...
+
+
+def hints_by_order(values: np.ndarray, first: str, last: str) -> list[str]:
+    """`first` and `last` are words such as "leftmost", for the lowest value and the highest."""
+    between = (f"{ordinal} {first}" for ordinal in _ORDINALS[: len(values) - 2])
+    words = [first, *between, last]
+    return [f"the {words[rank]} one" for rank in values.argsort().argsort()]
 
 
 def is_hard_to_see(claim: Claim) -> bool:

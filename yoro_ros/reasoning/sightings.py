@@ -13,7 +13,7 @@ from yoro_ros.language.lexicon import GARMENTS
 from yoro_ros.language.reading import Claim, Measure, Phrase, Reading, Relation
 from yoro_ros.reasoning.orders import FAINT
 from yoro_ros.reasoning.relations import Layout, between
-from yoro_ros.reasoning.scene import Landmarks, Things, is_hard_to_see
+from yoro_ros.reasoning.scene import Landmarks, Things, hints_by_order, is_hard_to_see
 from yoro_ros.reasoning.weights import Cues, Weights
 
 Distance = Callable[[Box], float | None]
@@ -46,8 +46,14 @@ class Sightings:
     inspector: Inspector | None = None
     weights: Weights = field(default_factory=Weights)
     is_exact: bool = False
+    inventory: Sequence[Detection] = ()
+    """All that has a name, if a reading asks for contents."""
 
     def things(self, reading: Reading) -> Things:
+        if reading.contents and self.inventory:
+            listed = self.inventory
+            boxes, chances = [one.box for one in listed], [one.score for one in listed]
+            return Things(np.array(boxes), np.array(chances), [one.label for one in listed])
         sentence, first = reading.sentence, reading.any_of[0]
         names = [*reading.any_of, *([sentence] if sentence and sentence.is_name else [])]
         named, labels = self._named(names)
@@ -124,6 +130,12 @@ class Sightings:
 
     def distinct(self, keys: np.ndarray) -> np.ndarray:
         return nms(keys)
+
+    def hints(self, keys: np.ndarray) -> list[str]:
+        across, down = (keys[:, :2] + keys[:, 2:]).T
+        if np.ptp(down) > 2 * np.ptp(across):
+            return hints_by_order(down, "highest", "lowest")
+        return hints_by_order(across, "leftmost", "rightmost")
 
     def detections(
         self, keys: np.ndarray, scores: np.ndarray, labels: Sequence[str]

@@ -17,7 +17,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from std_msgs.msg import Bool
 from yoro_interfaces.action import Find
-from yoro_interfaces.srv import Ground, Inventory, Picture, Remember, Where
+from yoro_interfaces.srv import Approach, Forget, Ground, Inventory, Picture, Remember, Where
 
 from yoro_ros.answer import Box
 from yoro_ros.errors import InputError, YoroError
@@ -154,13 +154,27 @@ class GroundingClient:
         description: str = "",
         box: Box | None = None,
         *,
+        id: str = "",
         negative: bool = False,
         timeout: float = DEFAULT_TIMEOUT,
     ) -> Result:
-        """Name the object that has this description or this box in the camera's next frame."""
-        check_ask((name, description or name), timeout)
-        call = Remember.Request(name=name, description=description, negative=negative)
+        """Name an object: by a description or a box in the next frame, or by its `id`."""
+        check_ask((name, description or name, id or name), timeout)
+        call = Remember.Request(name=name, description=description, negative=negative, id=id)
         return self._call(with_options(call, {"region": box}), (name,), timeout)[0]
+
+    def forget(self, id: str = "", *, name: str = "", timeout: float = DEFAULT_TIMEOUT) -> Result:
+        """Take an object out of the map. Given a `name` instead, take away only that name."""
+        if bool(id) == bool(name):
+            raise InputError("give either an object's id, or a name to take away")
+        check_ask((id or name,), timeout)
+        call = Forget.Request(id=id) if id else Remember.Request(name=name, forget=True)
+        return self._call(call, (id or name,), timeout)[0]
+
+    def approach(self, id: str, distance: float = 0.8, timeout: float = DEFAULT_TIMEOUT) -> Result:
+        """Its `goal` is where a base can stand and face the map's object, as Nav2 takes it."""
+        check_ask((id,), timeout)
+        return self._call(Approach.Request(id=id, distance=float(distance)), (id,), timeout)[0]
 
     def picture(self, texts: Sequence[str] = (), timeout: float = DEFAULT_TIMEOUT) -> Result:
         """Its `jpeg` is the next frame with boxes drawn, and its `instances` answer the texts."""

@@ -4,16 +4,26 @@ import time
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import Point, Vector3
 from sensor_msgs.msg import RegionOfInterest
 from std_msgs.msg import Header
 from yoro_interfaces.msg import Answer as AnswerMessage
-from yoro_interfaces.msg import Instance
+from yoro_interfaces.msg import Instance, MapObject
 
-from yoro_ros.answer import Answer, Box, Detection
+from yoro_ros.answer import Answer, Box, Detection, Location
+from yoro_ros.geometry.transform import quaternion_of
 from yoro_ros.options import COULD_NOT_LOOK_SCORE, Options, Reason
 from yoro_ros.pipeline.health import Health
 from yoro_ros.pipeline.request import Reply
-from yoro_ros.ros.messages import cloud_message, entry_2d, entry_3d, header_of, image_message
+from yoro_ros.ros.messages import (
+    cloud_message,
+    entry_2d,
+    entry_3d,
+    header_at,
+    header_of,
+    image_message,
+    pose_of,
+)
 from yoro_ros.ros.protocol import frame_name
 
 
@@ -57,8 +67,12 @@ def answer_message(answer: Answer, reply: Reply, header_3d: Header, health: Heal
     if reason and not answer.found:
         return refused(answer.query, reason, answer.problem or cause_of(reply, health))
     message = AnswerMessage(query=answer.query, label=answer.label, score=float(answer.score))
-    message.instances = [_instance(answer.query, one, reply, header_3d) for one in answer.instances]
-    message.unconfirmed = list(answer.unconfirmed)
+    message.instances, message.rivals, message.best_guess = (
+        [_instance(answer.query, one, reply, header_3d) for one in some if one]
+        for some in (answer.instances, answer.rivals, [answer.best_guess])
+    )
+    message.elsewhere = [*map(object_message, answer.elsewhere)]
+    message.unconfirmed, message.message = list(answer.unconfirmed), answer.message
     if reason:
         message.reason, message.message = reason.value, cause_of(reply, health)
     elif not answer.found:
@@ -68,8 +82,25 @@ def answer_message(answer: Answer, reply: Reply, header_3d: Header, health: Heal
     return message
 
 
+def object_message(one: Detection) -> MapObject:
+    camera = one.seen_from
+    assert one.location and one.last_seen is not None and camera is not None
+    return MapObject(
+        id=one.id,
+        label=one.label,
+        score=one.score,
+        position=Point(**dict(zip("xyz", one.location.position, strict=True))),
+        size=Vector3(**dict(zip("xyz", one.location.size, strict=True))),
+        last_seen=header_at(round(one.last_seen * 1e9), "").stamp,
+        status=one.status,
+        seen_from=pose_of(Location(tuple(camera[:3, 3]), (0, 0, 0), quaternion_of(camera[:3, :3]))),
+        hint=one.hint,
+    )
+
+
 def _instance(query: str, one: Detection, reply: Reply, header_3d: Header) -> Instance:
     instance, header = Instance(detection=entry_2d(query, one), label=one.label), header_of(reply)
+    instance.hint = one.hint
     if one.location:
         instance.detection_3d = entry_3d(query, one)
     else:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from yoro_ros.errors import YoroError
 from yoro_ros.ros.parameters import Settings, camera_names, check_spelling
+from yoro_ros.ros.protocol import COSTMAP
 
 ARGUMENTS = {
     "namespace": ("yoro", "The namespace of the node and its topics."),
@@ -13,6 +14,7 @@ ARGUMENTS = {
     "depth_topic": ("depth", "Depth registered to the colour image, for 3D results."),
     "camera_info_topic": ("camera_info", "The calibration, if it is not beside the image."),
     "tf_topic": ("/tf", "Such as /robot1/tf. The static one is that with _static added."),
+    "costmap_topic": (COSTMAP, "The costmap in which approach finds free floor."),
     "params_file": ("", "A parameter file, such as a copy of config/grounding.yaml."),
     "respawn": ("false", "Restart the node when it exits."),
     "rviz": ("false", "Open RViz with the overlay and the markers."),
@@ -95,6 +97,8 @@ def _remappings(own: Mapping[str, str], cameras: list[str]) -> list[tuple[str, s
             )
         pairs = zip(cameras, topics, strict=True)
         remappings += [(f"{camera}/{name}".lstrip("/"), topic) for camera, topic in pairs if topic]
+    if (costmap := own["costmap_topic"].strip() or COSTMAP) != COSTMAP:
+        remappings.append((COSTMAP, costmap))
     tf = own["tf_topic"].strip().rstrip("/") or "/tf"
     return remappings + [("/tf", tf), ("/tf_static", f"{tf}_static")] * (tf != "/tf")
 

@@ -4,12 +4,13 @@ Every number passes through `float()`: rclpy sends garbage for an int or a NumPy
 """
 
 import array
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Pose
+from geometry_msgs.msg import Pose, PoseStamped
 from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import Header
 from vision_msgs.msg import (
@@ -22,6 +23,7 @@ from vision_msgs.msg import (
 
 from yoro_ros.answer import Box, Detection, Location, Points
 from yoro_ros.geometry.frame_names import optical_frame_of
+from yoro_ros.geometry.transform import rotation_of
 from yoro_ros.options import COULD_NOT_LOOK_SCORE, Reason
 
 if TYPE_CHECKING:
@@ -95,6 +97,19 @@ def pose_of(location: Location) -> Pose:
     turn = pose.orientation
     turn.x, turn.y, turn.z, turn.w = map(float, location.orientation)
     return pose
+
+
+def matrix_of(pose: Pose) -> np.ndarray:
+    """4 x 4"""
+    place, turn, matrix = pose.position, pose.orientation, np.eye(4)
+    matrix[:3, :3] = rotation_of((turn.x, turn.y, turn.z, turn.w))
+    matrix[:3, 3] = place.x, place.y, place.z
+    return matrix
+
+
+def base_pose(x: float, y: float, yaw: float, header: Header) -> PoseStamped:
+    turn = (0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2))
+    return PoseStamped(header=header, pose=pose_of(Location((x, y, 0.0), (0, 0, 0), turn)))
 
 
 def entry_2d(query: str, one: Detection) -> Detection2D:

@@ -13,6 +13,9 @@ MAX_ENTRIES = 1024
 """An ask with more lines than this is refused with this many entries."""
 MAX_TIMEOUT_SECONDS = 600
 
+COSTMAP = "/global_costmap/costmap"
+"""Nav2's topic."""
+
 TICK_SECONDS = 0.1
 """How often the node looks for overdue asks and new publishers."""
 

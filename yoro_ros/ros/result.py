@@ -1,15 +1,18 @@
 """What a planner gets back from an ask."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import partial
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import Header
 
 from yoro_ros.answer import Box, Location, Points, Vector
 from yoro_ros.options import COULD_NOT_LOOK_SCORE
-from yoro_ros.ros.messages import box_of, location_of, points_of
+from yoro_ros.ros.messages import box_of, location_of, matrix_of, points_of
 
 CURES = {
     "not_ready": "the node is loading its model or is inactive; wait and ask again, or activate it",
@@ -54,7 +57,7 @@ class Result:
     label: str = ""
     """The name that it matched."""
     id: str = ""
-    """That of the standing query's track that is on the same object, if there is one."""
+    """The map's for the object, or that of a standing query's track on it, if there is one."""
     mask: np.ndarray | None = field(default=None, repr=False, compare=False)
     points: Points | None = field(default=None, repr=False, compare=False)
 
@@ -65,11 +68,24 @@ class Result:
     gone: tuple["Result", ...] = field(default=(), repr=False)
     """From the map: what fitted the query until its place was seen to be empty."""
     message: str = ""
-    """For people: the cause of the `reason`, and its cure."""
+    """For people: the cause of the `reason` and its cure, or what is `elsewhere`."""
     jpeg: bytes = field(default=b"", repr=False)
     """Of `picture`."""
     looked_for: str = ""
     """What the node took the query to mean: "red cup", for "bring me the red cup"."""
+    rivals: tuple["Result", ...] = field(default=(), repr=False)
+    """If it is `ambiguous`: all that fit, each with a `hint` that tells it from the others."""
+    hint: str = ""
+    elsewhere: tuple["Result", ...] = field(default=(), repr=False)
+    """Objects of the map that are meant, or fit as well, but are gone or not in the picture."""
+    best_guess: "Result | None" = field(default=None, repr=False)
+    """If it is not there: the object that came nearest."""
+    seen_from: np.ndarray | None = field(default=None, repr=False, compare=False)
+    """From the map: 4 x 4, the pose of the camera's optical frame at its best view."""
+    goal: PoseStamped | None = field(default=None, repr=False)
+    """Of `approach`."""
+    robot: PoseStamped | None = field(default=None, repr=False)
+    """Where its base stood at the reply, if tf knows."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "message", self.message or CURES.get(self.reason, ""))
@@ -89,31 +105,33 @@ class Result:
     @classmethod
     def from_answer(cls, answer: Any, header: Header) -> "Result":
         """From a `yoro_interfaces/Answer`."""
-        return cls._of(answer, header, tuple(map(cls._from_instance, answer.instances)))
+        return cls._of(answer, header, cls._from_instance)
 
     @classmethod
     def from_map_answer(cls, answer: Any, header: Header) -> "Result":
-        instances, gone = (
-            tuple(cls.from_map_object(answer.query, one, header) for one in some)
-            for some in (answer.instances, answer.gone)
-        )
-        return replace(cls._of(answer, header, instances), gone=gone, frame_id=header.frame_id)
+        convert = partial(cls.from_map_object, answer.query, header=header)
+        gone = tuple(map(convert, answer.gone))
+        return replace(cls._of(answer, header, convert), gone=gone, frame_id=header.frame_id)
 
     @classmethod
     def from_map_object(cls, query: str, one: Any, header: Header) -> "Result":
         position, size = ((v.x, v.y, v.z) for v in (one.position, one.size))
         found = cls(query, Outcome.FOUND, one.score, "", None, Location(position, size), header)
         last_seen = one.last_seen.sec + one.last_seen.nanosec / 1e9
-        names = {"frame_id": header.frame_id, "label": one.label, "id": one.id}
+        names = {"frame_id": header.frame_id, "label": one.label, "id": one.id, "hint": one.hint}
+        found = replace(found, seen_from=matrix_of(one.seen_from))
         return replace(found, last_seen=last_seen, status=one.status, **names)
 
     @classmethod
-    def _of(cls, answer: Any, header: Header, instances: tuple["Result", ...]) -> "Result":
+    def _of(cls, answer: Any, header: Header, convert: Callable[[Any], "Result"]) -> "Result":
         outcomes = {
             answer.COULD_NOT_LOOK: Outcome.COULD_NOT_LOOK,
             answer.NOT_THERE: Outcome.NOT_THERE,
         }
         blank = cls(answer.query, Outcome.FOUND, answer.score)
+        instances = tuple(map(convert, answer.instances))
+        # They are in the map's frame, which a camera's reply does not name.
+        world = header if hasattr(answer, "gone") else Header(stamp=header.stamp)
         return replace(
             instances[0] if instances else blank,
             outcome=outcomes.get(answer.outcome, Outcome.FOUND),
@@ -124,6 +142,11 @@ class Result:
             instances=instances,
             ambiguous=answer.outcome == answer.AMBIGUOUS,
             unconfirmed=tuple(answer.unconfirmed),
+            rivals=tuple(map(convert, answer.rivals)),
+            elsewhere=tuple(
+                cls.from_map_object(answer.query, one, world) for one in answer.elsewhere
+            ),
+            best_guess=next(map(convert, answer.best_guess), None),
         )
 
     @classmethod
@@ -140,6 +163,7 @@ class Result:
             frame_id=solid.header.frame_id if solid else "",
             reason=one.no_3d_reason,
             label=one.label,
+            hint=one.hint,
             id=one.detection.id,
             mask=mask > 0 if mask.size else None,
             points=points_of(one.points) if one.points.width else None,

@@ -9,7 +9,7 @@ from rclpy.action import ActionClient
 from rclpy.node import Node
 from sensor_msgs.msg import RegionOfInterest
 from yoro_interfaces.action import Find
-from yoro_interfaces.srv import Ground, Inventory, Picture, Remember, Where
+from yoro_interfaces.srv import Approach, Forget, Ground, Inventory, Picture, Remember, Where
 
 from yoro_ros.answer import Box
 from yoro_ros.errors import InputError
@@ -46,18 +46,27 @@ def _region(box: Box) -> RegionOfInterest:
 
 
 def _results(call: Any, reply: Any) -> list[Result]:
+    robot = reply.robot if hasattr(reply, "robot") and reply.robot.header.frame_id else None
+    return [replace(one, robot=robot) for one in _answers(call, reply)]
+
+
+def _answers(call: Any, reply: Any) -> list[Result]:
     if isinstance(call, Ground.Request):
         return [Result.from_answer(one, reply.header) for one in reply.answers]
     if isinstance(call, Where.Request):
         return [Result.from_map_answer(one, reply.header) for one in reply.answers]
-    query, message = getattr(call, "name", ""), getattr(reply, "message", "")
-    if isinstance(call, Picture.Request):
-        message = reply.answers[0].message if reply.answers else ""
+    id, message = getattr(call, "id", ""), reply.message
+    query = getattr(call, "name", id)
     if reply.reason == Outcome.NOT_THERE.value:
         return [Result(query, Outcome.NOT_THERE, 0.0, message=message)]
     if not reply.success:
         return [Result(query, Outcome.COULD_NOT_LOOK, reason=reply.reason, message=message)]
     done = Result(query, Outcome.FOUND, 1.0)
+    if isinstance(call, Approach.Request):
+        header = reply.goal.header
+        return [replace(done, id=id, goal=reply.goal, header=header, frame_id=header.frame_id)]
+    if id or isinstance(call, Remember.Request) and call.forget:
+        return [replace(done, id=id)]
     if isinstance(call, Remember.Request):
         done = replace(
             done, label=query, box=box_of(reply.detection), header=reply.detection.header
@@ -81,7 +90,7 @@ class TypedClient:
     def __init__(self, node: Node) -> None:
         self._services = {
             kind.Request: node.create_client(kind, kind.__name__.lower(), qos_profile=QUEUED)
-            for kind in (Ground, Inventory, Picture, Remember, Where)
+            for kind in (Approach, Forget, Ground, Inventory, Picture, Remember, Where)
         }
         self._find = ActionClient(node, Find, "find", **dict.fromkeys(_ACTION_SERVICES, QUEUED))
 

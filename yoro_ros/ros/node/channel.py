@@ -92,6 +92,8 @@ class Channel:
     def tick(self, is_active: bool) -> None:
         self.pipeline.expire()
         self._query_topic.connect()
+        for calls in self.calls:
+            calls.tick()
         self._stand()
         if is_active:
             self.camera.connect()
@@ -154,4 +156,4 @@ def _typed_calls(questions: Questions, worker: Worker, mapper: Mapper) -> list[C
     from yoro_ros.ros.services.remember_service import RememberService
 
     asking = [GroundService(questions), FindAction(questions), PictureService(questions)]
-    return [*asking, RememberService(questions, worker), MapServices(questions, mapper)]
+    return [*asking, RememberService(questions, worker, mapper), MapServices(questions, mapper)]

@@ -24,6 +24,10 @@ class Calls:
         """How many calls have not had their outcome."""
         self._questions, self._topics, self._health = questions, questions.topics, questions.health
         self._node, self._group = questions.topics.node, ReentrantCallbackGroup()
+        self._thread = concurrent.futures.ThreadPoolExecutor(1, type(self).__name__)
+
+    def tick(self) -> None:
+        """The node calls it several times a second."""
 
     def _offer(self, kind: Any, name: str, serve: Callable[..., Any], answer: Any = None) -> None:
         """`serve` fills in the response, or raises why it cannot.
@@ -36,6 +40,8 @@ class Calls:
                 if not 0 <= getattr(call, "timeout", 0) <= MAX_TIMEOUT_SECONDS:
                     raise InputError(f"the time-out must be 0 to {MAX_TIMEOUT_SECONDS} seconds")
                 await serve(call, response)
+                if hasattr(response, "robot"):
+                    response.robot = self._questions.robot()
             return response
 
         name = self._topics.name(name)
@@ -57,6 +63,10 @@ class Calls:
             refuse(Reason.ERROR, f"the node has a bug ({error!r:.300}); please report it")
         finally:
             self.open -= 1
+
+    async def _aside(self, work: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        """For what takes too long for the executor's thread, such as a write to the disk."""
+        return await self._result(self._thread.submit(work, *arguments, **options))
 
     async def _result(self, work: "concurrent.futures.Future[Any]") -> Any:
         executor = self._node.executor

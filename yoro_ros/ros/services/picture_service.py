@@ -1,7 +1,6 @@
 """The service `picture`: a question whose frame comes back too, with the boxes drawn on it."""
 
 import array
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import cv2
@@ -22,7 +21,6 @@ _LONGEST_SIDE = 1280
 class PictureService(Calls):
     def __init__(self, questions: Questions) -> None:
         super().__init__(questions)
-        self._painter = ThreadPoolExecutor(1, "picture")
         self._offer(Picture, "picture", self._serve)
 
     async def _serve(self, call: Any, response: Any) -> None:
@@ -34,7 +32,7 @@ class PictureService(Calls):
         ]
         if not reply.frame:
             raise Refusal(reply.reason, cause_of(reply, self._health))
-        response.image.data = await self._result(self._painter.submit(_jpeg, reply))
+        response.image.data = await self._aside(_jpeg, reply)
         response.image.header, response.image.format = questions.header(reply), "jpeg"
         response.success, (response.width, response.height) = True, reply.frame.size
 
@@ -46,4 +44,5 @@ def _jpeg(reply: Reply) -> "array.array[int]":
     rgb = cv2.resize(reply.frame.rgb, size, interpolation=cv2.INTER_AREA)
     found = [one for one in reply.answers if one.found]
     scaled = [one.mapped(lambda box: tuple(scale * v for v in box)) for one in found]  # type: ignore
-    return array.array("B", cv2.imencode(".jpg", draw_answers(rgb, scaled)[..., ::-1])[1].tobytes())
+    drawn = draw_answers(rgb, scaled, numbered=True)
+    return array.array("B", cv2.imencode(".jpg", drawn[..., ::-1])[1].tobytes())

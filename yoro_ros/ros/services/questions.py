@@ -1,14 +1,17 @@
 """What every way of asking shares: the node's parameters go into its `Request` here."""
 
+import math
 import time
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from yoro_ros.errors import InputError
+from yoro_ros.geometry.frame_names import BASE_FRAMES
 from yoro_ros.image.encodings import decode
 from yoro_ros.image.images import size_of
 from yoro_ros.options import Options, Reason
@@ -49,6 +52,7 @@ class Questions:
     ) -> None:
         self.topics, self.health, self.settings = topics, health, Settings()
         self._pipeline, self._depth, self._markers = pipeline, depth, markers
+        self.transforms = depth.transforms
 
     def ask(
         self,
@@ -73,7 +77,7 @@ class Questions:
             request.future.add_done_callback(self._show)
         try:
             if options.target_frame:  # tf2 knows nothing of the time before it listened.
-                request.since += min(self._depth.transforms.listen(), seconds / 2)
+                request.since += min(self.transforms.listen(), seconds / 2)
         except InputError as error:
             self.health.warn("transform", str(error))
             request.give_up(Reason.NO_TRANSFORM, str(error))
@@ -96,6 +100,15 @@ class Questions:
         if in_3d:
             return messages.header_3d_of(reply, self.settings.optical_frame)
         return messages.header_of(reply)
+
+    def robot(self) -> PoseStamped:
+        """Where its base stands now, in the node's target frame. It is blank if tf does not say."""
+        header = Header(stamp=self.header().stamp, frame_id=self.settings.target_frame)
+        for base in BASE_FRAMES if header.frame_id else ():
+            if pose := self.transforms.estimate(header.frame_id, Header(frame_id=base)):
+                x, y, _ = pose.translation
+                return messages.base_pose(x, y, math.atan2(*pose.rotation[1::-1, 0]), header)
+        return PoseStamped()
 
     def _show(self, done: "Future[Reply]") -> None:
         if (reply := done.result()).frame and reply.answers:

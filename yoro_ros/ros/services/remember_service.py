@@ -1,6 +1,5 @@
-"""The service `remember`: a view of an object, from the camera's next frame or the caller's."""
+"""The service `remember`: a name for an object of the map, or for one in a frame."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from sensor_msgs.msg import CameraInfo, Image
@@ -9,23 +8,25 @@ from yoro_interfaces.srv import Remember
 from yoro_ros.answer import Answer
 from yoro_ros.errors import InputError
 from yoro_ros.geometry.boxes import clip
+from yoro_ros.language.names import name_key
 from yoro_ros.language.queries import check_query
 from yoro_ros.options import Options, Reason
-from yoro_ros.pipeline.mapper import Refusal
+from yoro_ros.pipeline.mapper import Mapper, Refusal
 from yoro_ros.pipeline.request import Request
 from yoro_ros.pipeline.worker import Worker
 from yoro_ros.ros.interfaces import cause_of, region_of
 from yoro_ros.ros.messages import entry_2d
 from yoro_ros.ros.services.calls import Calls
+from yoro_ros.ros.services.map_services import opened_map
 from yoro_ros.ros.services.questions import Questions
 
 _MAX_OPEN = 16
 
 
 class RememberService(Calls):
-    def __init__(self, questions: Questions, worker: Worker) -> None:
+    def __init__(self, questions: Questions, worker: Worker, mapper: Mapper) -> None:
         super().__init__(questions)
-        self._worker, self._disk = worker, ThreadPoolExecutor(1, "remember")
+        self._worker, self._mapper = worker, mapper
         self._offer(Remember, "remember", self._remember)
 
     async def _remember(self, request: Any, response: Any) -> None:
@@ -36,12 +37,21 @@ class RememberService(Calls):
         if request.forget and request.negative:
             raise InputError("forget deletes every view of a name; leave out negative to do that")
         if request.forget:
-            await self._result(self._disk.submit(model.forget, request.name))
+            objects, key, id = self._mapper.map, name_key(request.name), ""
+            if objects and (id := objects.named.get(key, "")):
+                await self._aside(objects.name, id, "")
+            if not id or key in model.objects.counts():
+                await self._aside(model.forget, request.name)
             response.success = True
             return
         box, text = region_of(request.region), request.description
-        if bool(box) == bool(text):
-            raise InputError("give either a region or a description")
+        if sum(map(bool, (box, text, request.id))) != 1 or request.id and request.negative:
+            raise InputError("give either a region or a description, or else an id alone")
+        if request.id:
+            objects = opened_map(self._questions, self._mapper)
+            await self._aside(objects.name, request.id, request.name)
+            response.success, response.detection.id = True, request.id
+            return
         if text:
             check_query(text)
         given = self._questions.given_frame(request.image, Image(), CameraInfo())
@@ -56,8 +66,8 @@ class RememberService(Calls):
         if found.ambiguous or len(found.instances) > 1:
             raise InputError("the description fits several things; say which")
         options = {"negative": request.negative, "rotation": reply.options.rotation}
-        response.views = await self._result(
-            self._disk.submit(model.remember, request.name, frame.rgb, found.box, **options)
+        response.views = await self._aside(
+            model.remember, request.name, frame.rgb, found.box, **options
         )
         response.detection = entry_2d(request.name, found.instances[0])
         response.success, response.detection.header = True, self._questions.header(reply)
