@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from yoro_ros.language.lexicon import COMMANDS, KINDS, PHRASAL_VERBS, PLACING
 from yoro_ros.language.parser import parse
+from yoro_ros.language.tagger import load_tagger
 
 from .test_parser import outline
 
@@ -62,7 +62,7 @@ def test_a_command_or_a_question_reads_as_its_thing_alone(wording, thing):
     [
         ("Go to the table and pick up the red cup", "cup red ?go to the table"),
         ("Open the drawer and take out the spoon", "spoon ?open the drawer"),
-        ("Do not touch the knife. Pick up the fork.", "fork ?do not touch the knife"),
+        ("Do not touch the knife. Pick up the fork.", "fork not SAME(knife)"),
         ("Avoid the vase and grab the cup", "cup not SAME(vase)"),
         ("I don't want the red cup, I want the blue one", "cup blue not red"),
         ("Give the man the bottle", "bottle ?the man"),
@@ -90,11 +90,12 @@ def test_a_verb_may_be_a_part_of_a_name(name):
     assert [outline(one) for one in parse(f"mug, {name}").listed] == ["mug", name]
 
 
-VERBS = sorted({*COMMANDS, *PLACING, *PHRASAL_VERBS, "use", "the", "cup", "man", "your", ",", "no"})
+VERBS = "find take bring give put go turn use don't leave the cup man your , no and it"
+WORDS = st.sampled_from(VERBS.split()) | st.sampled_from(sorted(load_tagger().grammar))
 
 
 @settings(derandomize=True, max_examples=400, deadline=None)
-@given(st.lists(st.sampled_from(VERBS) | st.sampled_from(sorted(KINDS)), min_size=1, max_size=9))
+@given(st.lists(WORDS, min_size=1, max_size=9))
 def test_any_run_of_commands_has_phrases_or_a_problem(words):
     reading = parse(" ".join(words))
     assert bool(reading.problem) != bool(reading.phrases)

@@ -6,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from yoro_ros.geometry.detections import Detections
-from yoro_ros.language.parser import parse
-from yoro_ros.language.tokens import Vocabulary
+from yoro_ros.language.parser import Vocabulary, parse
 from yoro_ros.reasoning.answering import answer
 from yoro_ros.reasoning.sightings import Sightings
 

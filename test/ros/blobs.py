@@ -17,8 +17,7 @@ from yoro_ros.errors import FatalDeviceError, InputError
 from yoro_ros.geometry.boxes import pixel_window
 from yoro_ros.geometry.detections import Detections
 from yoro_ros.image.images import size_of
-from yoro_ros.language.parser import parse
-from yoro_ros.language.tokens import Vocabulary
+from yoro_ros.language.parser import Vocabulary, parse
 from yoro_ros.reasoning.answering import answer
 from yoro_ros.reasoning.sightings import Sightings
 

@@ -30,10 +30,10 @@ from yoro_ros.grounding.thorough import PRESETS_OF_THOROUGH
 from yoro_ros.image.crop import Crop, checked_rotation
 from yoro_ros.image.images import USUAL_SIZE, Pixels, Size, check_image, check_size, size_of
 from yoro_ros.language.names import name_key
-from yoro_ros.language.parser import parse
+from yoro_ros.language.parser import Vocabulary, parse
 from yoro_ros.language.queries import check_query, check_threshold
 from yoro_ros.language.reading import Phrase, Reading
-from yoro_ros.language.tokens import Vocabulary
+from yoro_ros.language.tagger import load_tagger
 from yoro_ros.model.config import FULL, PRESET_CHOICES
 from yoro_ros.model.folder import find_model, load_model
 from yoro_ros.model.yoro import Yoro
@@ -60,6 +60,7 @@ class Grounder:
         self.preset = preset
         self.threshold = model.config.threshold if threshold is None else threshold
         self.objects = ObjectStore(objects)
+        self._folder: Path | None = None
         self.dispatcher = Dispatcher(model, backend)
         self._start_helpers()
         self.dispatcher.validate(lambda: self.input_size(*USUAL_SIZE), every_shape=False)
@@ -79,9 +80,11 @@ class Grounder:
         Remembered objects are kept in the folder `objects`, or else for as long as the grounder.
         """
         _check_settings(backend, preset, threshold)
-        load = partial(_load_frozen, find_model(model).resolve())
+        load_tagger(folder := find_model(model).resolve())
+        load = partial(_load_frozen, folder)
         grounder = cls(load(), backend, preset=preset, threshold=threshold, objects=objects)
         grounder.dispatcher.own_model(load)
+        grounder._folder = folder
         return grounder
 
     @property
@@ -262,10 +265,8 @@ class Grounder:
 
     def _vocabulary(self, named: Iterable[str]) -> Vocabulary:
         remembered = frozenset([*self.objects.counts(), *named])
-        if not self.model.stem.parses_queries:
-            return Vocabulary(remembered)
         taught = frozenset(map(name_key, self.model.config.stem.get("taught_words", ())))
-        return Vocabulary(remembered, taught, self.sight.names.is_word)
+        return Vocabulary(remembered, taught, self._folder)
 
     def _read(self, query: str, vocabulary: Vocabulary) -> Reading:
         stem, reading = self.model.stem, parse(query, vocabulary)

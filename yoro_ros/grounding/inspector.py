@@ -42,11 +42,6 @@ class Names:
         """[N, E]"""
         return np.asarray(self._embedded(names).cpu().numpy())
 
-    def is_word(self, word: str) -> bool:
-        """The tokenizer has a common word in one piece, between its start and its end."""
-        stem: Any = self._dispatcher.model.stem
-        return bool(stem.tokenizer([word]).shape[1] == 3)
-
     def _head(self, names: tuple[str, ...]) -> Head:
         """It gives what an `Inspector` reads."""
         padding = [names[0]] * (-len(names) % _NAMES_A_BUCKET * self._dispatcher.is_graphed)

@@ -4,16 +4,14 @@ from yoro_ros.answer import Box
 from yoro_ros.errors import InputError
 from yoro_ros.grounding.object_store import ObjectStore, key_of
 from yoro_ros.image.images import Pixels
-from yoro_ros.language.lexicon import KINDS, Kind
 from yoro_ros.language.names import name_key
-
-_FREE = (Kind.NOUN, Kind.ATTRIBUTE, Kind.ADJECTIVE, Kind.VERB, Kind.NUMBER)
+from yoro_ros.language.tagger import load_tagger
 
 
 def checked_name(name: str) -> str:
     """Its key. A name must not take the meaning from a word such as "left" or "the"."""
     words = name_key(name).split() if isinstance(name, str) else []
-    if words and all(KINDS.get(word, Kind.NOUN) not in _FREE for word in words):
+    if words and load_tagger().grammar.issuperset(words):
         raise InputError(f"{name!r} has a meaning of its own in queries; choose another name")
     return key_of(name)
 

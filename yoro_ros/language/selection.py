@@ -3,104 +3,90 @@
 import re
 from dataclasses import replace
 
-from yoro_ros.language.chunks import Words
-from yoro_ros.language.grammar import Link
-from yoro_ros.language.lexicon import NUMBERS, ORDERS, ORDINALS, Kind
-from yoro_ros.language.reading import Measure, Order, Relation
-from yoro_ros.language.tokens import Token
+from yoro_ros.language.groups import Group, Role, Word
+from yoro_ros.language.lexicon import NUMBERS, ORDERS, ORDINALS
+from yoro_ros.language.reading import Measure, Order
 
-_EXTREMES = ("far", "farthest", "furthest", "farther", "further", "last")
-_SUPERLATIVES = {
-    **dict.fromkeys(["big", "large", "huge"], "largest"),
-    **dict.fromkeys(["small", "little", "tiny"], "smallest"),
-    **{"tall": "tallest", "short": "shortest", "wide": "widest", "narrow": "narrowest"},
-}
 _MOST_EXCLUDED = 20
+_LARGEST_NUMBER = 9999
 _OUTWARDS = {
-    Relation.LEFT: "rightmost",
-    Relation.RIGHT: "leftmost",
-    Relation.ABOVE: "lowest",
-    Relation.BELOW: "highest",
+    Role.LEFT: "rightmost",
+    Role.RIGHT: "leftmost",
+    Role.ABOVE: "lowest",
+    Role.BELOW: "highest",
 }
 
 
-def orders_of(words: Words) -> tuple[Order, ...]:
-    places = [word for word in words.of_kind(Kind.PLACE) if word.text in ORDERS]
-    if words.has("left", "right"):  # "Farthest to the left" is no distance.
-        noun = max((word.start for word in words.of_kind(Kind.NOUN, Kind.NAME)), default=0)
-        places = [word for word in places if not _is_extreme(word, noun)]
-    if ranks := words.of_kind(Kind.ORDINAL):
+def orders_of(group: Group) -> tuple[Order, ...]:
+    places = [word for word in group.of(Role.ORDER) if word.text in ORDERS]
+    orders = [_order(word, group) for word in places]
+    rank = number_in(group.of(Role.RANK))
+    if gap := next((one for one in group.groups if one.of(Role.FROM)), None):
+        orders += [] if orders else [ORDERS.get(gap.of(Role.FROM)[0].text, ORDERS["nearest"])]
+        orders = [_from_landmark(one) for one in orders]
+    elif rank and not places and (outwards := _counted_outwards(group)):
+        orders = [outwards]
+    if rank:
         # It counts along the order that follows "from", or else along the first one.
-        start = next((word.start for word in words if word.text == "from"), 0)
-        along = [word for word in places if word.start > start] or places
-        tens = [word for word in words.of_kind(Kind.NUMBER) if _is_joined(word, ranks[0])]
-        rank = sum(map(_value, [*tens, ranks[0]]))
-        order = ORDERS[along[0].text if along else "left"]
-        return (replace(order, rank=rank, loose=not along and rank == 1),)
-    orders = tuple(dict.fromkeys(ORDERS[word.text] for word in places))
-    return orders if len(orders) < 2 else tuple(replace(one, loose=True) for one in orders)
+        start = next((word.at for word in group.words if word.text == "from"), 0)
+        along = [_order(word, group) for word in places if word.at > start > 0 and not gap]
+        order = [*along, *orders, ORDERS["left"]][0]
+        return (replace(order, rank=rank, loose=not orders and rank == 1),)
+    orders = list(dict.fromkeys(orders))
+    return tuple(replace(one, loose=one.loose or len(orders) > 1) for one in orders)
 
 
-def _is_extreme(word: Token, noun_at: int) -> bool:
-    """ "The cup nearest the left" is, and "the nearest cup on the left" is not."""
-    return word.text in _EXTREMES or word.text in ("closest", "nearest") and word.start > noun_at
+def _order(word: Word, group: Group) -> Order:
+    """ "Top most" is "topmost"."""
+    is_most = any(one.at == word.at + 1 and one.text == "most" for one in group.words)
+    return replace(ORDERS[word.text], loose=False) if is_most else ORDERS[word.text]
 
 
-def excluded_by(words: Words) -> tuple[Order, ...]:
-    """The places in an order that "the big one" or "the two on the left" take."""
-    sizes = (_SUPERLATIVES.get(word.text) for word in words.of_kind(Kind.ADJECTIVE))
-    orders = orders_of(words) or tuple(ORDERS[one] for one in sizes if one)
-    if len(orders) != 1 or words.has("one") or not 1 < count_of(words) <= _MOST_EXCLUDED:
-        return orders
-    return tuple(replace(orders[0], rank=orders[0].rank + n) for n in range(count_of(words)))
+def _from_landmark(order: Order) -> Order:
+    is_distance = order.measure is Measure.DISTANCE and not order.loose
+    return replace(order, measure=Measure.GAP) if is_distance else order
 
 
-def counted_outwards(words: Words, link: Link) -> Order | None:
+def _counted_outwards(group: Group) -> Order | None:
     """ "The second cup to the left of the plate" is counted from the plate."""
-    ranks = words.of_kind(Kind.ORDINAL)
-    if link.relation not in _OUTWARDS or not ranks or words.of_kind(Kind.PLACE):
-        return None
-    if link.words.has("on") or link.tokens[0].start < ranks[0].start:
-        return None
-    return replace(ORDERS[_OUTWARDS[link.relation]], rank=orders_of(words)[0].rank)
+    for first in group.groups[:1]:
+        for word in first.of(*_OUTWARDS):
+            if not first.has("on") and word.at > group.of(Role.RANK)[0].at:
+                return ORDERS[_OUTWARDS[word.role]]
+    return None
 
 
-def count_of(words: Words) -> int:
-    numbers = [*words.of_kind(Kind.NUMBER), *words.of_kind(Kind.ORDINAL)[:1]]
-    if not words.of_kind(Kind.NUMBER):
-        return 1
-    if len(numbers) > 1 and _is_joined(*numbers[:2]):
-        return 1 if numbers[1].kind is Kind.ORDINAL else sum(map(_value, numbers[:2]))
-    if numbers[1:] and numbers[1].text in ("dozen", "hundred", "thousand"):
-        return _value(numbers[0]) * _value(numbers[1])
-    return _value(numbers[0])
+def excluded_by(group: Group) -> tuple[Order, ...]:
+    """The places in an order that "the big one" or "the two on the left" take."""
+    sizes = (ORDERS[word.text] for word in group.of(Role.ADJECTIVE) if word.text in ORDERS)
+    orders, count = orders_of(group) or tuple(sizes), number_in(group.of(Role.COUNT)) or 1
+    if len(orders) != 1 or group.has("one") or count > _MOST_EXCLUDED:
+        return orders
+    return tuple(replace(orders[0], rank=orders[0].rank + n) for n in range(count))
 
 
-def wants_several(words: Words, is_plural: bool) -> bool:
+def number_in(words: list[Word]) -> int | None:
+    """Of the first few words, such as "twenty-first" or "two dozen"."""
+    total = None
+    for word in (one for n, one in enumerate(words) if one.at == words[0].at + n):
+        digits = re.fullmatch(r"(\d+)(?:st|nd|rd|th)?", word.text)
+        value = int(digits[1]) if digits else NUMBERS.get(word.text, ORDINALS.get(word.text))
+        if value is not None and words[0].text == "half":
+            return value // 2
+        if value is not None:
+            total = value if total is None else total * value if value > total else total + value
+    return total and min(total, _LARGEST_NUMBER)
+
+
+def wants_several(group: Group, is_plural: bool) -> bool:
     """ "Two of the cups" does, and "the largest of the three cups" does not."""
-    if words.of_kind(Kind.ALL):  # "Every one", but not "the largest one of all".
-        return words.of_kind(Kind.ALL, Kind.ONE)[0].kind is Kind.ALL
-    if words.has("everything"):
+    if group.of(Role.ALL) or group.has("everything"):
         return True
-    if words.of_kind(Kind.ORDINAL):
-        return is_plural and words.has("first") and is_first_few(words)
-    return is_plural and not words.has("one")
-
-
-def is_first_few(words: Words) -> bool:
-    """As in "the first two cups"."""
-    kinds = [word.kind for word in words]
-    return (Kind.ORDINAL, Kind.NUMBER) in zip(kinds, kinds[1:], strict=False)
+    if ranks := group.of(Role.RANK):  # "The first two cups".
+        is_few = any(word.at == ranks[0].at + 1 for word in group.of(Role.COUNT))
+        return is_plural and is_few and ranks[0].text == "first"
+    return is_plural and all(word.text in ("ones", "others") for word in group.of(Role.ONE))
 
 
 def is_side(order: Order) -> bool:
     return order == Order(Measure.ACROSS, order.descending)
-
-
-def _value(word: Token) -> int:
-    return NUMBERS.get(word.text) or ORDINALS.get(word.text) or int(re.sub(r"\D", "", word.text))
-
-
-def _is_joined(tens: Token, units: Token) -> bool:
-    """As in "twenty-first"."""
-    return units.start - tens.end == 1 and NUMBERS.get(tens.text, 0) >= 20 and _value(units) < 10

@@ -51,7 +51,7 @@ def answer_from(query: str, reading: Reading, scene: Scene, ranked: Ranking) -> 
         rivals=tuple(replace(detections[n], hint=hint) for n, hint in enumerate(hints)),
         unconfirmed=unconfirmed,
         count=reading.count if reading.every and reading.count > 1 else 0,
-        label=reading.label or ", ".join(one.label for one in reading.listed),
+        label=reading.label,
     )
 
 
