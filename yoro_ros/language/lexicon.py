@@ -83,6 +83,10 @@ ATTRIBUTES: dict[str, tuple[str, ...]] = {word: (word,) for group in RIVALS for 
 ATTRIBUTES |= {word: meant for meant, words in _OTHER_WORDS.items() for word in _words(words)}
 
 PEOPLE = _words("person man woman guy lady girl boy kid child baby player dude male female")
+FURNITURE = _words("""
+    chair armchair stool bench workbench sofa bed table desk counter countertop cabinet drawer shelf
+    bookcase
+""")
 HARD_TO_SEE = _words("""
     wall floor ground ceiling room kitchen bathroom bedroom office hallway house area space surface
     air sky street road field grass snow water beach sand dirt sun shade distance row line group

@@ -20,8 +20,8 @@ from yoro_ros.map.objects import (
 from yoro_ros.map.records import About
 from yoro_ros.map.relations import Bodies
 from yoro_ros.options import MAX_INSTANCES
-from yoro_ros.reasoning.answering import AS_GOOD, Ranking, answer_from, ranking
-from yoro_ros.reasoning.scene import Landmarks, Things, hints_by_order, is_hard_to_see
+from yoro_ros.reasoning.answering import Ranking, answer_from, ranking
+from yoro_ros.reasoning.scene import AS_GOOD, Landmarks, Things, hints_by_order, is_hard_to_see
 from yoro_ros.reasoning.weights import Cues, Weights
 
 if TYPE_CHECKING:
@@ -50,8 +50,6 @@ class Known:
     gone: Reading | None = None
     """If it is given, this reading means what is gone. Its landmarks are still what is there."""
     is_exact: bool = True
-    is_listing: bool = False
-    """Any thing may be meant, so it does not speak for a doubtful landmark that one lies there."""
 
     def things(self, reading: Reading) -> Things:
         is_meant = is_absent(self.objects) == (reading is self.gone)
@@ -82,8 +80,6 @@ class Known:
             return self._is_on_floor(things.keys).astype(float)
         support, least = np.zeros(len(things.keys)), self.threshold or 1e-9
         least *= 1 if claim.negated else _LANDMARK
-        if self.is_listing:
-            least = max(self.threshold, AS_GOOD * min(one.scores.max() for one in landmarks), 1e-9)
         sure = [np.flatnonzero(one.scores >= least)[:_MOST_COMPARED] for one in landmarks]
         if not all(map(len, sure)):
             return support
@@ -101,9 +97,7 @@ class Known:
         # A table's box holds what stands beneath it too.
         return support * ~self._is_on_floor(things.keys) if _is_on(claim, _ON_LEGS) else support
 
-    def is_whole(self, things: Things, real: np.ndarray) -> np.ndarray | bool:
-        if len(set(things.labels)) > 1 and self.is_listing:  # A pen may lie on a book.
-            return True
+    def is_whole(self, things: Things, real: np.ndarray) -> np.ndarray:
         best = np.argsort(-real, kind="stable")[:_MOST_COMPARED]
         rows = things.keys[best]
         return ~np.isin(things.keys, np.setdiff1d(rows, distinct(self.objects, rows, real[best])))
@@ -168,7 +162,6 @@ def answer(query: str, reading: Reading, known: Known) -> Answer:
     """Among its alternatives are what is gone and, if nothing is found, the best guess."""
     if reading.problem or not len(known.objects):
         return Answer(query, (0.0, 0.0, 0.0, 0.0), 0.0, False, problem=reading.problem)
-    known = replace(known, is_listing=reading.contents)
     ranked = _moved_last(ranking(reading, known), known.objects)
     result = answer_from(query, reading, known, ranked)
     others = [*result.alternatives] if result.found else known.detections(*ranked[:3])

@@ -8,10 +8,7 @@ import numpy as np
 from yoro_ros.answer import Answer, Detection
 from yoro_ros.language.reading import Reading
 from yoro_ros.reasoning.candidates import Candidates
-from yoro_ros.reasoning.scene import MAX_RIVALS, Scene
-
-AS_GOOD = 0.8
-"""The share of the best score from which another object fits a description too."""
+from yoro_ros.reasoning.scene import AS_GOOD, MAX_RIVALS, Scene
 
 _CONFIRMED = 0.5  # The chance above which a part of the sentence counts as true.
 

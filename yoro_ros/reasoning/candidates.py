@@ -1,14 +1,15 @@
 """The objects that a reading may mean, and how well each part of it holds for each of them."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from yoro_ros.language.lexicon import COLOURS
+from yoro_ros.language.lexicon import COLOURS, FURNITURE
 from yoro_ros.language.reading import Claim, Measure, Reading, Relation
 from yoro_ros.language.selection import is_side
 from yoro_ros.reasoning import orders
-from yoro_ros.reasoning.scene import Landmarks, Scene
+from yoro_ros.reasoning.scene import AS_GOOD, Landmarks, Scene, Things
 from yoro_ros.reasoning.weights import Cues, passing
 
 _NOT_SEEN = 0.7  # The chance of a claim that the scene neither bears out nor contradicts.
@@ -28,7 +29,8 @@ class Candidates:
             for claim in reading.claims
             if claim.relation
         }
-        self._support = {c: scene.support(c, things, one) for c, one in self._landmarks.items()}
+        support = self._plain_support if reading.contents else scene.support
+        self._support = {c: support(c, things, one) for c, one in self._landmarks.items()}
         self.chances = {c: self._chance(c, cues) for c in reading.claims if (cues := self.cues(c))}
         """That each claim holds, for those that can be checked."""
         halves = reading.compound and scene.compound_cues(reading.compound, things)
@@ -36,7 +38,7 @@ class Candidates:
         """That what looks like a "cat bowl" is no cat."""
         self._passes = self._all_checks()
         real = things.named * self._passes
-        self.real = real * scene.is_whole(things, real)
+        self.real = real * (reading.contents or scene.is_whole(things, real))
         """That each is such a thing, and that the claims hold."""
         self._values = {one: self._measured(one.measure) for one in reading.orders}
 
@@ -107,9 +109,22 @@ class Candidates:
             "shortfall": sum(behind, nothing),
         }
 
+    def _plain_support(self, claim: Claim, things: Things, some: Sequence[Landmarks]) -> np.ndarray:
+        """Nobody has said that any of the contents lies so, so a doubtful one does not count."""
+        scene = self._scene
+        least = (max(scene.threshold, AS_GOOD * one.scores.max()) for one in some)
+        sure = [
+            Landmarks(one.things, 1.0 * (one.scores >= n))
+            for one, n in zip(some, least, strict=True)
+        ]
+        holds = scene.support(claim, things, sure) > (0 if scene.is_exact else 0.5)
+        if claim.relation is Relation.ON and _is_furniture(claim.landmarks[0].any_of[0].name):
+            holds &= [not _is_furniture(label) for label in things.labels]  # It stands behind.
+        return holds.astype(float)
+
     def _chance(self, claim: Claim, cues: Cues) -> np.ndarray:
         named = self.things.named + 1e-9
-        if claim.relation and self._scene.is_exact:
+        if claim.relation and (self._scene.is_exact or self.reading.contents):
             holds = (self._support[claim] > 0).astype(float)
         elif claim.relation is Relation.SAME:
             return np.asarray(1 - (self._support[claim] / named.clip(max=0.5)).clip(max=1) ** 2)
@@ -138,7 +153,7 @@ class Candidates:
 
     def _is_checkable(self, claim: Claim) -> bool:
         """A landmark that is often missed counts all the same, once it is known to hold one."""
-        if self._scene.can_see(claim):
+        if self._scene.can_see(claim) or self.reading.contents:
             return True
         is_there = self.things.named >= self._scene.threshold
         return self._scene.is_exact and bool(self._support[claim][is_there].any())
@@ -166,6 +181,10 @@ def kind_of(claim: Claim) -> str:
     if claim.attribute:
         return "colour" if claim.attribute[0] in COLOURS else "attribute"
     return "having" if claim.relation in _HAVING else "relation"
+
+
+def _is_furniture(name: str) -> bool:
+    return name.split()[-1] in FURNITURE
 
 
 def _is_weighed(claim: Claim) -> bool:

@@ -10,6 +10,9 @@ from yoro_ros.language.lexicon import HARD_TO_SEE
 from yoro_ros.language.reading import Claim, Measure, Phrase, Reading
 from yoro_ros.reasoning.weights import Cues, Weights
 
+AS_GOOD = 0.8
+"""The share of the best score from which another object fits a description too."""
+
 _ORDINALS = ("second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 MAX_RIVALS = len(_ORDINALS) + 2
 
