@@ -141,3 +141,4 @@ def test_the_demo_prints_the_cup_and_saves_its_overlay(tmp_path):
     corners = re.search(r"the cup .* box \((.*)\)", result.stdout)[1]
     assert iou([int(value) for value in corners.split(",")], CUP) > 0.5
     assert Image.open(tmp_path / "coffee.png").size == (600, 400)
+    assert re.search(r"stand at .*\n.*confirmed.*\n.*forgotten", result.stdout)

@@ -123,4 +123,9 @@ def test_the_rviz_view_shows_the_nodes_topics_with_stock_plugins():
     assert all(plugin["Class"].startswith("rviz_default_plugins/") for plugin in plugins)
     shown = {d["Topic"]["Value"]: d["Class"].split("/")[1] for d in plugins if "Topic" in d}
     markers = dict.fromkeys(["markers", "map_markers"], "MarkerArray")
-    assert shown == {"overlay": "Image", "points": "PointCloud2", **markers}
+    assert shown == {
+        "overlay": "Image",
+        "points": "PointCloud2",
+        "approach_goal": "Pose",
+        **markers,
+    }

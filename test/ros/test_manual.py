@@ -32,9 +32,9 @@ WITH_A_NODE = ("walkthrough", "planner")
 
 
 def snippets(page):
-    """Each one's language and text. A section that speaks of an outline has none that must run."""
+    """Each one's language and text. A section that says "untested" has none that must run."""
     for section in re.split(r"\n## ", PAGES[page].read_text()):
-        if not re.search(r"[Aa]n outline|[Tt]his outline|are outlines", section):
+        if not re.search(r"untested|[Aa]n outline|[Tt]his outline|are outlines", section):
             yield from re.findall(r"```(bash|python)\n(.*?)```", section, re.S)
 
 
@@ -111,14 +111,14 @@ def test_the_walk_through_and_the_planner(robot, tf, workplace, capsys):
 
     for _, *arguments in (line for lines in asked for line in lines):
         assert main([*arguments, "--namespace", robot.namespace, "--timeout", "600"]) == 0
-    ((_, program),) = snippets("planner")
+    program = "\n".join(text for _, text in snippets("planner"))
     exec(program.replace('"/yoro"', repr(robot.namespace)), {})
     output = capsys.readouterr().out
     number = r"-?\d+(?:\.\d+)?"
     for shown in re.findall(r"```text\n(.*?)```", PAGES["walkthrough"].read_text(), re.S):
         for line in re.sub(", (out of view|last seen).*", "", shown).splitlines():
             assert re.search(number.join(map(re.escape, re.split(number, line))), output), output
-    assert re.search(r"m in base_link, .* points", output)
+    assert re.search(r"m in base_link, .* points", output) and "\nconfirmed\n" in output
     position = re.search(r"the red cup is at \((.*)\) m in map", output)[1].split(",")
     assert room.is_at(np.array(position, float), CUP)
 
