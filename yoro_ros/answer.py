@@ -118,7 +118,7 @@ class Answer:
     def message(self) -> str:
         """For people: why it could not be read, or what is `elsewhere`."""
         for one in self.elsewhere[:1]:
-            state = "at another place" if one.status == "seen" else one.status.replace("_", " ")
+            state = "in view" if one.status == "seen" else one.status.replace("_", " ")
             meant = f"the {one.label} with the id {one.id} is {state}"
             return f"{meant}, and this may be another" if self.found else meant
         return self.problem

@@ -56,6 +56,12 @@ def test_the_camera_finds_that_very_object_and_never_its_twin():
         assert [(one.id, one.status) for one in answer.elsewhere] == [(cup.id, status)]
 
 
+def test_a_twin_that_was_first_seen_later_is_not_taken_for_it():
+    objects, cup = mapped(CUP)
+    objects.add(*shot(TWIN, screen=True), 120)
+    assert look(objects, cup.id, TWIN).elsewhere[0].status == "gone"
+
+
 def test_the_camera_recognises_an_object_that_was_moved():
     objects, cup = mapped(CUP)
     (seen,) = look(objects, cup.id, TWIN).instances

@@ -110,22 +110,28 @@ def cosines(some: np.ndarray, others: np.ndarray, feature: str) -> np.ndarray:
 
 def may_have_become(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """[old, new]: they look the same, and the new one was first seen after the old one last was."""
-    ratios = np.divide.outer(diagonals(old), diagonals(new))
     return np.asarray(
         np.less.outer(old["last_view"], new["first_view"])
-        & (np.maximum(ratios, 1 / ratios) < _SAME_SIZE)
-        & (cosines(old, new, "look") > _SAME_LOOK)
+        & _are_as_large(old, new)
+        & look_alike(old, new)
         & (cosines(old, new, "colours") > _SAME_COLOURS)
     )
 
 
-def may_be_one(some: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """[some, others]: a map may have a thing twice, from two sides or from before it was moved."""
+def are_twins(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """[some, others]: of one place, size and look. A map may have a thing twice, from two sides."""
     apart = np.linalg.norm(some["position"][:, None] - others["position"], axis=-1)
+    is_close = apart < diagonals(some)[:, None] / 3
+    return np.asarray(is_close & _are_as_large(some, others) & look_alike(some, others))
+
+
+def look_alike(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return cosines(some, others, "look") > _SAME_LOOK
+
+
+def _are_as_large(some: np.ndarray, others: np.ndarray) -> np.ndarray:
     ratios = np.divide.outer(diagonals(some), diagonals(others))
-    is_twin = (apart < diagonals(some)[:, None] / 3) & (np.maximum(ratios, 1 / ratios) < _SAME_SIZE)
-    is_twin &= cosines(some, others, "look") > _SAME_LOOK
-    return np.asarray(is_twin | is_absent(some)[:, None] & may_have_become(some, others))
+    return np.asarray(np.maximum(ratios, 1 / ratios) < _SAME_SIZE)
 
 
 def location_of(one: np.void) -> Location:

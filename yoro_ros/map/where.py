@@ -10,10 +10,10 @@ from yoro_ros.answer import Answer, Detection
 from yoro_ros.language.reading import Claim, Measure, Phrase, Reading, Relation
 from yoro_ros.map import relations
 from yoro_ros.map.objects import (
+    are_twins,
     belief,
     detection_of,
     is_absent,
-    may_be_one,
     may_have_become,
     names_of,
 )
@@ -192,7 +192,7 @@ def without_substitute(
 
     def is_another(one: Detection) -> bool:
         own = objects[objects["id"] == one.id.encode()]
-        return not (may_be_one(own, found) | may_have_become(own, found)).any()
+        return not (are_twins(own, found) | may_have_become(own, found)).any()
 
     fitting = (
         one for one in absent if one.score >= score * (AS_GOOD if one.status == "gone" else 1)
