@@ -32,6 +32,7 @@ def model(request):
 @pytest.fixture(scope="module", params=BACKENDS)
 def grounder(request, model):
     grounder = Grounder(model, request.param)
+    grounder.second_opinion.is_available = False  # It has no seeded weights.
     grounder.warm_up()
     yield grounder
     grounder.close()

@@ -45,6 +45,7 @@ def test_by_default_a_frame_is_one_upload_one_launch_one_small_read_back_and_one
     backend, rgb, cup = Strict(), data.coffee(), (170, 17, 411, 305)
     backend.compile = lambda job: job.module
     grounder, waits, sizes = served(model, backend), [], []
+    grounder.second_opinion.is_available = False  # Each of its crops is a further launch.
     grounder.remember("my cup", rgb, cup)
     texts = ["the red cup", "the cup on the saucer", "my cup", "the cup in the sink"]
     for _ in range(2):

@@ -1,7 +1,8 @@
 """The thorough look, with the shipped weights on real photographs."""
 
-import threading
+import shutil
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,10 @@ import skimage.data
 from yoro_ros import Grounder, YoroError
 from yoro_ros.engines.runners import Runner
 from yoro_ros.geometry.boxes import iou
+from yoro_ros.grounding.second_opinion import SecondOpinion
+from yoro_ros.model.folder import find_model
+from yoro_ros.model.open import siglip
+from yoro_ros.options import LookOptions
 
 CUP = (170, 17, 411, 305)
 LOOSE_BOX = pytest.mark.xfail(strict=True, reason="a weakness that the model's card lists")
@@ -55,21 +60,71 @@ def test_any_image_can_be_looked_at(grounder, shape):
 
 
 def test_a_stream_gets_a_turn_after_each_pass(grounder, monkeypatch):
-    rgb, turns, run = skimage.data.coffee(), [], Runner.run
-    grounder.ground(rgb, ["the cup"], thorough=True)
+    rgb, steps = np.hstack([skimage.data.coffee()] * 2), []
+    grounder.ground(rgb, ["all the cups"], thorough=True)
 
-    def noted(*arguments):
-        turns.append(threading.current_thread().name[0])
-        return run(*arguments)
+    def noted(work, letter):
+        return lambda *arguments: steps.append(letter) or work(*arguments)
 
-    monkeypatch.setattr(Runner, "run", noted)
-    looker = threading.Thread(
-        None, grounder.ground, "looker", (rgb, ["the cup"]), {"thorough": True}
+    monkeypatch.setattr(Runner, "run", noted(Runner.run, "p"))
+    monkeypatch.setattr(SecondOpinion, "embed_crop", noted(SecondOpinion.embed_crop, "p"))
+    for _ in grounder.passes(rgb, ["all the cups"], LookOptions(thorough=True)):
+        steps.append(" ")
+    assert steps.count("p") >= 3 and "pp" not in "".join(steps)
+
+
+def score(grounder, text="the cup", **options):
+    return grounder.ground(skimage.data.coffee(), [text], **options)[0].score
+
+
+def test_the_second_model_corrects_the_detector(grounder):
+    """Alone, it gives a black helmet over 0.5 for each of these."""
+    queries = ["the helmet", "the toaster", "the teapot", "the scooter"]
+    answers = grounder.ground(skimage.data.astronaut(), queries, thorough=True)
+    assert [one.query for one in answers if one.found] == ["the helmet"]
+
+
+def test_on_a_gpu_a_question_gets_it_and_the_stream_and_a_named_preset_do_not(
+    grounder, monkeypatch
+):
+    plain, thorough = score(grounder, presets=grounder.presets), score(grounder, thorough=True)
+    monkeypatch.setattr(grounder.dispatcher, "is_graphed", True)
+    assert score(grounder) == thorough != plain
+    monkeypatch.setattr(SecondOpinion, "embed_crop", lambda *_: pytest.fail("it was asked"))
+    assert score(grounder, presets=grounder.presets) == plain
+    monkeypatch.setattr(grounder, "preset", "full")
+    assert score(grounder) > 0.5
+
+
+def test_a_cpu_never_fetches_it_unasked_and_a_gpu_does_without_it(
+    grounder, monkeypatch, tmp_path, caplog
+):
+    monkeypatch.setattr(siglip, "SOURCE", str(tmp_path))
+    monkeypatch.setattr(grounder.sight, "second_opinion", SecondOpinion(grounder.dispatcher))
+    grounder.warm_up()
+    assert score(grounder) > 0.5 > score(grounder, "the cup next to the laptop")
+    assert not caplog.messages
+    monkeypatch.setattr(grounder.dispatcher, "is_graphed", True)
+    grounder.warm_up()
+    assert score(grounder) == score(grounder) == score(grounder, presets=grounder.presets)
+    assert ["without the second model" in one for one in caplog.messages] == [True]
+    with pytest.raises(YoroError, match="model.safetensors"):
+        score(grounder, thorough=True)
+
+
+def test_a_taught_word_is_left_to_the_model_that_learned_it(grounder, monkeypatch):
+    monkeypatch.setitem(grounder.model.config.stem, "taught_words", ["cup"])
+    assert score(grounder, thorough=True) == score(grounder, presets=grounder.presets)
+
+
+def test_a_folder_of_format_3_gets_todays_thorough_look(grounder, tmp_path):
+    folder = shutil.copytree(find_model("yoro-open"), tmp_path / "model")
+    shutil.copy(
+        Path(__file__).parents[1] / "stored/format-3/yoro-open.json", folder / "config.json"
     )
-    looker.start()
-    while looker.is_alive():
-        grounder.ground(rgb, ["the cup"])
-    assert turns.count("l") >= 3 and "ll" not in "".join(turns)
+    with closing(Grounder.load(folder)) as old:
+        old.sight.second_opinion = grounder.second_opinion  # To load it again takes seconds.
+        assert score(old, thorough=True) == score(grounder, thorough=True)
 
 
 def test_a_model_of_format_1_has_none():

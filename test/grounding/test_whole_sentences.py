@@ -12,6 +12,7 @@ from yoro_ros import Grounder
 from yoro_ros.geometry.boxes import iou
 from yoro_ros.grounding.look import has_time
 from yoro_ros.image.colours import colour_shares
+from yoro_ros.image.images import read_image
 
 CUP = np.array((170, 17, 411, 305))
 THREE_CUPS = np.hstack([data.coffee()[:, 90:490]] * 3)
@@ -50,8 +51,17 @@ def test_one_false_part_is_refused_and_named(grounder, photograph, true, false):
 
 
 def test_a_compound_means_its_last_noun(grounder):
-    answers = grounder.ground(data.chelsea(), ["the cat", "cat food", "a cat bed", "cat carrier"])
-    assert [one.found for one in answers] == [True, False, False, False]
+    others = ["the cat bowl", "cat food", "a cat bed", "cat carrier"]
+    answers = grounder.ground(data.chelsea(), ["the cat", *others])
+    assert [one.query for one in answers if one.found] == ["the cat"]
+
+
+def test_the_remote_on_the_coffee_table_is_not_on_the_sofa_behind_it(grounder, shared):
+    room = read_image(shared / "data/rooms/images/0601.jpg")
+    queries = ["the remote on the coffee table", "the remote on the sofa"]
+    on_table, on_sofa = grounder.ground(room, queries, threshold=0.2)
+    assert on_table.found and iou(on_table.box, (339, 299, 400, 330)) > 0.5
+    assert (on_sofa.found, on_sofa.unconfirmed) == (False, ("on the sofa",))
 
 
 def test_contrasts_orders_counts_and_exclusions_on_three_cups(grounder):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from yoro_ros.geometry.detections import Detections
 from yoro_ros.language.parser import Vocabulary, parse
 from yoro_ros.reasoning.answering import answer
-from yoro_ros.reasoning.sightings import Sightings
+from yoro_ros.reasoning.sightings import Sightings, phrases_sought
 
 LEFT, MIDDLE, RIGHT = (10, 50, 60, 120), (100, 40, 180, 160), (220, 60, 260, 100)
 THREE = {MIDDLE: 0.95, RIGHT: 0.93, LEFT: 0.9}
@@ -41,7 +41,7 @@ def ask(query, distance=None, looks=None, **seen):
         found = seen.get(text) or seen.get(name, NOTHING)
         return Detections(np.array([*found], float), np.array([*found.values()]))
 
-    found = {phrase: instances(phrase) for phrase in reading.phrases}
+    found = {phrase: instances(phrase) for phrase in phrases_sought(reading)}
     inspector = Inspector(looks) if looks else None
     return answer(query, reading, Sightings(found, (300, 200), 0.4, distance, inspector))
 
@@ -159,6 +159,16 @@ def test_depth_decides_what_is_behind():
     seen = {"gear": {MIDDLE: 0.9}, "box": {beside: 0.8}}
     assert boxes("the gear behind the box", distance={MIDDLE: 2, beside: 1}.get, **seen) == [MIDDLE]
     assert boxes("the gear behind the box", distance={MIDDLE: 1, beside: 2}.get, **seen) == []
+
+
+def test_what_lies_on_a_table_is_not_on_the_sofa_behind_it():
+    on_table, on_sofa, tray = (165, 125, 185, 135), (220, 90, 240, 100), (155, 120, 195, 142)
+    seen = {"sofa": {(150, 60, 295, 150): 0.9}, "table": {(100, 110, 220, 190): 0.8}}
+    assert boxes("the remote on the sofa", remote={on_table: 0.9}, **seen) == []
+    assert boxes("the remote on the table", remote={on_table: 0.9}, **seen) == [on_table]
+    both = {on_table: 0.9, on_sofa: 0.6}
+    assert boxes("the remote on the sofa", remote=both, **seen) == [on_sofa]
+    assert boxes("the remote on the tray", remote=both, tray={tray: 0.8}, **seen) == [on_table]
 
 
 def test_a_hat_is_worn_on_the_head():

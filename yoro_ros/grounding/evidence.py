@@ -10,8 +10,6 @@ from yoro_ros.image.images import Size
 from yoro_ros.language.reading import Phrase
 from yoro_ros.reasoning.weights import Table, weighed
 
-THOROUGH = "thorough"
-
 _CUES = ("odds", "fit", "fit behind", "support", "nested", "size")
 _LEAST_LOGIT = -8.0
 
@@ -32,7 +30,7 @@ class Evidence(NamedTuple):
 
 
 def kind_of(look: str, phrase: Phrase) -> str:
-    """Its key in the table of weights. `look` is a preset, or `THOROUGH`."""
+    """Its key in the table of weights. `look` is a preset, or the thorough look."""
     kind = "name" if phrase.is_name else "description"
     return f"{look} {'remembered' if phrase.is_shown else kind}"
 
@@ -66,8 +64,8 @@ def instances(evidence: Evidence, calibration: Table, look: str, phrase: Phrase)
     """Best first, each with its chance of being right. Without a calibration, that is its score."""
     weights = calibration.get(kind_of(look, phrase))
     scores = weighed(evidence.cues, weights) if weights else evidence.scores
-    # Which object a description means is the encoder's to say, unless others had a second look.
-    if evidence.cues and (phrase.is_name or look == THOROUGH):
+    # Which object a description means is the encoder's to say.
+    if evidence.cues and phrase.is_name:
         return Detections(evidence.boxes, scores).best_first()
     # No object keeps a higher score than one that it lost to.
     return Detections(evidence.boxes, np.minimum.accumulate(scores))

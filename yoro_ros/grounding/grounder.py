@@ -16,7 +16,6 @@ from yoro_ros.engines.text import MAX_QUERIES_PER_CALL
 from yoro_ros.errors import InputError, YoroError
 from yoro_ros.geometry.boxes import checked_boxes, pixel_window
 from yoro_ros.grounding import closer
-from yoro_ros.grounding.evidence import THOROUGH
 from yoro_ros.grounding.look import CHEAP, TILES, Look, Round
 from yoro_ros.grounding.naming import Namer
 from yoro_ros.grounding.object_store import ObjectStore
@@ -26,7 +25,7 @@ from yoro_ros.grounding.second_opinion import SecondOpinion
 from yoro_ros.grounding.segmenter import Segmenter
 from yoro_ros.grounding.sight import Sight, Wanted
 from yoro_ros.grounding.things import uncropped
-from yoro_ros.grounding.thorough import PRESETS_OF_THOROUGH
+from yoro_ros.grounding.thorough import THOROUGH
 from yoro_ros.image.crop import Crop, checked_rotation
 from yoro_ros.image.images import USUAL_SIZE, Pixels, Size, check_image, check_size, size_of
 from yoro_ros.language.names import name_key
@@ -162,10 +161,9 @@ class Grounder:
         check_size(image_size)
         if thorough:
             self._check_thorough()
-        presets = (preset,) if preset else self.presets + (PRESETS_OF_THOROUGH if thorough else ())
-        for one in presets:
+        for one in (preset,) if preset else (CHEAP, FULL) if thorough else self.presets:
             self.dispatcher.validate(partial(self.model.stem.input_size, image_size, one))
-        if thorough:
+        if thorough or not preset and self._is_always_thorough():
             self.second_opinion.warm_up()
         if masks:
             self._segmenter.warm_up()
@@ -246,10 +244,17 @@ class Grounder:
             return [options.presets]
         if options.thorough:
             self._check_thorough()
-            rounds: list[Round] = [(THOROUGH,)]
-        else:
-            rounds = list(self.launches)
-        return rounds + [(TILES,)] if len(self.presets) > 1 and closer.tiles(size) else rounds
+        rounds: list[Round] = [(CHEAP, FULL)] if options.thorough else self.launches
+        if len(self.presets) > 1 and closer.tiles(size):
+            rounds.append((TILES,))
+        if options.thorough or self._is_always_thorough():
+            rounds.append((THOROUGH,))
+        return rounds
+
+    def _is_always_thorough(self) -> bool:
+        """On a GPU the second model costs a question little."""
+        is_affordable = self.dispatcher.is_graphed and len(self.presets) > 1
+        return is_affordable and self.second_opinion.is_available
 
     def _readings(self, texts: Sequence[str], named: Iterable[str] = ()) -> dict[str, Reading]:
         if isinstance(texts, str):

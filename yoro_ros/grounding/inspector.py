@@ -20,6 +20,7 @@ from yoro_ros.image.images import Pixels, size_of
 from yoro_ros.language.lexicon import rivals_of
 from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.model.open.candidates import ImageFeatures
+from yoro_ros.reasoning.sightings import phrases_sought
 from yoro_ros.reasoning.weights import Cues, Weights
 
 ANY_NOUN = "object"
@@ -63,9 +64,9 @@ def _logits_and_boxes(xp: Any, names: Any, *features: Any) -> tuple[Any, ...]:
 @lru_cache(maxsize=1024)
 def names_inspected(reading: Reading) -> tuple[str, ...]:
     """All that an `Inspector` looks for to answer it."""
-    names = [ANY_NOUN] if any(phrase.is_landmark for phrase in reading.phrases) else []
+    names = [phrase.text for phrase in phrases_sought(reading) if phrase.is_landmark]
+    names += [ANY_NOUN] if names else []
     for one in reading.walk():
-        names += [phrase.text for phrase in one.any_of if phrase.is_landmark]
         names += halves_and_whole(one.compound) if one.compound else []
         for claim in one.claims:
             names += rivals_named(one.any_of[0], claim.attribute) if claim.attribute else []

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -10,10 +10,10 @@ import numpy as np
 from yoro_ros.answer import Answer
 from yoro_ros.geometry.detections import Detections
 from yoro_ros.grounding import closer
-from yoro_ros.grounding.evidence import THOROUGH
 from yoro_ros.grounding.naming import Namer
 from yoro_ros.grounding.passes import Passes
-from yoro_ros.grounding.sight import Sight, Wanted, is_placeless, preset_of
+from yoro_ros.grounding.sight import Sight, Wanted, is_placeless
+from yoro_ros.grounding.thorough import THOROUGH, rescored
 from yoro_ros.image.images import Pixels, Size, size_of
 from yoro_ros.language.reading import Reading
 from yoro_ros.model.config import FULL
@@ -25,6 +25,7 @@ CHEAP = "balanced"
 TILES = "tiles"
 Round = tuple[str, ...]
 """Presets that are one launch, cheapest first. `THOROUGH` and `TILES` are each a round alone."""
+_Step = Callable[[Mapping[str, Reading]], Passes[None]]
 
 _MOST_FITTED = 4  # Boxes of a tiled image that get a close-up.
 _LEAST_FITTED = 0.2  # The score that such a box needs.
@@ -53,6 +54,8 @@ class Look:
             for text, one in readings.items()
             if one.problem
         }
+        steps: dict[str, _Step] = {TILES: self._tiles, THOROUGH: self._rescore}
+        may_settle = (THOROUGH,) not in rounds
         for presets in rounds:
             if len(answers) == len(readings) and not (doubted and self._has_time()):
                 break
@@ -61,21 +64,21 @@ class Look:
             if asked and scene.seen:
                 yield
             if asked:
-                yield from self._tiles(asked) if TILES in presets else self._see(asked, presets)
+                yield from steps.get(presets[0], partial(self._see, presets))(asked)
             for text, reading in list(asked.items()):
                 answers[text] = answer(text, reading, scene)
-                if _is_settled(reading, answers[text], scene.size, is_cheap):
+                if may_settle and _is_settled(reading, answers[text], scene.size, is_cheap):
                     del doubted[text]
         return answers
 
-    def _see(self, readings: Mapping[str, Reading], presets: Round) -> Passes[None]:
+    def _see(self, presets: Round, readings: Mapping[str, Reading]) -> Passes[None]:
         sight, scene, options, (*cheap, last) = self._sight, self._scene, self._options, presets
         looks = {preset: Wanted.by(self._for_cheap_pass(readings).values()) for preset in cheap}
         needs_things = any(one.contents or one.ids(options.named) for one in readings.values())
         looks[last] = Wanted.by(readings.values(), needs_things or bool(options.on_features))
-        yield from sight.recogniser.study(looks[last].phrases, preset_of(last), options.is_hurried)
+        yield from sight.recogniser.study(looks[last].phrases, last, options.is_hurried)
         looks = {look: wanted for look, wanted in looks.items() if wanted.phrases}
-        every = yield from sight.gather(self._rgb, looks, options.clip, options.lap)
+        every = sight.gather(self._rgb, looks, options.clip, options.lap)
         for (look, wanted), gathered in zip(looks.items(), every, strict=True):
             before, scene.inspector = scene.seen, gathered.inspector
             scene.seen = {
@@ -86,12 +89,12 @@ class Look:
             }
         if options.on_features:
             options.on_features(every[-1].features)
-        if options.focus and last != THOROUGH:
+        if options.focus:
             crop = closer.close_up_of(options.focus, scene.size)
             merge = partial(closer.focused, options.focus)
             scene.seen = yield from sight.look_closer(self._rgb, crop, last, scene.seen, merge)
         if needs_things:
-            yield from self._see_things(readings, every[-1].features, preset_of(last))
+            yield from self._see_things(readings, every[-1].features, last)
 
     def _see_things(
         self, readings: Mapping[str, Reading], features: Sequence[np.ndarray], preset: str
@@ -125,6 +128,13 @@ class Look:
                     crop, merge = closer.frame_of(box, scene.size), partial(closer.fitted, box)
                     seen |= yield from look_closer(crop, CHEAP, {name: seen[name]}, merge)
         scene.seen = seen
+
+    def _rescore(self, readings: Mapping[str, Reading]) -> Passes[None]:
+        seen = dict(self._scene.seen)
+        for phrase in Wanted.by(readings.values()).phrases:
+            if self._has_time():
+                seen[phrase] = yield from rescored(self._sight, self._rgb, phrase, seen[phrase])
+        self._scene.seen = seen
 
     def _for_cheap_pass(self, readings: Mapping[str, Reading]) -> dict[str, Reading]:
         """It misses some of many, is sure of look-alikes, and is loose in a long image."""

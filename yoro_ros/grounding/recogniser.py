@@ -16,6 +16,7 @@ from yoro_ros.grounding.inspector import ANY_NOUN, Inspector, Names
 from yoro_ros.grounding.likeness import Compared, Likeness, Looks, Study, corrections, unit
 from yoro_ros.grounding.object_store import ObjectStore, View
 from yoro_ros.grounding.passes import Passes
+from yoro_ros.grounding.second_opinion import SecondOpinion
 from yoro_ros.image.images import Pixels, Size, size_of
 from yoro_ros.language.reading import Phrase
 from yoro_ros.model.open.colours import WHOLE_BOX
@@ -53,13 +54,19 @@ class Features(NamedTuple):
 
 class Recogniser:
     def __init__(
-        self, store: ObjectStore, dispatcher: Dispatcher, names: Names, weights: Weights
+        self,
+        store: ObjectStore,
+        dispatcher: Dispatcher,
+        names: Names,
+        weights: Weights,
+        second_opinion: SecondOpinion,
     ) -> None:
         self._store, self._dispatcher = store, dispatcher
-        self._names, self._weights = names, weights
+        self._names, self._weights, self._second_opinion = names, weights, second_opinion
         # By view and preset, so that a further view costs only its own passes.
         self._studied: dict[tuple[View, str], Study] = {}
         self._likeness = lru_cache(maxsize=256)(self._fit)
+        self._embedded = lru_cache(maxsize=4096)(self._embed)
 
     def study(self, phrases: Sequence[Phrase], preset: str, hurried: bool) -> Passes[None]:
         """Encode the new views of the remembered ones. In a hurry, only one of them."""
@@ -75,6 +82,14 @@ class Recogniser:
         """By the views studied so far. None until one that shows it has been."""
         views = (one for one in self._store.views() if one.name == name)
         return self._likeness(tuple(one for one in views if (one, preset) in self._studied), preset)
+
+    def embedded_views(self, name: str) -> Passes[list[np.ndarray]]:
+        """By the second model, of the object in each view that shows it."""
+        embeddings = []
+        for view in (one for one in self._store.views() if one.name == name and not one.negative):
+            yield
+            embeddings.append(self._embedded(view))
+        return embeddings
 
     def evidence(self, likeness: Likeness, output: Arrays, size: Size) -> Evidence:
         """The distinct objects that its head found, best first."""
@@ -98,6 +113,10 @@ class Recogniser:
             "remembered", likeness.cues(seen := likeness.compared(looks))
         )
         return np.asarray(chances * likeness.is_no_rival(seen))
+
+    def _embed(self, view: View) -> np.ndarray:
+        rgb = self._store.image(view)
+        return self._second_opinion.embed_crop(rgb, view.box * np.tile(size_of(rgb), 2))
 
     def _fit(self, views: tuple[View, ...], preset: str) -> Likeness | None:
         def studied(negative: bool) -> Study | None:

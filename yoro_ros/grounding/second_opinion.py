@@ -1,5 +1,6 @@
 """SigLIP 2's embeddings of crops and names. It makes other mistakes than the detector does."""
 
+import logging
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
@@ -9,14 +10,19 @@ import torch
 
 from yoro_ros.answer import Box
 from yoro_ros.engines.backends.base import Engine
+from yoro_ros.engines.backends.cuda import BUILDS
 from yoro_ros.engines.dispatcher import Dispatcher
 from yoro_ros.engines.engines import Engines
 from yoro_ros.engines.preprocess import resize_to
 from yoro_ros.engines.runners import Runner
+from yoro_ros.engines.text import EAGER_MODULES
+from yoro_ros.errors import YoroError
 from yoro_ros.image.crop import Crop
 from yoro_ros.image.images import Pixels, size_of
 from yoro_ros.model.hub import cached_file
 from yoro_ros.model.open import siglip
+
+log = logging.getLogger(__name__)
 
 _SMALLEST_CROP = 0.02  # Of the image's shorter side.
 _LARGEST_CROP = 2048  # Pixels. A longer one is thinned first, or its square would fill the memory.
@@ -32,6 +38,16 @@ class SecondOpinion:
     @property
     def is_downloaded(self) -> bool:
         return all(cached_file(siglip.SOURCE, n) for n in ("model.safetensors", "tokenizer.json"))
+
+    @cached_property
+    def is_available(self) -> bool:
+        """For those who can do without it. It is downloaded and loaded at the first asking."""
+        try:
+            self.warm_up()
+        except (YoroError, torch.cuda.OutOfMemoryError) as error:
+            log.warning("Going on without the second model, and so less accurately: %s", error)
+            return False
+        return True
 
     def warm_up(self) -> None:
         self.embed_names(["cup"])
@@ -55,10 +71,13 @@ class SecondOpinion:
 
     @cached_property
     def _text(self) -> siglip.TextEmbedder:
-        return siglip.TextEmbedder()
+        with BUILDS.running():
+            return siglip.TextEmbedder(self._dispatcher.device)
 
     def _embed_new_name(self, name: str) -> np.ndarray:
-        return np.asarray(self._text([f"a photo of a {name}."])[0])
+        text = self._text
+        with EAGER_MODULES:
+            return np.asarray(text([f"a photo of a {name}."])[0].cpu())
 
 
 def _crop_engine(engines: Engines) -> Engine:

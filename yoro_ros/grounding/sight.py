@@ -9,19 +9,18 @@ from yoro_ros.engines.dispatcher import Dispatcher, Output, Pass
 from yoro_ros.engines.runners import Arrays, Lap
 from yoro_ros.geometry.detections import Detections
 from yoro_ros.grounding import closer
-from yoro_ros.grounding.evidence import THOROUGH, Evidence, instances, objects_in, voted
+from yoro_ros.grounding.evidence import Evidence, instances, objects_in, voted
 from yoro_ros.grounding.inspector import Inspector, Names, names_inspected
 from yoro_ros.grounding.likeness import Likeness
 from yoro_ros.grounding.object_store import ObjectStore
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.grounding.recogniser import FEATURES, Recogniser
 from yoro_ros.grounding.second_opinion import SecondOpinion
-from yoro_ros.grounding.thorough import ThoroughLook
 from yoro_ros.image.crop import Crop
 from yoro_ros.image.images import Pixels, size_of
 from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.model.config import FULL
-from yoro_ros.reasoning.sightings import Seen
+from yoro_ros.reasoning.sightings import Seen, phrases_sought
 from yoro_ros.reasoning.weights import Weights
 
 Merge = Callable[[Detections, Detections], Detections]
@@ -42,7 +41,7 @@ class Wanted(NamedTuple):
         phrases: dict[Phrase, None] = {}
         names: dict[str, None] = {}
         for reading in readings:
-            phrases |= dict.fromkeys(reading.phrases)
+            phrases |= dict.fromkeys(phrases_sought(reading))
             names |= dict.fromkeys(names_inspected(reading))
         return cls(tuple(phrases), tuple(names), features)
 
@@ -72,8 +71,9 @@ class Sight:
         self.dispatcher, self.names = dispatcher, Names(dispatcher)
         self.weights = Weights(dispatcher.model.config.calibration)
         self.second_opinion = SecondOpinion(dispatcher)
-        self.thorough = ThoroughLook(dispatcher, self.second_opinion)
-        self.recogniser = Recogniser(objects, dispatcher, self.names, self.weights)
+        self.recogniser = Recogniser(
+            objects, dispatcher, self.names, self.weights, self.second_opinion
+        )
 
     def prepare(self, wanted: Wanted) -> None:
         """Encode the words, which needs no image."""
@@ -82,13 +82,11 @@ class Sight:
 
     def gather(
         self, rgb: Pixels, looks: Mapping[str, Wanted], clip: bool = True, lap: Lap | None = None
-    ) -> Passes[list[Gathered]]:
-        """What speaks for each object, at each preset or at `THOROUGH`."""
-        plans = [self._plan(wanted, preset_of(look)) for look, wanted in looks.items()]
-        outputs, gathered = self.dispatcher.infer(rgb, [one.pass_ for one in plans], lap), []
-        for look, plan, output in zip(looks, plans, outputs, strict=True):
-            gathered.append((yield from self._gathered(rgb, look, plan, output, clip)))
-        return gathered
+    ) -> list[Gathered]:
+        """What speaks for each object, at each preset."""
+        plans = [self._plan(wanted, preset) for preset, wanted in looks.items()]
+        outputs = self.dispatcher.infer(rgb, [one.pass_ for one in plans], lap)
+        return [self._gathered(rgb, *pair, clip) for pair in zip(plans, outputs, strict=True)]
 
     def scored(self, gathered: Gathered, wanted: Wanted, look: str) -> Seen:
         found = gathered.evidence.items()
@@ -105,7 +103,7 @@ class Sight:
         if not (names := tuple(one for one in whole if is_placeless(one))):
             return whole
         yield
-        (gathered,) = yield from self.gather(crop.of(rgb), {preset: Wanted(names)})
+        (gathered,) = self.gather(crop.of(rgb), {preset: Wanted(names)})
         close, size = self.scored(gathered, Wanted(names), preset), size_of(rgb)
         return {**whole, **{n: merge(whole[n], closer.uncut(close[n], crop, size)) for n in names}}
 
@@ -118,15 +116,10 @@ class Sight:
         texts = tuple(one.text for one in wanted.spoken)
         return _Plan(wanted, likenesses, Pass(preset, texts, tuple(heads)))
 
-    def _gathered(
-        self, rgb: Pixels, look: str, plan: _Plan, output: Output, clip: bool
-    ) -> Passes[Gathered]:
+    def _gathered(self, rgb: Pixels, plan: _Plan, output: Output, clip: bool) -> Gathered:
         size, wanted, heads = size_of(rgb), plan.wanted, iter(output.heads)
-        if look == THOROUGH:
-            found = yield from self.thorough(rgb, wanted.spoken, output.guesses)
-        else:
-            votes = self.dispatcher.model.stem.parses_queries
-            found = objects_in(voted(output.guesses) if votes else output.guesses, size, clip)
+        votes = self.dispatcher.model.stem.parses_queries
+        found = objects_in(voted(output.guesses) if votes else output.guesses, size, clip)
         evidence = dict(zip(wanted.spoken, found, strict=True))
         for phrase, likeness in plan.likenesses.items():
             if likeness:
@@ -139,8 +132,3 @@ class Sight:
 
 def is_placeless(phrase: Phrase) -> bool:
     return phrase.is_remembered or phrase.is_name and not (phrase.is_landmark or phrase.is_id)
-
-
-def preset_of(look: str) -> str:
-    """That of the pass which sees the whole image."""
-    return FULL if look == THOROUGH else look

@@ -63,6 +63,9 @@ class ModelConfig:
             )
         if version < 3:
             fields = _from_format_1_or_2(fields)
+        if version < 4:  # Their thorough look weighed other cues.
+            kinds = fields.get("calibration", {}).items()
+            fields["calibration"] = {k: v for k, v in kinds if not k.startswith("thorough ")}
         config = cls(**{**fields, "encoder": EncoderConfig(**fields["encoder"])})
         if not 0 <= config.threshold <= 1:
             raise YoroError(f"threshold is {config.threshold}; set it between 0 and 1")

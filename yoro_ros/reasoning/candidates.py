@@ -10,10 +10,9 @@ from yoro_ros.language.reading import Claim, Measure, Reading, Relation
 from yoro_ros.language.selection import is_side
 from yoro_ros.reasoning import orders
 from yoro_ros.reasoning.scene import AS_GOOD, Landmarks, Scene, Things
-from yoro_ros.reasoning.weights import Cues, passing
+from yoro_ros.reasoning.weights import LEAST, Cues, log_odds, passing
 
 _NOT_SEEN = 0.7  # The chance of a claim that the scene neither bears out nor contradicts.
-_LEAST = 0.002  # Any lower score says no more.
 _SWAY = 6.0  # How fast a score falls with the distance from a region, such as "the top".
 _HAVING = (Relation.WITH, Relation.HEAD)
 
@@ -102,8 +101,8 @@ class Candidates:
         qualities = (_log(chance) for claim, chance in self.chances.items() if claim.attribute)
         behind = (orders.shortfall(*pair, things.likely) for pair in self._values.items())
         return {
-            "sentence": _logit(things.named if things.described is None else things.described),
-            "name": _logit(things.named),
+            "sentence": log_odds(things.named if things.described is None else things.described),
+            "name": log_odds(things.named),
             "support": self._closeness(),
             "attribute": sum(qualities, nothing),
             "shortfall": sum(behind, nothing),
@@ -192,8 +191,4 @@ def _is_weighed(claim: Claim) -> bool:
 
 
 def _log(scores: np.ndarray) -> np.ndarray:
-    return np.asarray(np.log(scores + _LEAST))
-
-
-def _logit(scores: np.ndarray) -> np.ndarray:
-    return np.asarray(np.log((scores + _LEAST) / (1 + _LEAST - scores)))
+    return np.asarray(np.log(scores + LEAST))

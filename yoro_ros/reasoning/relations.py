@@ -9,6 +9,8 @@ from yoro_ros.language.reading import Relation
 from yoro_ros.reasoning.weights import logistic
 
 _SAME_IOU = 0.6  # Nothing is its own landmark.
+_ALL, _LITTLE = 0.9, 0.3  # Of a box, that lies in another.
+_TABLE_TOP = 0.6  # Of a table's box, from above. Its legs are below that.
 _DEPTH_STEP = 0.04  # Of the distance: by less, nothing is behind another thing.
 
 
@@ -52,6 +54,15 @@ class Layout:
                 self._covering < 0.1
             )
         return np.asarray(self.distinct * self._lies(relation))
+
+    def is_borne(self) -> np.ndarray:
+        """Ours is within theirs, with its foot where a table has its top."""
+        foot = (self._ours[..., 3] - self._theirs[..., 1]) / self._their_sides[..., 1]
+        return np.asarray((self._inside > _ALL) & (foot < _TABLE_TOP))
+
+    def is_beyond(self) -> np.ndarray:
+        """Ours stands farther back than theirs, and is too little within it to be on it."""
+        return np.asarray((self._ours[..., 3] < self._theirs[..., 3]) & (self._inside < _LITTLE))
 
     def _lies(self, relation: Relation) -> np.ndarray:
         match relation:

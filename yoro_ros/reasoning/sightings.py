@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -14,12 +15,13 @@ from yoro_ros.language.reading import Claim, Measure, Phrase, Reading, Relation
 from yoro_ros.reasoning.orders import FAINT
 from yoro_ros.reasoning.relations import Layout, between
 from yoro_ros.reasoning.scene import Landmarks, Things, hints_by_order, is_hard_to_see
-from yoro_ros.reasoning.weights import Cues, Weights
+from yoro_ros.reasoning.weights import Cues, Weights, passing
 
 Distance = Callable[[Box], float | None]
 """Metres from the camera to the object in a box, where that was measured."""
 Seen = Mapping[Phrase, Detections]
 """The objects that each phrase may mean: best first, and at least one."""
+TABLE = Phrase("table", "table", is_name=True, is_landmark=True)
 
 _MOST_MEASURED = 8  # For a relation. An order measures every likely one.
 _WORTH_READING = 0.05  # Of the best score. A fainter thing's attribute is taken as the worst one's.
@@ -98,7 +100,17 @@ class Sightings:
         if claim.relation is Relation.BETWEEN:
             both = np.sqrt(np.outer(landmarks[0].scores, landmarks[1].scores))
             return np.asarray((between(*layouts) * both).max((1, 2)))
-        return np.asarray((layouts[0].holds(claim.relation) * landmarks[0].scores).max(1))
+        holds = layouts[0].holds(claim.relation) * landmarks[0].scores
+        if _may_be_on_a_table(claim) and TABLE in self.seen:
+            holds *= 1 - self._on_a_nearer_table(things, landmarks[0].things)
+        return np.asarray(holds.max(1))
+
+    def _on_a_nearer_table(self, ours: Things, theirs: Things) -> np.ndarray:
+        """The chance, [ours, theirs]. A sofa's box takes in what lies on the table before it."""
+        tables, scores = self.seen[TABLE]
+        is_borne = Layout(ours.keys, tables, None).is_borne()[:, None]
+        is_beyond = Layout(theirs.keys, tables, None).is_beyond()
+        return np.asarray((is_borne * is_beyond * passing(scores)).max(2))
 
     def is_whole(self, things: Things, real: np.ndarray) -> bool:
         return True  # Their scores allow for nesting.
@@ -155,6 +167,18 @@ class Sightings:
             if self.distance and scores[n] >= min(FAINT, scores.max()):
                 metres[n] = self.distance(tuple(things.keys[n].tolist())) or np.nan
         return metres
+
+
+@lru_cache(maxsize=1024)
+def phrases_sought(reading: Reading) -> tuple[Phrase, ...]:
+    """All that `Sightings` must have seen to answer it."""
+    claims = (claim for one in reading.walk() for claim in one.claims)
+    return (*reading.phrases, TABLE) if any(map(_may_be_on_a_table, claims)) else reading.phrases
+
+
+def _may_be_on_a_table(claim: Claim) -> bool:
+    """And not on what the claim says."""
+    return claim.relation is Relation.ON and claim.landmarks[0].any_of[0].name != TABLE.name
 
 
 def _distances(by_looks: np.ndarray, metres: np.ndarray) -> np.ndarray:

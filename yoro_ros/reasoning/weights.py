@@ -13,6 +13,9 @@ Cues = Mapping[str, np.ndarray]
 Table = Mapping[str, Mapping[str, float]]
 """For each kind of chance: a weight for each of its cues, and a `constant`."""
 
+LEAST = 0.002
+"""Any lower score says no more."""
+
 # Chosen on training photographs: a higher pivot loses two true sentences for each false one.
 _PIVOT = 0.4
 _SHARPNESS = 2.5
@@ -38,15 +41,19 @@ def _default_table() -> Table:
 
 
 def weighed(cues: Cues, weights: Mapping[str, float]) -> np.ndarray:
-    log_odds: Any = weights["constant"]
+    total: Any = weights["constant"]
     for name, weight in weights.items():
         if name != "constant":
-            log_odds = log_odds + weight * cues[name]
-    return logistic(log_odds)
+            total = total + weight * cues[name]
+    return logistic(total)
 
 
 def logistic(x: np.ndarray | float) -> np.ndarray:
     return np.asarray(1 / (1 + np.exp(np.minimum(-x, 30))))
+
+
+def log_odds(scores: np.ndarray) -> np.ndarray:
+    return np.asarray(np.log((scores + LEAST) / (1 + LEAST - scores)))
 
 
 def passing(truth: np.ndarray) -> np.ndarray:

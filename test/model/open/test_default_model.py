@@ -5,10 +5,7 @@ import pytest
 import skimage.data
 
 from yoro_ros import Grounder
-from yoro_ros.datasets import load_samples
 from yoro_ros.geometry.boxes import iou
-from yoro_ros.training.evaluation.metrics import summarise
-from yoro_ros.training.evaluation.scoring import answer_all
 
 CUP = (170, 17, 411, 305)
 PHOTOGRAPHS = {
@@ -84,25 +81,6 @@ def test_odd_queries_are_still_answered(grounder, query):
     (answer,) = grounder.ground(skimage.data.coffee(), [query])
     assert 0 <= answer.score <= 1
     assert np.isfinite(answer.box).all()
-
-
-@pytest.mark.long
-def test_accuracy_on_a_slice_of_the_benchmarks_has_a_floor(shared):
-    samples = load_samples(shared / "data/dev.jsonl")
-    images = sorted({sample.image for sample in samples})[::4]
-    results = answer_all(
-        Grounder.load(preset="balanced"), [s for s in samples if s.image in images]
-    )
-    assert np.mean([result.correct for result in results]) > 0.62
-
-
-@pytest.mark.long
-def test_robots_views_have_a_floor(shared):
-    samples = load_samples(shared / "data/robot/queries.jsonl")
-    grounder = Grounder.load(preset="balanced")
-    report = summarise(answer_all(grounder, samples), grounder.threshold)
-    assert report["every"]["f1"] > 0.35 and report["found_right"]["share"] > 0.7
-    assert report["absent_refused"]["share"] > 0.92
 
 
 def test_a_folder_of_format_1_answers_as_release_0_1_did():

@@ -19,3 +19,8 @@ def test_both_towers_give_the_published_embeddings():
     torch.testing.assert_close(text(names), expected.text_embeds, atol=1e-4, rtol=0)
     cup, zebra = text(names) @ crop[0]
     assert cup > zebra + 0.05
+
+
+def test_the_text_tower_runs_on_the_device_and_leaves_its_tokens_behind():
+    text = siglip.TextEmbedder("meta")
+    assert text(["a photo of a cup."]).is_meta and not text._tokens.weight.is_meta

@@ -53,20 +53,25 @@ class _TextTower(nn.Module):
         self.encoder = Encoder(_CONFIG)
         self.embed = nn.Linear(_CONFIG.width, _CONFIG.width)
 
-    def forward(self, ids: Tensor) -> Tensor:
-        last = self.encoder(self.tokens(ids) + self.positions, keep=torch.tensor([_CONTEXT - 1]))
+    def forward(self, tokens: Tensor) -> Tensor:
+        """From the embeddings [N, _CONTEXT, width] of the tokens."""
+        keep = torch.tensor([_CONTEXT - 1], device=tokens.device)
+        last = self.encoder(tokens + self.positions, keep=keep)
         return functional.normalize(self.embed(last[:, 0]), dim=-1)
 
 
 class TextEmbedder:
-    """Its weights stay in the mapped file, where the 800 MB of unused tokens cost no memory.
+    """Its layers run on `device`. Its 800 MB of tokens stay in the mapped file, and cost no memory.
 
     They are downloaded all the same: a robot may meet any word offline, and the hub's checksum
     covers only the whole file.
     """
 
-    def __init__(self) -> None:
-        self._tower = load_tower(_TextTower, _TEXT_NAMES, SOURCE)
+    def __init__(self, device: torch.device | str = "cpu") -> None:
+        tower = load_tower(_TextTower, _TEXT_NAMES, SOURCE)
+        self._tokens = tower.tokens
+        del tower.tokens
+        self._tower, self._device = tower.to(device), device
         self._tokenizer = Tokenizer.from_file(str(hub_file(SOURCE, "tokenizer.json")))
         self._tokenizer.enable_truncation(_CONTEXT)
 
@@ -74,7 +79,7 @@ class TextEmbedder:
     def __call__(self, texts: Sequence[str]) -> Tensor:
         """Unit embeddings [N, 768]."""
         ids = [self._tokenizer.encode(text.lower()).ids for text in texts]
-        return self._tower.forward(torch.tensor(ids))
+        return self._tower.forward(self._tokens(torch.tensor(ids)).to(self._device))
 
 
 def load_crop_tower() -> CropTower:

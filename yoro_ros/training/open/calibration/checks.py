@@ -11,7 +11,6 @@ from tqdm import tqdm
 from yoro_ros.geometry.boxes import CORRECT_IOU, iou
 from yoro_ros.geometry.detections import Detections
 from yoro_ros.grounding.grounder import Grounder
-from yoro_ros.grounding.passes import finish
 from yoro_ros.grounding.sight import Wanted
 from yoro_ros.image.images import read_image, size_of
 from yoro_ros.language.lexicon import rivals_of
@@ -65,7 +64,7 @@ class _Pass:
         readings = [one[1] for one in self._claims] + [one[1] for one in self._choices]
         self._wanted = Wanted.by([*readings, Reading((*self._listed, _landmark("thing")))])
         self._size = size_of(rgb := read_image(photograph.path))
-        (self._gathered,) = finish(self._sight.gather(rgb, {look: self._wanted}))
+        (self._gathered,) = self._sight.gather(rgb, {look: self._wanted})
 
     def _parts(self, reading: Reading) -> Iterator[tuple[Reading, bool]]:
         """Readings that each make one claim about its subject, and whether that is true."""

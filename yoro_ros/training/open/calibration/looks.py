@@ -6,12 +6,16 @@ from collections.abc import Iterator, Sequence
 from tqdm import tqdm
 
 from yoro_ros.datasets.sample import Sample
-from yoro_ros.grounding.evidence import THOROUGH, kind_of
+from yoro_ros.grounding.closer import blended
+from yoro_ros.grounding.evidence import Evidence, kind_of
 from yoro_ros.grounding.grounder import Grounder
+from yoro_ros.grounding.look import CHEAP
 from yoro_ros.grounding.passes import finish
-from yoro_ros.grounding.sight import Wanted
-from yoro_ros.image.images import read_image
+from yoro_ros.grounding.sight import Sight, Wanted
+from yoro_ros.grounding.thorough import THOROUGH, second_evidence
+from yoro_ros.image.images import Pixels, read_image, size_of
 from yoro_ros.language.reading import Phrase, Reading
+from yoro_ros.model.config import FULL
 from yoro_ros.training.open.calibration import fitting
 from yoro_ros.training.open.calibration.fitting import Fitted, Trial
 from yoro_ros.training.open.calibration.photographs import Photograph, on_target
@@ -27,13 +31,14 @@ def fit_looks(grounder: Grounder, photographs: Sequence[Photograph], looks: list
     """
     held = [one for one in photographs if one.is_held_out]
     fitted: Fitted = {}
-    for look in sorted(looks, key=lambda look: look != "balanced"):
+    for look in sorted(looks, key=lambda look: (look != CHEAP, look == THOROUGH)):
         shown = tqdm(held, look, unit="image", disable=None)
         table = fitting.fit(trials := [t for one in shown for t in _trials(grounder, one, look)])
         own = fitting.even_errors(*fitting.answer_scores(trials, table))
-        if own and look == "balanced":
+        if own and look == CHEAP:
             grounder.threshold = own
         fitted |= fitting.shifted(table, own, grounder.threshold)
+        grounder.sight.weights.own = {**grounder.sight.weights.own, **fitted}
     return fitted
 
 
@@ -45,11 +50,24 @@ def _trials(grounder: Grounder, photograph: Photograph, look: str) -> Iterator[T
     if not asked:
         return
     wanted = Wanted(tuple(dict.fromkeys(phrase for _, phrase in asked)))
-    (seen,) = finish(grounder.sight.gather(read_image(photograph.path), {look: wanted}))
-    for row, phrase in asked:
-        boxes, _, cues = seen.evidence[phrase].take(slice(_MOST_OBJECTS))
+    evidence = evidence_of(grounder.sight, read_image(photograph.path), wanted, look)
+    for row, phrase in (pair for pair in asked if pair[1] in evidence):
+        boxes, _, cues = evidence[phrase].take(slice(_MOST_OBJECTS))
         right, is_ranked = on_target(boxes, row.boxes), not (phrase.is_name or look == THOROUGH)
         yield Trial(kind_of(look, phrase), cues, right, row.box is None, is_ranked)
+
+
+def evidence_of(sight: Sight, rgb: Pixels, wanted: Wanted, look: str) -> dict[Phrase, Evidence]:
+    if look != THOROUGH:
+        return sight.gather(rgb, {look: wanted})[0].evidence
+    cheap, full = (
+        sight.scored(sight.gather(rgb, {p: wanted})[0], wanted, p) for p in (CHEAP, FULL)
+    )
+    seen = {
+        p: one if p.is_shown else blended(one, cheap[p], size_of(rgb)) for p, one in full.items()
+    }
+    second = {p: finish(second_evidence(sight, rgb, p, one)) for p, one in seen.items()}
+    return {phrase: one for phrase, one in second.items() if one}
 
 
 def _few(rows: Sequence[Sample]) -> Iterator[Sample]:

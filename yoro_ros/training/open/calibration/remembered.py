@@ -6,7 +6,7 @@ out, and where a look-alike of another colour has its place.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, product
 
 import cv2
 import numpy as np
@@ -14,11 +14,16 @@ from tqdm import tqdm
 
 from yoro_ros.answer import Box
 from yoro_ros.geometry.boxes import area, pixel_window
+from yoro_ros.grounding.evidence import kind_of
 from yoro_ros.grounding.grounder import Grounder
+from yoro_ros.grounding.look import CHEAP
 from yoro_ros.grounding.passes import finish
 from yoro_ros.grounding.sight import Wanted
+from yoro_ros.grounding.thorough import THOROUGH
 from yoro_ros.image.images import Pixels, read_image, size_of
+from yoro_ros.model.config import FULL
 from yoro_ros.training.open.calibration.fitting import Fitted, Trial, even_errors, fit
+from yoro_ros.training.open.calibration.looks import evidence_of
 from yoro_ros.training.open.calibration.photographs import Photograph, on_target
 
 View = tuple[Pixels, list[Box]]
@@ -33,21 +38,29 @@ _NAME = "it1"
 
 
 def fit_remembered(grounder: Grounder, photographs: Sequence[Photograph]) -> Fitted:
-    trials = []
+    """The thorough look builds on the scores of the passes, so it comes second."""
+    weights = grounder.sight.weights
+    fitted = fit(list(_trials(grounder, photographs, CHEAP, FULL)), even_errors, grounder.threshold)
+    weights.own = {**weights.own, **fitted}
+    second = list(_trials(grounder, photographs, THOROUGH))
+    return fitted | fit(second, even_errors, grounder.threshold)
+
+
+def _trials(grounder: Grounder, photographs: Sequence[Photograph], *looks: str) -> Iterator[Trial]:
     things = islice(_things(photographs), _THINGS)
     for number, views in enumerate(tqdm(things, "remembered", _THINGS, disable=None)):
         shown = 1 + number % 2
         for rgb, (box,) in views[:shown]:
             grounder.remember(_NAME, rgb, box)
-        phrases = grounder.read(_NAME).phrases
-        for preset in ("balanced", "full"):
-            finish(grounder.sight.recogniser.study(phrases, preset, hurried=False))
-            for rgb, targets in views[shown:]:
-                (seen,) = finish(grounder.sight.gather(rgb, {preset: Wanted(phrases)}))
-                boxes, _, cues = seen.evidence[phrases[0]].take(slice(_MOST_OBJECTS))
-                trials.append(Trial("remembered", cues, on_target(boxes, targets), not targets))
+        (phrase,) = grounder.read(_NAME).phrases
+        for preset in (CHEAP, FULL):
+            finish(grounder.sight.recogniser.study([phrase], preset, hurried=False))
+        for look, (rgb, targets) in product(looks, views[shown:]):
+            evidence = evidence_of(grounder.sight, rgb, Wanted((phrase,)), look)[phrase]
+            boxes, _, cues = evidence.take(slice(_MOST_OBJECTS))
+            kind = kind_of(look, phrase) if look == THOROUGH else "remembered"
+            yield Trial(kind, cues, on_target(boxes, targets), not targets)
         grounder.forget(_NAME)
-    return fit(trials, even_errors, at=grounder.threshold)
 
 
 def _things(photographs: Sequence[Photograph]) -> Iterator[list[View]]:
