@@ -34,7 +34,7 @@ WITH_A_NODE = ("walkthrough", "planner")
 def snippets(page):
     """Each one's language and text. A section that says "untested" has none that must run."""
     for section in re.split(r"\n## ", PAGES[page].read_text()):
-        if not re.search(r"untested|[Aa]n outline|[Tt]his outline|are outlines", section):
+        if "untested" not in section:
             yield from re.findall(r"```(bash|python)\n(.*?)```", section, re.S)
 
 

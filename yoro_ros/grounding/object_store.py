@@ -35,7 +35,7 @@ _LONGEST_SIDE, _SMALLEST_BOX = 1600, 4
 
 
 @dataclass(frozen=True)
-class View:
+class ShownView:
     id: str
     name: str
     box: Box
@@ -49,7 +49,7 @@ class ObjectStore:
 
     def __init__(self, folder: str | Path | None = None) -> None:
         self.folder = Path(folder).expanduser().absolute() if folder else None
-        self._known: dict[str, View | None] = {}  # None: unreadable.
+        self._known: dict[str, ShownView | None] = {}  # None: unreadable.
         self._images: dict[str, Pixels] = {}
         self._lock, self._began_in_memory = threading.RLock(), not folder
         if self.folder and self.folder.is_file():
@@ -57,7 +57,7 @@ class ObjectStore:
         if self.folder and (self.folder / _MARKER).exists():
             _check_version(self.folder / _MARKER)
 
-    def views(self) -> list[View]:
+    def views(self) -> list[ShownView]:
         """All that are there now, oldest first."""
         with self._lock:
             if self.folder:
@@ -81,7 +81,7 @@ class ObjectStore:
         """For each name, how many views show its object."""
         return dict(Counter(view.name for view in self.views() if not view.negative))
 
-    def image(self, view: View) -> Pixels:
+    def image(self, view: ShownView) -> Pixels:
         return read_image(self._path(view.id)) if self.folder else self._images[view.id]
 
     def add(self, name: str, rgb: Pixels, box: Box, negative: bool = False) -> int:
@@ -97,7 +97,7 @@ class ObjectStore:
         picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
         shares = (x0 / width, y0 / height, x1 / width, y1 / height)
         with self._lock:
-            view = View(
+            view = ShownView(
                 f"{time.time_ns():x}-{uuid.uuid4().hex[:8]}",
                 self._admit(name, negative),
                 shares,
@@ -134,7 +134,7 @@ class ObjectStore:
         assert self.folder
         return self.folder / _VIEWS / f"{id}.png"
 
-    def _write(self, folder: Path, view: View, picture: Image.Image) -> None:
+    def _write(self, folder: Path, view: ShownView, picture: Image.Image) -> None:
         about, png = PngInfo(), io.BytesIO()
         about.add_text(
             _KEY, json.dumps({"name": view.name, "box": view.box, "negative": view.negative})
@@ -147,7 +147,7 @@ class ObjectStore:
         except OSError as error:
             raise YoroError(f"cannot write to {folder}: {error.strerror}") from error
 
-    def _read(self, id: str) -> View | None:
+    def _read(self, id: str) -> ShownView | None:
         try:
             with Image.open(self._path(id), formats=["PNG"]) as stored:
                 about = json.loads(stored.info[_KEY])
@@ -155,7 +155,7 @@ class ObjectStore:
             x0, y0, x1, y1 = map(float, about["box"])
             if not (0 <= x0 < x1 <= 1 and 0 <= y0 < y1 <= 1 and name_key(about["name"])):
                 raise ValueError("its box or its name is unusable")
-            return View(id, name_key(about["name"]), (x0, y0, x1, y1), bool(about["negative"]))
+            return ShownView(id, name_key(about["name"]), (x0, y0, x1, y1), bool(about["negative"]))
         except FileNotFoundError:  # Another process has just forgotten it.
             return None
         except (

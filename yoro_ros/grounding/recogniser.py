@@ -14,7 +14,7 @@ from yoro_ros.geometry.boxes import Overlaps, area, corners_of, iou, nms
 from yoro_ros.grounding.evidence import Evidence
 from yoro_ros.grounding.inspector import ANY_NOUN, Inspector, Names
 from yoro_ros.grounding.likeness import Compared, Likeness, Looks, Study, corrections, unit
-from yoro_ros.grounding.object_store import ObjectStore, View
+from yoro_ros.grounding.object_store import ObjectStore, ShownView
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.grounding.second_opinion import SecondOpinion
 from yoro_ros.image.images import Pixels, Size, size_of
@@ -64,7 +64,7 @@ class Recogniser:
         self._store, self._dispatcher = store, dispatcher
         self._names, self._weights, self._second_opinion = names, weights, second_opinion
         # By view and preset, so that a further view costs only its own passes.
-        self._studied: dict[tuple[View, str], Study] = {}
+        self._studied: dict[tuple[ShownView, str], Study] = {}
         self._likeness = lru_cache(maxsize=256)(self._fit)
         self._embedded = lru_cache(maxsize=4096)(self._embed)
 
@@ -114,11 +114,11 @@ class Recogniser:
         )
         return np.asarray(chances * likeness.is_no_rival(seen))
 
-    def _embed(self, view: View) -> np.ndarray:
+    def _embed(self, view: ShownView) -> np.ndarray:
         rgb = self._store.image(view)
         return self._second_opinion.embed_crop(rgb, view.box * np.tile(size_of(rgb), 2))
 
-    def _fit(self, views: tuple[View, ...], preset: str) -> Likeness | None:
+    def _fit(self, views: tuple[ShownView, ...], preset: str) -> Likeness | None:
         def studied(negative: bool) -> Study | None:
             studies = [self._studied[view, preset] for view in views if view.negative == negative]
             return Study.of_all(studies) if studies else None
@@ -126,7 +126,7 @@ class Recogniser:
         shown = studied(negative=False)
         return Likeness(shown, denied=studied(negative=True)) if shown else None
 
-    def _study(self, view: View, preset: str) -> Passes[Study]:
+    def _study(self, view: ShownView, preset: str) -> Passes[Study]:
         parts = []
         for rgb, box in _variants(self._store.image(view), np.array(view.box)):
             heads = (FEATURES, self._names.head(_PERSON))

@@ -7,7 +7,7 @@ from PIL import Image
 from yoro_ros.datasets.sample import Sample
 from yoro_ros.language.words import split_words
 from yoro_ros.training.open.cached_dataset import CachedDataset, mirror_text
-from yoro_ros.training.open.features import View
+from yoro_ros.training.open.features import TrainingView
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_boxes_and_words_follow_the_crop_and_the_mirror(tmp_path):
         Sample(image, "left cup", (10, 20, 60, 40)),
         Sample(image, "left fork", None),
     ]
-    rows = CachedDataset(samples, [View("fast", True, 0)], CropsTheLeftHalf())
+    rows = CachedDataset(samples, [TrainingView("fast", True, 0)], CropsTheLeftHalf())
     inputs = rows.gather(torch.arange(3), 3, 0)
     assert inputs.targets.boxes[0, 0].tolist() == pytest.approx([0.8, 0.3, 0.2, 0.2])
     assert inputs.ids[:, 1].tolist() == [4, 4, 4]

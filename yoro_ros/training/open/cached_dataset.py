@@ -16,7 +16,7 @@ from yoro_ros.model.geometry import area
 from yoro_ros.model.open.candidates import ImageFeatures
 from yoro_ros.model.open.words import PADDING
 from yoro_ros.training.open.augment import boxes_in_window
-from yoro_ros.training.open.features import FeatureStore, View
+from yoro_ros.training.open.features import FeatureStore, TrainingView
 
 MAX_TARGETS = 12
 _SIDE = re.compile(r"\b(left|right)(?=(?:most|hand|side)?\b)", re.I)
@@ -63,7 +63,7 @@ class Inputs(NamedTuple):
 
 class CachedDataset:
     def __init__(
-        self, samples: Sequence[Sample], views: Sequence[View], store: FeatureStore
+        self, samples: Sequence[Sample], views: Sequence[TrainingView], store: FeatureStore
     ) -> None:
         self.views, device, words = views, store.device, store.stem.words
         paths: dict[Path, int] = {}

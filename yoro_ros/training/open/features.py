@@ -30,7 +30,7 @@ _SHARD = 250  # images a cache file, so that an interrupted run keeps its work
 
 
 @dataclass(frozen=True)
-class View:
+class TrainingView:
     """One way of showing every image. Mirrored and cropped pixels really pass through the tower."""
 
     preset: str
@@ -39,13 +39,15 @@ class View:
     zoomed_out: bool = False
 
 
-def views_of(presets: Sequence[str], zoomed_out: int = 0) -> list[View]:
+def views_of(presets: Sequence[str], zoomed_out: int = 0) -> list[TrainingView]:
     """Every other view is mirrored. The first shows the whole image, and the others crop it.
 
     The last `zoomed_out` of those shrink it instead.
     """
     first_zoomed = max(1, len(presets) - zoomed_out)
-    return [View(one, n % 2 == 1, n or None, n >= first_zoomed) for n, one in enumerate(presets)]
+    return [
+        TrainingView(one, n % 2 == 1, n or None, n >= first_zoomed) for n, one in enumerate(presets)
+    ]
 
 
 def _image_encoder(model: Yoro, device: torch.device, size: Size) -> Callable[..., Tensors]:
@@ -62,12 +64,12 @@ class FeatureStore:
         adapter = save({key: value.cpu() for key, value in stem.adapter.state_dict().items()})
         self._tower = (repr(stem.config), hashlib.sha256(adapter).hexdigest())
 
-    def images(self, paths: Sequence[Path], view: View) -> Arrays:
+    def images(self, paths: Sequence[Path], view: TrainingView) -> Arrays:
         """`ImageFeatures` by name, each [N, P, ...], and the `window` [N, 4] of pixels shown."""
         parts = list(self.shards(paths, view))
         return {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
 
-    def shards(self, paths: Sequence[Path], view: View) -> Iterator[Arrays]:
+    def shards(self, paths: Sequence[Path], view: TrainingView) -> Iterator[Arrays]:
         for first in tqdm(range(0, len(paths), _SHARD), f"images at {view.preset}", disable=None):
             some = paths[first : first + _SHARD]
             files = [(str(path), path.stat().st_size, path.stat().st_mtime) for path in some]
@@ -102,7 +104,7 @@ class FeatureStore:
         return torch.autocast("cuda", torch.float16, enabled=self.device.type == "cuda")
 
     @torch.no_grad()
-    def _encode_images(self, paths: Sequence[Path], view: View) -> Arrays:
+    def _encode_images(self, paths: Sequence[Path], view: TrainingView) -> Arrays:
         insets, stem = np.zeros((len(paths), 4)), self.stem
         if view.crop_seed is not None:
             most = -_MAX_MARGIN if view.zoomed_out else _MAX_CROP

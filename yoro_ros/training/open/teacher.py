@@ -10,7 +10,7 @@ from yoro_ros.labelling.vocabulary import built_in_nouns
 from yoro_ros.model.config import FULL
 from yoro_ros.model.open.backbone import Backbone
 from yoro_ros.model.open.owl import Patches
-from yoro_ros.training.open.features import FeatureStore, View
+from yoro_ros.training.open.features import FeatureStore, TrainingView
 from yoro_ros.training.open.start import on_towers
 
 
@@ -22,7 +22,7 @@ class Teacher:
         # Towers that pad would not know a squashed image, and so they see it at their own size.
         squashed = {"plain": True, "patches": {"teacher": (side // backbone.patch) ** 2}}
         model = on_towers(backbone, adapter_rank=0, **({} if backbone.pads else squashed))
-        self._view = View(FULL if backbone.pads else "teacher", False, None)
+        self._view = TrainingView(FULL if backbone.pads else "teacher", False, None)
         self._store = FeatureStore(model.to(device), device, cache)
         stem, names = self._store.stem, [noun.name for noun in built_in_nouns()]
         self.nouns: Tensor = stem.text_tower(stem.tokenizer(names).to(device))
