@@ -27,7 +27,9 @@ FIRST_OUTLINE = 600.0  # Seconds. The first oriented box downloads a model.
 def choose(eyes: GroundingClient, query: str) -> Result:
     """Ask the map, and then the person if several things fit."""
     thing = eyes.where(query, PATIENCE)
-    if thing.elsewhere or not thing.found:  # What is left may be a look-alike.
+    for meant in thing.elsewhere:  # What is left may be a look-alike.
+        sys.exit(f"I cannot fetch that: {meant.label} {meant.id} is gone.")
+    if not thing.found:
         sys.exit(f"I cannot fetch that: {thing.message or 'I have not seen it'}.")
     if not thing.ambiguous:
         return thing

@@ -119,8 +119,8 @@ class Answer:
         """For people: why it could not be read, or what is `elsewhere`."""
         for one in self.elsewhere[:1]:
             state = "in view" if one.status == "seen" else one.status.replace("_", " ")
-            meant = f"the {one.label} with the id {one.id} is {state}"
-            return f"{meant}, and this may be another" if self.found else meant
+            meant = f"{one.label} {one.id} is {state}"
+            return f"{meant}; what was found may be a look-alike" if self.found else meant
         return self.problem
 
     @property

@@ -126,7 +126,7 @@ def test_a_better_fit_that_is_gone_is_not_passed_over(query, chances, found, is_
     answer = answer_to(query, mugs, gone=[0], chances=chances)
     assert (answer.found, answer.ambiguous) == (found, found and is_said)
     assert [(one.id, one.status) for one in answer.elsewhere] == [("0", "gone")] * is_said
-    assert ("id 0 is gone" in answer.message) == is_said
+    assert ("mug 0 is gone" in answer.message) == is_said
     assert found or answer.best_guess.id == "1"
 
 
