@@ -41,6 +41,7 @@ def test_an_id_is_a_noun_in_the_map():
     own, cat, unknown = objects.where([cup.id, f"the cat next to {cup.id}", "0123abcd-7"])
     assert own.instances[0].id == cup.id and own.instances[0].label != cup.id
     assert is_at(cat.instances[0].position, CAT) and not unknown.found
+    assert not objects.where(["0123abcd-7"], threshold=0)[0].found
     assert cup.seen_from == pytest.approx(shot()[3], abs=1e-5)
     assert "with a map" in grounder().ground(shot(CUP)[0], [cup.id])[0].problem
 

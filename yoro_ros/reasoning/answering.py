@@ -33,6 +33,7 @@ def answer_from(query: str, reading: Reading, scene: Scene, ranked: Ranking) -> 
     keys, scores, labels, unconfirmed = ranked
     detections = scene.detections(keys, scores, labels)
     best = detections[0]
+    is_ruled_out = not best.score and any(one.is_shown for one in reading.any_of)
     instances, ambiguous = _instances(reading, detections, scene.threshold)
     count = min(max(len(instances), reading.count + 1), MAX_RIVALS) if ambiguous else 0
     hints = scene.hints(keys[:count]) if count else []
@@ -40,7 +41,7 @@ def answer_from(query: str, reading: Reading, scene: Scene, ranked: Ranking) -> 
         query,
         best.box,
         best.score,
-        best.score >= scene.threshold,
+        best.score >= scene.threshold and not is_ruled_out,
         tuple(detections[1:]),
         instances=tuple(instances),
         every=reading.every,

@@ -49,7 +49,7 @@ class Candidates:
         reading, described = self.reading, self.things.described
         if described is None:
             is_one = not (reading.every or reading.orders)
-            is_sure = self._scene.is_exact or reading.any_of[0].is_shown
+            is_sure = self._scene.is_exact or any(one.is_shown for one in reading.phrases)
             return self._closest_first() if is_one and is_sure else self.real * self.placed
         is_sided = len(reading.orders) == 1 and is_side(reading.orders[0])
         if is_sided and not (reading.claims or reading.every):
