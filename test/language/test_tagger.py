@@ -70,6 +70,11 @@ def test_only_an_order_that_is_counted_from_a_landmark_is_measured_from_it():
     assert parse("the nearest man looking at a laptop").orders == (Order(Measure.DISTANCE),)
 
 
+@pytest.mark.parametrize("query", ["robot", "Screwdriver.", "bookcase", "pepper?", "drive"])
+def test_a_word_alone_is_a_name(query):
+    assert texts(parse(query)) == [query.lower().strip(".?")]
+
+
 def test_a_bar_parts_alternatives():
     reading = parse("cup | saucer")
     assert (texts(reading), reading.every, reading.label) == (
@@ -95,6 +100,7 @@ def test_the_label_is_the_name_with_its_attributes():
         ("Do not touch the left cup", "not wanted"),
         ("Don't touch the dirty cup. Bring the other one.", "leave alone"),
         ("turn left", "no object"),
+        ("Hello!", "no object"),
         ("get me something to drink", "no object"),
         ("pick it up", "no object"),
     ],
@@ -169,7 +175,7 @@ def test_peoples_commands_have_the_right_thing():
 
 
 def test_a_folder_has_its_own_tagger_or_takes_the_shipped_one(tmp_path):
-    assert load_tagger(tmp_path) is load_tagger()
+    assert texts(parse("the cup", Vocabulary(folder=tmp_path / "older"))) == ["cup"]
     with np.load(shipped("models") / "yoro-open" / TAGGER_FILE) as stored:
         own = {"slips": b"kup", "meant": b"bowl"}
         arrays = dict(stored) | {key: np.frombuffer(one, np.uint8) for key, one in own.items()}

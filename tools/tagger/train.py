@@ -40,6 +40,7 @@ WRITTEN_SHARE = 0.2
 OWN_VECTORS = 500
 """So many of the commonest words learn a correction to their vector."""
 _ARTICLES = ("the", "a", "an")
+_NO_NAMES = "hello hi hey ok okay yes no thanks sorry bye stop wait help go cancel where why you"
 _NAMING = (Role.NOUN, Role.ADJECTIVE)
 _ROLES = {role: index for index, role in enumerate(Role)}
 
@@ -228,7 +229,12 @@ def main() -> None:
         if (step + 1) % 500 == 0:
             print(f"step {step + 1}: loss {np.mean(losses[-500:]):.3f}", flush=True)
 
-    texts = {"words": words, "grammar": sorted(grammar), "slips": slips, "meant": slips.values()}
+    texts = {
+        "words": words,
+        "grammar": sorted({*grammar, *_NO_NAMES.split()}),
+        "slips": slips,
+        "meant": slips.values(),
+    }
     stored = {key: np.frombuffer("\n".join(one).encode(), np.uint8) for key, one in texts.items()}
     np.savez_compressed(args.out / TAGGER_FILE, **network.arrays(), **stored)  # type: ignore[arg-type]
 

@@ -46,6 +46,9 @@ def parse(query: str, vocabulary: Vocabulary = _NO_NAMES) -> Reading:
         names[one.replace("-", " ")] = Phrase(one, one, is_name=True, is_id=True)
     text = plain_text(query, lambda word: word in names or word in tagger.rows)
     tokens = list(tokenize(text, names, tagger.slips))
+    words = [token for token in tokens if token.text[0].isalnum()]
+    if len(words) == 1 and words[0].text not in tagger.grammar:  # "Robot" alone is a name.
+        tokens = [words[0]._replace(text="the", name=None), *words]
     try:
         return read(grouped(tokens, tagger(tokens) if tokens else []))
     except Doubt as doubt:

@@ -1,7 +1,4 @@
-"""The network that marks each word's role: a two-layer bidirectional LSTM, run in NumPy.
-
-`tools/tagger/train.py` makes its file.
-"""
+"""The bidirectional LSTM that marks each word's role, run in NumPy. `tools/tagger` trains it."""
 
 import re
 import zlib
@@ -72,9 +69,6 @@ class Tagger:
         return states[1:]
 
 
-_loaded = cache(Tagger)
-
-
 def _tag(roles: np.ndarray, places: np.ndarray) -> Tag:
     """From the odds of each role, and of each [depth, whether it begins a group]."""
     depths = places.sum(1)
@@ -83,11 +77,12 @@ def _tag(roles: np.ndarray, places: np.ndarray) -> Tag:
     return Tag(Role(roles.argmax() + 1), depth, bool(places[depth].argmax()), chance)
 
 
+@cache
 def load_tagger(folder: Path | None = None) -> Tagger:
     """That of a model's folder, or else the default model's."""
     if not folder or not (folder / TAGGER_FILE).exists():
         folder = shipped("models") / "yoro-open"
     try:
-        return _loaded(folder / TAGGER_FILE)
+        return Tagger(folder / TAGGER_FILE)
     except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
         raise YoroError(f"cannot read {folder / TAGGER_FILE} ({error}); copy it again") from error
