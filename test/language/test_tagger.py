@@ -157,7 +157,7 @@ def test_what_is_to_be_left_alone_is_never_the_answer():
         "sconce",
         "rebar",
         "lidar",
-        pytest.param("amr", marks=MISREAD),
+        "amr",
     ],
 )
 def test_a_real_word_is_never_respelt(word):

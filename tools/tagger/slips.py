@@ -10,7 +10,7 @@ _CONTRACTIONS = """don_t doesn_t didn_t isn_t aren_t wasn_t haven_t couldn_t sho
     what_s that_s there_s where_s i_m i_ve"""
 _SHORTEST = 4
 """Letters in a slip. A shorter one may be an acronym, as "AMR" is, which is no "arm"."""
-_COMMONEST = 30
+_COMMONEST = 50
 """So many words are common enough for a slip to have a letter fewer, as "teh" has."""
 _SHORTEST_TO_LOSE_A_LETTER = 7
 
