@@ -37,6 +37,7 @@ SCORING = runpy.run_path(str(TOOLS / "score.py"))
         ("the open drawer", "drawer open"),
         ("load the box onto the pallet", "box ?onto the pallet"),
         ("Target object: spray can. Location: countertop.", "spray can ON(countertop)"),
+        ("dont bring me the cup bring me the ladle", "ladle not SAME(cup)"),
         ("the grater", "grater"),
         ("BlueCup", "cup blue"),
         ("the heaviest box", "box ?heaviest"),

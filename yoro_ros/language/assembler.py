@@ -199,10 +199,8 @@ def _contrast(claim: Claim, excluded: Group, group: Group) -> Claim:
     if checked or other.orders:
         return claim
     # Nothing can tell "the dirty one" from the others, so the subject must have a mark of its own.
-    if excluded.of(Role.AVOID) and not group.of(Role.ATTRIBUTE, Role.ORDER, Role.RANK):
-        raise Doubt(
-            "it cannot tell the one to leave alone from the others; give a colour or a side"
-        )
+    if excluded.of(Role.AVOID) and not (orders_of(group) or group.has(*ATTRIBUTES)):
+        raise Doubt("it cannot tell which one to leave alone; give a colour or a side")
     return Claim(claim.words)
 
 

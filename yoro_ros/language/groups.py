@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
+from yoro_ros.language.lexicon import ORDERS
 from yoro_ros.language.tokens import Token
 
 
@@ -116,7 +117,9 @@ def grouped(tokens: list[Token], tags: list[Tag]) -> Group:
             path[-1].groups.append(Group())
             path.append(path[-1].groups[-1])
         if token.text != "-":
-            path[tag.depth + 1].words.append(Word(token.text, tag.role, tag.chance, at, token))
+            is_order = token.text in ORDERS or token.text.endswith("est")  # Else it is a rare noun.
+            role = Role.NOUN if tag.role is Role.ORDER and not is_order else tag.role
+            path[tag.depth + 1].words.append(Word(token.text, role, tag.chance, at, token))
             at += 1
     return path[0]
 
