@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -25,7 +25,6 @@ CHEAP = "balanced"
 TILES = "tiles"
 Round = tuple[str, ...]
 """Presets that are one launch, cheapest first. `THOROUGH` and `TILES` are each a round alone."""
-_Step = Callable[[Mapping[str, Reading]], Passes[None]]
 
 _MOST_FITTED = 4  # Boxes of a tiled image that get a close-up.
 _LEAST_FITTED = 0.2  # The score that such a box needs.
@@ -44,17 +43,15 @@ class Look:
     def answers(
         self, readings: Mapping[str, Reading], rounds: Sequence[Round]
     ) -> Passes[dict[str, Answer]]:
-        scene, doubted = (
-            self._scene,
-            {text: one for text, one in readings.items() if not one.problem},
-        )
+        scene = self._scene
+        doubted = {text: one for text, one in readings.items() if not one.problem}
         whole_image = (0.0, 0.0, float(scene.size[0]), float(scene.size[1]))
         answers = {
             text: Answer(text, whole_image, 0.0, False, problem=one.problem)
             for text, one in readings.items()
             if one.problem
         }
-        steps: dict[str, _Step] = {TILES: self._tiles, THOROUGH: self._rescore}
+        steps = {TILES: self._tiles, THOROUGH: self._rescore}
         may_settle = (THOROUGH,) not in rounds
         for presets in rounds:
             if len(answers) == len(readings) and not (doubted and self._has_time()):
@@ -79,14 +76,8 @@ class Look:
         yield from sight.recogniser.study(looks[last].phrases, last, options.is_hurried)
         looks = {look: wanted for look, wanted in looks.items() if wanted.phrases}
         every = sight.gather(self._rgb, looks, options.clip, options.lap)
-        for (look, wanted), gathered in zip(looks.items(), every, strict=True):
-            before, scene.inspector = scene.seen, gathered.inspector
-            scene.seen = {
-                phrase: closer.blended(some, before[phrase], scene.size)
-                if phrase in before
-                else some
-                for phrase, some in sight.scored(gathered, wanted, look).items()
-            }
+        for gathered in every:
+            scene.seen, scene.inspector = sight.scored(gathered, scene.seen), gathered.inspector
         if options.on_features:
             options.on_features(every[-1].features)
         if options.focus:

@@ -116,7 +116,7 @@ class Recogniser:
 
     def _embed(self, view: ShownView) -> np.ndarray:
         rgb = self._store.image(view)
-        return self._second_opinion.embed_crop(rgb, view.box * np.tile(size_of(rgb), 2))
+        return self._second_opinion.embed_crop(rgb, np.tile(size_of(rgb), 2) * view.box)
 
     def _fit(self, views: tuple[ShownView, ...], preset: str) -> Likeness | None:
         def studied(negative: bool) -> Study | None:

@@ -19,7 +19,6 @@ from yoro_ros.engines.text import EAGER_MODULES
 from yoro_ros.errors import YoroError
 from yoro_ros.image.crop import Crop
 from yoro_ros.image.images import Pixels, size_of
-from yoro_ros.model.hub import cached_file
 from yoro_ros.model.open import siglip
 
 log = logging.getLogger(__name__)
@@ -34,10 +33,6 @@ class SecondOpinion:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
         self._embed_name = lru_cache(maxsize=1024)(self._embed_new_name)
-
-    @property
-    def is_downloaded(self) -> bool:
-        return all(cached_file(siglip.SOURCE, n) for n in ("model.safetensors", "tokenizer.json"))
 
     @cached_property
     def is_available(self) -> bool:

@@ -17,7 +17,7 @@ from yoro_ros.grounding.passes import Passes
 from yoro_ros.grounding.recogniser import FEATURES, Recogniser
 from yoro_ros.grounding.second_opinion import SecondOpinion
 from yoro_ros.image.crop import Crop
-from yoro_ros.image.images import Pixels, size_of
+from yoro_ros.image.images import Pixels, Size, size_of
 from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.model.config import FULL
 from yoro_ros.reasoning.sightings import Seen, phrases_sought
@@ -61,6 +61,9 @@ class _Plan(NamedTuple):
 class Gathered(NamedTuple):
     """What one pass gave, before it is scored."""
 
+    wanted: Wanted
+    preset: str
+    size: Size
     evidence: dict[Phrase, Evidence]
     inspector: Inspector | None
     features: Arrays
@@ -88,13 +91,15 @@ class Sight:
         outputs = self.dispatcher.infer(rgb, [one.pass_ for one in plans], lap)
         return [self._gathered(rgb, *pair, clip) for pair in zip(plans, outputs, strict=True)]
 
-    def scored(self, gathered: Gathered, wanted: Wanted, look: str) -> Seen:
-        found = gathered.evidence.items()
+    def scored(self, gathered: Gathered, before: Seen | None = None) -> Seen:
+        """What a cheaper pass saw `before` has a say."""
+        found, wanted, look = gathered.evidence.items(), gathered.wanted, gathered.preset
         seen = {phrase: instances(one, self.weights.own, look, phrase) for phrase, one in found}
         if gathered.inspector and (landmarks := [p for p in wanted.phrases if p not in seen]):
             found_there = gathered.inspector.landmarks([p.text for p in landmarks], self.weights)
             seen.update(zip(landmarks, found_there, strict=True))
-        return seen
+        both = seen.keys() & (before := before or {})
+        return seen | {p: closer.blended(seen[p], before[p], gathered.size) for p in both}
 
     def look_closer(
         self, rgb: Pixels, crop: Crop, preset: str, whole: Seen, merge: Merge
@@ -104,7 +109,7 @@ class Sight:
             return whole
         yield
         (gathered,) = self.gather(crop.of(rgb), {preset: Wanted(names)})
-        close, size = self.scored(gathered, Wanted(names), preset), size_of(rgb)
+        close, size = self.scored(gathered), size_of(rgb)
         return {**whole, **{n: merge(whole[n], closer.uncut(close[n], crop, size)) for n in names}}
 
     def _plan(self, wanted: Wanted, preset: str) -> _Plan:
@@ -127,7 +132,7 @@ class Sight:
             else:
                 evidence[phrase] = Evidence(np.array([[0.0, 0.0, *size]]), np.zeros(1), {})
         inspector = Inspector(rgb, wanted.names, next(heads)) if wanted.names else None
-        return Gathered(evidence, inspector, next(heads, ()))
+        return Gathered(wanted, plan.pass_.preset, size, evidence, inspector, next(heads, ()))
 
 
 def is_placeless(phrase: Phrase) -> bool:

@@ -15,7 +15,8 @@ THOROUGH = "thorough"
 _MOST_SEEN = 4  # Detections of a phrase. Each takes a pass of the second model.
 _MOST_LANDMARKS_SEEN = 2
 _LEAST_SEEN = 0.1  # The score that all but the best one need. A fainter one is seldom right.
-_COSINE_GAIN, _USUAL_COSINE = 50.0, 0.08  # They make a cosine about as large as the other cues.
+_USUAL_COSINE = 0.08  # Of a crop and a name that half fits it.
+_COSINE_GAIN = 50.0  # It makes a cosine about as large as the other cues.
 
 
 def rescored(sight: Sight, rgb: Pixels, phrase: Phrase, seen: Detections) -> Passes[Detections]:

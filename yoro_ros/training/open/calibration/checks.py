@@ -12,7 +12,7 @@ from yoro_ros.geometry.boxes import CORRECT_IOU, iou
 from yoro_ros.geometry.detections import Detections
 from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.grounding.sight import Wanted
-from yoro_ros.image.images import read_image, size_of
+from yoro_ros.image.images import read_image
 from yoro_ros.language.lexicon import rivals_of
 from yoro_ros.language.reading import Claim, Phrase, Reading, Relation
 from yoro_ros.reasoning.candidates import Candidates, kind_of
@@ -48,7 +48,7 @@ class _Pass:
     """One look at one photograph, for all that is asked of it."""
 
     def __init__(self, grounder: Grounder, photograph: Photograph, look: str) -> None:
-        self._sight, self._look = grounder.sight, look
+        self._sight = grounder.sight
         self._listed = {_landmark(row.text): row for row in photograph.rows if row.every}
         self._draw = random.Random(photograph.path.name)
         said = [(row, grounder.read(row.text)) for row in photograph.rows if row.box]
@@ -62,9 +62,8 @@ class _Pass:
             if photograph.is_held_out and one.sentence and not (one.sentence.is_name or row.every)
         ]
         readings = [one[1] for one in self._claims] + [one[1] for one in self._choices]
-        self._wanted = Wanted.by([*readings, Reading((*self._listed, _landmark("thing")))])
-        self._size = size_of(rgb := read_image(photograph.path))
-        (self._gathered,) = self._sight.gather(rgb, {look: self._wanted})
+        wanted = Wanted.by([*readings, Reading((*self._listed, _landmark("thing")))])
+        (self._gathered,) = self._sight.gather(read_image(photograph.path), {look: wanted})
 
     def _parts(self, reading: Reading) -> Iterator[tuple[Reading, bool]]:
         """Readings that each make one claim about its subject, and whether that is true."""
@@ -95,7 +94,7 @@ class _Pass:
 
     def claims(self) -> Iterator[Trial]:
         """Each is put to the true box of its subject."""
-        seen = self._sight.scored(self._gathered, self._wanted, self._look)
+        seen = self._sight.scored(self._gathered)
         for row, reading, is_true in self._claims:
             subject = dict.fromkeys(reading.any_of, Detections(np.array([row.box]), np.ones(1)))
             candidates = Candidates(reading, scene := self._scene({**seen, **subject}))
@@ -106,14 +105,16 @@ class _Pass:
             yield Trial(kind, cues, np.array([is_true]), not is_true)
 
     def choices(self) -> Iterator[Trial]:
-        scene = self._scene(self._sight.scored(self._gathered, self._wanted, self._look))
+        scene = self._scene(self._sight.scored(self._gathered))
         for row, reading in self._choices:
             candidates = Candidates(reading, scene)
             right = iou(candidates.things.keys[:, None], row.boxes).max(1) >= CORRECT_IOU
             yield Trial("choice", candidates.choice_cues(), right)
 
     def _scene(self, seen: Seen) -> Sightings:
-        return Sightings(seen, self._size, 0.5, None, self._gathered.inspector, self._sight.weights)
+        return Sightings(
+            seen, self._gathered.size, 0.5, None, self._gathered.inspector, self._sight.weights
+        )
 
 
 def _landmark(name: str) -> Phrase:

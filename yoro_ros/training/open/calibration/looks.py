@@ -3,17 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from scipy.special import logit
 from tqdm import tqdm
 
 from yoro_ros.datasets.sample import Sample
-from yoro_ros.grounding.closer import blended
 from yoro_ros.grounding.evidence import Evidence, kind_of
 from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.grounding.look import CHEAP
 from yoro_ros.grounding.passes import finish
 from yoro_ros.grounding.sight import Sight, Wanted
 from yoro_ros.grounding.thorough import THOROUGH, second_evidence
-from yoro_ros.image.images import Pixels, read_image, size_of
+from yoro_ros.image.images import Pixels, read_image
 from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.model.config import FULL
 from yoro_ros.training.open.calibration import fitting
@@ -33,11 +33,15 @@ def fit_looks(grounder: Grounder, photographs: Sequence[Photograph], looks: list
     fitted: Fitted = {}
     for look in sorted(looks, key=lambda look: (look != CHEAP, look == THOROUGH)):
         shown = tqdm(held, look, unit="image", disable=None)
-        table = fitting.fit(trials := [t for one in shown for t in _trials(grounder, one, look)])
+        trials = [trial for one in shown for trial in _trials(grounder, one, look)]
+        # Many absent descriptions are false twins, which it is for the checks to refuse.
+        described = [one for one in trials if one.kind == f"{THOROUGH} description"]
+        table = fitting.fit([one for one in trials if one.kind != f"{THOROUGH} description"])
         own = fitting.even_errors(*fitting.answer_scores(trials, table))
         if own and look == CHEAP:
             grounder.threshold = own
         fitted |= fitting.shifted(table, own, grounder.threshold)
+        fitted |= fit_as_strict(described, grounder.threshold)
         grounder.sight.weights.own = {**grounder.sight.weights.own, **fitted}
     return fitted
 
@@ -57,15 +61,17 @@ def _trials(grounder: Grounder, photograph: Photograph, look: str) -> Iterator[T
         yield Trial(kind_of(look, phrase), cues, right, row.box is None, is_ranked)
 
 
+def fit_as_strict(trials: Sequence[Trial], threshold: float) -> Fitted:
+    """A thorough look's weights, which refuse as many absent things as the passes alone do."""
+    absent = [one.cues["odds"][0] < logit(threshold) for one in trials if one.is_absent]
+    return fitting.fit(trials, fitting.refusing(sum(absent) / max(len(absent), 1)), threshold)
+
+
 def evidence_of(sight: Sight, rgb: Pixels, wanted: Wanted, look: str) -> dict[Phrase, Evidence]:
     if look != THOROUGH:
         return sight.gather(rgb, {look: wanted})[0].evidence
-    cheap, full = (
-        sight.scored(sight.gather(rgb, {p: wanted})[0], wanted, p) for p in (CHEAP, FULL)
-    )
-    seen = {
-        p: one if p.is_shown else blended(one, cheap[p], size_of(rgb)) for p, one in full.items()
-    }
+    cheap, full = sight.gather(rgb, {CHEAP: wanted, FULL: wanted})
+    seen = sight.scored(full, sight.scored(cheap) if wanted.spoken else None)
     second = {p: finish(second_evidence(sight, rgb, p, one)) for p, one in seen.items()}
     return {phrase: one for phrase, one in second.items() if one}
 
