@@ -75,7 +75,7 @@ class LookOptions:
     """How a `Grounder` looks at one image. Boxes are in the image's pixels."""
 
     thorough: bool = False
-    """It takes seconds on a CPU, and is right more often."""
+    """A second model checks the likeliest objects. On a GPU, `auto` has it do so in any case."""
     threshold: float | None = None
     """None: the grounder's own."""
     region: Box | None = None
