@@ -128,7 +128,7 @@ def test_places_ordinals_and_superlatives_are_orders(query, order):
         ("twenty-one cups", 21),
         ("find 3 cups", 3),
         ("pick up two cups", 2),
-        pytest.param("two dozen cups", 24, marks=MISREAD),
+        ("two dozen cups", 24),
         ("a row of five cups", 5),
         ("half a dozen cups", 6),
     ],

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from yoro_ros.language.lexicon import ORDERS
+from yoro_ros.language.lexicon import NUMBERS, ORDERS
 from yoro_ros.language.tokens import Token
 
 
@@ -117,11 +117,22 @@ def grouped(tokens: list[Token], tags: list[Tag]) -> Group:
             path[-1].groups.append(Group())
             path.append(path[-1].groups[-1])
         if token.text != "-":
-            is_order = token.text in ORDERS or token.text.endswith("est")  # Else it is a rare noun.
-            role = Role.NOUN if tag.role is Role.ORDER and not is_order else tag.role
-            path[tag.depth + 1].words.append(Word(token.text, role, tag.chance, at, token))
+            path[tag.depth + 1].words.append(
+                Word(token.text, _role(token, tag), tag.chance, at, token)
+            )
             at += 1
     return path[0]
+
+
+def _role(token: Token, tag: Tag) -> Role:
+    """The tagger's, unless the word's form rules that out."""
+    if tag.role is Role.FILLER and NUMBERS.get(token.text, 0) > 1:
+        return Role.COUNT
+    is_no_order = tag.role is Role.ORDER and not (
+        token.text in ORDERS or token.text.endswith("est")
+    )
+    is_code = tag.role is Role.ADJECTIVE and token.text[0].isalpha() and token.text[-1].isdigit()
+    return Role.NOUN if is_no_order or is_code else tag.role
 
 
 def typed(words: list[Word]) -> str:
