@@ -17,7 +17,10 @@ def show(backend: str) -> bool:
     """Print what the map answers, and return whether it has the motorcycle."""
     lens = np.array([[FOCAL, 0, CENTRE[0]], [0, FOCAL, CENTRE[1]], [0, 0, 1]])
     poster = data.astronaut()
-    with closing(Grounder.load(backend=backend)) as grounder, ObjectMap(grounder) as objects:
+    with (
+        closing(Grounder.load(backend=backend)) as grounder,
+        ObjectMap(grounder, second_opinion=False) as objects,
+    ):
         objects.add(*measured_frame(), lens, _FORWARD, stamp=0.0)
         objects.add(poster, np.full(poster.shape[:2], 2.0), lens, _HALF_TURN @ _FORWARD, stamp=5.0)
         answers = objects.where(QUERIES)

@@ -29,6 +29,7 @@ def grounder():
         return passes[key]
 
     loaded.namer.features = kept
+    loaded.second_opinion.is_available = False  # For speed. test_naming.py turns it on.
     return loaded
 
 

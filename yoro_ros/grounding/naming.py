@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from yoro_ros.engines.cache import EngineCache
 from yoro_ros.engines.dispatcher import Dispatcher, Pass
 from yoro_ros.engines.text import MAX_QUERIES_PER_CALL
 from yoro_ros.errors import InputError
-from yoro_ros.geometry.boxes import area, corners_of, intersection, nms
+from yoro_ros.geometry.boxes import area, corners_of, intersection, iou, nms
 from yoro_ros.grounding.inspector import (
+    ANY_NOUN,
     attribute_cues,
     compound_cues,
     halves_and_whole,
@@ -27,9 +29,10 @@ from yoro_ros.grounding.object_store import ObjectStore
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.grounding.recogniser import FEATURES, Features
 from yoro_ros.grounding.sight import Sight
-from yoro_ros.grounding.things import thing_type
+from yoro_ros.grounding.things import CROP_SCALE, note_find, thing_type
 from yoro_ros.image.colours import colour_shares
 from yoro_ros.image.images import Pixels, size_of
+from yoro_ros.language.lexicon import rivals_of
 from yoro_ros.language.queries import check_query
 from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.model.config import FULL
@@ -38,28 +41,40 @@ from yoro_ros.model.open.stem import OwlStem
 from yoro_ros.reasoning.weights import Cues
 
 MOST_THINGS = 64
+ALONE, CHECKED = "map", "map second opinion"
+"""The kinds of weights for a name that is asked for: without a crop, and with one."""
+LABEL, CHECKED_LABEL = "map label", "map label second opinion"
+"""Likewise for a thing's own label. As every thing has one, that must be surer."""
 
 _LEAST_FIT = -3.5  # Below this logit, for every name of the vocabulary, a patch shows no thing.
 _NAMES_A_PASS = 16
+_SAME_LOOK = 0.7
+_GAIN = 70.0  # The detector's logits for each unit of the second model's cosine.
+_SAME_KIND = 0.6  # The cosine from which two names are as good as one: "woman" and "person".
+_CLEAR_LEAD = 1.0  # In logits.
+# The models learned from the web, where these words mean something else than in a room.
+_SENSES = {"mouse": "computer mouse", "iron": "clothes iron", "scale": "weighing scale"}
 _WITHIN = 0.8  # Of a box, inside another of the same name: it is a part of that one, or a group.
 
 
 @cache
-def vocabulary() -> tuple[str, ...]:
+def vocabulary(group: str = "") -> tuple[str, ...]:
     groups = yaml.safe_load(Path(__file__).with_name("vocabulary.yaml").read_text("utf-8"))
-    return tuple(name.strip() for names in groups.values() for name in names.split(","))
+    lists = [groups[group]] if group else groups.values()
+    return tuple(name.strip() for names in lists for name in names.split(","))
 
 
-def cues_of(fits: np.ndarray, rivals: np.ndarray) -> dict[str, np.ndarray]:
-    """A false box is steady from every side, but some other name fits it better."""
-    return {"fit": fits, "lead": (fits - rivals).clip(max=0)}
+@cache
+def crop_vocabulary() -> np.ndarray:
+    """The second model's embeddings of it, which take minutes. tools/embed_vocabulary.py does."""
+    return np.asarray(np.load(Path(__file__).with_name("vocabulary.npy")), np.float32)
 
 
 class Namer:
     def __init__(self, dispatcher: Dispatcher, store: ObjectStore, sight: Sight) -> None:
         self._dispatcher, self._store = dispatcher, store
         self._names, self._recogniser = sight.names, sight.recogniser
-        self._weights = sight.weights
+        self._weights, self._second = sight.weights, sight.second_opinion
         self._vocabulary: np.ndarray | None = None
 
     @property
@@ -109,8 +124,17 @@ class Namer:
         """One pass."""
         return self._dispatcher.infer(rgb, [Pass(preset, heads=(FEATURES,))])[0].heads[0]
 
-    def things(self, rgb: Pixels, image: Sequence[np.ndarray]) -> np.ndarray:
-        """From the features of a pass, best first. It needs `prepare`, and not the model."""
+    def things(
+        self,
+        rgb: Pixels,
+        image: Sequence[np.ndarray],
+        finds: Sequence[Detection] = (),
+        looks: Sequence[np.ndarray] | np.ndarray = (),
+    ) -> np.ndarray:
+        """From the features of a pass, best first. It needs `prepare`, and not the model.
+
+        However faint, they include what questions have found: in this image, or with such `looks`.
+        """
         features, size = Features(*image), size_of(rgb)
         shift, scale = features.response[:, :1], features.response[:, 1:]
         patches = np.zeros(len(scale), self.thing_type)
@@ -121,13 +145,68 @@ class Namer:
         likely = patches[(patches["rival"] >= _LEAST_FIT) & (area(patches["box"]) > 0)]
         likely = likely[np.argsort(-likely["rival"], kind="stable")[: 3 * MOST_THINGS]]
         things = likely[nms(likely["box"])[:MOST_THINGS]]
+        found = patches[[iou(one.box, patches["box"]).argmax() for one in finds]]
+        found["box"] = np.reshape([one.box for one in finds], (-1, 4))
+        alike = (
+            unit(np.reshape(looks, (-1, patches["look"].shape[1])).astype("f4"))
+            @ unit(features.looks[0]).T
+        )
+        things = np.concatenate(
+            [things, found, patches[alike.argmax(1)[alike.max(1) > _SAME_LOOK]]]
+        )
+        things = things[nms(things["box"])]
+        for one in finds:
+            note_find(things[iou(one.box, things["box"]).argmax()], one.label.encode(), one.score)
         things["shares"] = colour_shares(rgb, things["box"] / (*size, *size))
+        things["has_kinship"] = True
         return np.asarray(things)
 
     def set_rivals(self, things: np.ndarray) -> None:
         assert self._vocabulary is not None
         fits = things["meaning"] @ self._vocabulary.T
-        things["rival"], things["label"] = fits.max(1), np.array(vocabulary(), "S")[fits.argmax(1)]
+        things["rival"] = fits.max(1)
+        if things["crops"].any():
+            cosines = _crops(things["crop"]) @ crop_vocabulary().T
+            fits += cosines
+            things["joint_rival"], things["crop_mean"] = fits.max(1), cosines.mean(1)
+        things["label"] = np.array(vocabulary(), "S")[fits.argmax(1)]
+
+    def cues_of_names(self, things: np.ndarray, names: Sequence[str]) -> Passes[Cues]:
+        """Each is [names, things]."""
+        yield from self.prepare()
+        names = [_SENSES.get(one, one) for one in names]
+        embeddings = yield from self.embed(names)
+        cosines = np.zeros((len(names), len(things)), np.float32)
+        if names and self._is_checked(things).any():
+            cosines = (yield from self._embed_for_crops(names)) @ _crops(things["crop"]).T
+        # Names have much in common, so they are compared less their mean.
+        ours, labels = (
+            unit(one - self._vocabulary.mean(0)) for one in (embeddings, self._vocabulary)
+        )
+        kinship = (ours @ labels.T)[:, _label_rows(things)]
+        cues = _cues(things, embeddings @ things["meaning"].T, cosines)
+        kinship = kinship.clip(0, _SAME_KIND)
+        return {**cues, "kinship": kinship, "unlike lead": cues["lead"] * (kinship < _SAME_KIND)}
+
+    def cues_of_labels(self, things: np.ndarray) -> Cues:
+        assert self._vocabulary is not None
+        fits = np.einsum("ij,ij->i", things["meaning"], self._vocabulary[_label_rows(things)])
+        return _cues(things, fits, things["joint_rival"] - fits)
+
+    def _label_chance(self, things: np.ndarray) -> np.ndarray:
+        cues = self.cues_of_labels(things)
+        checked, alone = (self._weights.chance(kind, cues) for kind in (CHECKED_LABEL, LABEL))
+        return np.where(things["crops"] > 0, checked, alone)
+
+    def _is_checked(self, things: np.ndarray) -> np.ndarray:
+        """A map may have come from a machine that had the second model."""
+        return np.asarray(
+            (has_crop := things["crops"] > 0) & (has_crop.any() and self._second.is_available)
+        )
+
+    def _chance(self, things: np.ndarray, cues: Cues) -> np.ndarray:
+        kinds = {CHECKED: self._is_checked(things), ALONE: things["has_kinship"], LABEL: True}
+        return np.select([*kinds.values()], [self._weights.chance(one, cues) for one in kinds])
 
     def phrases_beside_vocabulary(self, names: Sequence[str]) -> list[Phrase]:
         """The remembered names, and a user's own."""
@@ -143,11 +222,8 @@ class Namer:
         self, things: np.ndarray, phrases: Sequence[Phrase], preset: str = FULL
     ) -> Passes[tuple[list[str], np.ndarray]]:
         """Each thing's best name, and its score. A remembered name that fits comes first."""
-        rivals, own = things["rival"], (yield from self._chances(things, phrases, preset))
-        # Past its rival a name gains by its fit alone, so the best fit has the highest score.
-        scores = np.column_stack(
-            [*own.values(), self._weights.chance("map", cues_of(rivals, rivals))]
-        )
+        own = yield from self._chances(things, phrases, preset)
+        scores = np.column_stack([*own.values(), self._label_chance(things)])
         is_remembered = np.array([*(one.is_remembered for one in own), False])
         best = (scores + is_remembered * (scores > 0.5) - 1e-4 * np.arange(len(own) + 1)).argmax(1)
         names = [one.name for one in own]
@@ -162,16 +238,31 @@ class Namer:
         )
         inspected = names_inspected(reading)
         embeddings = dict(zip(inspected, (yield from self.embed(inspected)), strict=True))
-        return Fits(things, (yield from self._chances(things, list(names), FULL)), embeddings)
+        attributes = (claim.attribute for one in reading.walk() for claim in one.claims)
+        qualities = {}
+        for attribute in filter(None, attributes) if self._is_checked(things).any() else ():
+            qualities[attribute] = yield from self._embed_for_crops(
+                [f"{one} {ANY_NOUN}" for one in rivals_of(attribute)]
+            )
+        return Fits(
+            things, (yield from self._chances(things, list(names), FULL)), embeddings, qualities
+        )
 
     def _chances(
         self, things: np.ndarray, phrases: Sequence[Phrase], preset: str
     ) -> Passes[dict[Phrase, np.ndarray]]:
         spoken = [one for one in phrases if not one.is_remembered]
-        fits = things["meaning"] @ (yield from self.embed([one.text for one in spoken])).T
-        chances = dict(
-            zip(spoken, self._weights.chance("map", cues_of(fits.T, things["rival"])), strict=True)
-        )
+        cues = yield from self.cues_of_names(things, [one.text for one in spoken])
+        chances = dict(zip(spoken, self._chance(things, cues), strict=True))
+        leads = np.where(self._is_checked(things), cues["joint lead"], cues["lead"])
+        for row, one in enumerate(spoken):
+            if one.is_landmark and len(things):
+                # A table passes for a "counter" only where there is nothing more like one.
+                is_other = (cues["kinship"][row] < _SAME_KIND) & (leads[row] < -_CLEAR_LEAD)
+                is_other &= np.isin(things["label"], np.array(vocabulary("furniture"), "S"))
+                chances[one] *= ~is_other | (chances[one] == chances[one].max())
+            is_found = things["found_as"] == one.name.encode()
+            chances[one] = np.maximum(chances[one], (is_found * things["found_score"]).max(1))
         if shown := [one for one in phrases if one.is_remembered]:
             yield from self._recogniser.study(shown, preset, hurried=False)
             looks = Looks(unit(things["look"].astype("f4")), unit(things["colours"].astype("f4")))
@@ -187,6 +278,13 @@ class Namer:
             rows[start : start + _NAMES_A_PASS, :-1] = self._names(names[start:][:_NAMES_A_PASS])
         return rows
 
+    def _embed_for_crops(self, names: Sequence[str]) -> Passes[np.ndarray]:
+        rows = []
+        for name in names:
+            yield
+            rows.append(self._second.embed_names([name]))
+        return np.vstack(rows)
+
     @property
     def _stem(self) -> OwlStem:
         stem = self._dispatcher.model.stem
@@ -197,30 +295,51 @@ class Namer:
         return stem
 
 
+@dataclass(frozen=True)
 class Fits:
     """How well each part of one reading fits some things. It checks as an `Inspector` does."""
 
-    def __init__(
-        self,
-        things: np.ndarray,
-        named: dict[Phrase, np.ndarray],
-        embeddings: dict[str, np.ndarray],
-    ) -> None:
-        self.named = named
-        """For each name, the chance that it is each thing's."""
-        self._things, self._embeddings = things, embeddings
+    things: np.ndarray
+    named: dict[Phrase, np.ndarray]
+    """For each name, the chance that it is each thing's."""
+    embeddings: dict[str, np.ndarray]
+    qualities: dict[tuple[str, ...], np.ndarray]
+    """For each attribute, the second model's embeddings of its rivals."""
 
     def attribute_cues(self, name: Phrase, attribute: tuple[str, ...], rows: np.ndarray) -> Cues:
         logits = self._logits(rivals_named(name, attribute), rows)
-        return attribute_cues(attribute, logits, lambda: self._things["shares"][rows])
+        if attribute in self.qualities:  # The two models have an equal say.
+            both = (logits + _crops(self.things["crop"][rows]) @ self.qualities[attribute].T) / 2
+            logits = np.where(self.things["crops"][rows, None] > 0, both, logits)
+        return attribute_cues(attribute, logits, lambda: self.things["shares"][rows])
 
     def compound_cues(self, halves: tuple[str, str], rows: np.ndarray) -> Cues:
         return compound_cues(self._logits(halves_and_whole(halves), rows))
 
     def _logits(self, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
         return np.asarray(
-            self._things["meaning"][rows] @ np.array([self._embeddings[n] for n in names]).T
+            self.things["meaning"][rows] @ np.array([self.embeddings[n] for n in names]).T
         )
+
+
+def _cues(things: np.ndarray, fits: np.ndarray, cosines: np.ndarray) -> Cues:
+    """A false box is steady from every side, but some other name fits it better."""
+    return {
+        "fit": fits,
+        "lead": (fits - things["rival"]).clip(max=0),
+        "crop": cosines - things["crop_mean"],
+        "joint lead": (fits + cosines - things["joint_rival"]).clip(max=0),
+    }
+
+
+def _crops(stored: np.ndarray) -> np.ndarray:
+    """Scaled, so that their product with a name's embedding compares with a logit."""
+    return np.multiply(stored, np.float32(_GAIN / CROP_SCALE), dtype="f4")
+
+
+def _label_rows(things: np.ndarray) -> np.ndarray:
+    rows = {name.encode(): row for row, name in enumerate(vocabulary())}
+    return np.array([rows.get(one, 0) for one in things["label"].tolist()], int)
 
 
 def _is_nested(one: Detection, other: Detection) -> bool:

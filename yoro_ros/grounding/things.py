@@ -8,6 +8,13 @@ from yoro_ros.image.colours import COLOURS
 from yoro_ros.image.crop import Crop
 
 FEATURES = ("meaning", "look", "colours", "shares")
+CROP_MARGIN = 1.3
+"""A crop's sides, in those of its box: a small thing is known by what is around it."""
+CROP_SCALE = 2**15 - 1
+"""The length of a stored `crop`. NumPy widens integers many times faster than half floats."""
+
+_CROP_EMBEDDING = 768
+_MOST_FINDS = 3
 
 
 @cache
@@ -24,6 +31,14 @@ def thing_type(embedding: int, colours: int) -> np.dtype:
             ("look", "<f2", embedding),  # What tells it from others of its kind.
             ("colours", "<f2", colours),
             ("shares", "<f2", len(COLOURS)),  # Of its pixels, by the names of their colours.
+            ("has_kinship", "?"),  # False in a file of format 1, whose scores lacked that cue.
+            # The second model's mean embedding of its best views, and zeros until it has seen one.
+            ("crop", "<i2", _CROP_EMBEDDING),
+            ("crops", "u1"),
+            ("joint_rival", "<f4"),  # As `rival`, by both models, which then choose the label.
+            ("crop_mean", "<f4"),  # Over the vocabulary: a blurred crop fits every name a little.
+            ("found_as", "S48", _MOST_FINDS),  # The names by which a question found it,
+            ("found_score", "<f4", _MOST_FINDS),  # and how surely.
         ]
     )
 
@@ -34,3 +49,9 @@ def uncropped(things: np.ndarray, crop: Crop) -> np.ndarray:
     for one in moved:
         one["box"] = crop.to_image(tuple(one["box"].tolist()))
     return moved
+
+
+def note_find(thing: np.void, name: bytes, score: float) -> None:
+    """It takes the place of the same name, or else of the one that was least sure."""
+    slot = np.where(thing["found_as"] == name, -1, thing["found_score"]).argmin()
+    thing["found_as"][slot], thing["found_score"][slot] = name, score

@@ -1,5 +1,6 @@
 # What an inventory calls things. Each name is also a rival that a query's own name is held against,
-# so a kind of thing should be here once, by its usual name.
+# so a kind of thing should be here once, by its usual name. After a change, run
+# tools/embed_vocabulary.py.
 
 people and animals: person, dog, cat, bird, hand, robot, robot arm, drone
 building: >-

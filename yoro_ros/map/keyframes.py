@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from yoro_ros.image.change import differs, thumbnail_of
+from yoro_ros.image.change import differs, sharpness, thumbnail_of
 from yoro_ros.image.images import Pixels
 from yoro_ros.map.view import View
 
@@ -12,6 +12,9 @@ AT_REST = 10.0
 """Seconds to the next view, when nothing moves or changes."""
 
 _STEP, _TURN = 0.2, np.radians(12)  # Metres and radians that make a new viewpoint.
+_OVERDUE = 1.75  # Of those. Until then, a frame that is sharp is waited for.
+_CLEAR = 0.6  # The clarity of a sharp frame.
+_FADING = 0.99  # Of the sharpest so far, at each frame that is measured.
 _STILL = 0.1  # Of those. Beyond it, the picture changes although the scene does not.
 _SOON = 0.5  # Seconds to the next view of a change, or of a thing that was missed,
 _LATER = 2.0  # and on the move.
@@ -30,7 +33,7 @@ class Keyframes:
         """Odometry or the clock has started again since the last view was stored."""
         self._last: tuple[View, np.ndarray, float] | None = None
         self._offered: View | None = None
-        self._is_plunging = False
+        self._is_plunging, self._sharpest = False, 0.0
 
     def wants(self, rgb: Pixels, view: View) -> bool:
         before, self._offered = self._offered or view, view
@@ -45,11 +48,19 @@ class Keyframes:
         motion = max(np.linalg.norm(pose.translation - last.pose.translation) / _STEP, turn / _TURN)
         seconds = view.stamp - last.stamp
         is_due = seconds > 0 and time.monotonic() - noted > AT_REST  # A simulator may run slowly.
-        if motion >= 1 or is_due or not 0 <= seconds < AT_REST:
+        if motion >= _OVERDUE or is_due or not 0 <= seconds < AT_REST:
             return True
+        if motion >= 1:
+            return self.clarity(rgb) > _CLEAR
         if 0 < seconds < (_LATER if motion > _STILL else _SOON):
             return False
         return differs(thumbnail_of(rgb), thumbnail) or self.is_unsettled and seconds > 0
+
+    def clarity(self, rgb: Pixels) -> float:
+        """Up to 1, for a frame that is as sharp as this camera's have lately been."""
+        own = sharpness(rgb)
+        self._sharpest = max(own, _FADING * self._sharpest)
+        return (own / self._sharpest) ** 2
 
     def note(self, rgb: Pixels, view: View) -> None:
         """That this frame is looked at."""

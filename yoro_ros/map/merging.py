@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from yoro_ros.answer import Box
-from yoro_ros.grounding.things import FEATURES
+from yoro_ros.grounding.things import FEATURES, note_find
 from yoro_ros.map.objects import (
     GONE,
     HIDDEN,
@@ -24,10 +24,12 @@ MAX_OBJECTS = 50_000
 MAX_ABSENT = 200
 
 _REACH = 0.12  # Metres between two sightings of a small thing: poses drift, and sides differ.
-_ALIKE, _SAME_SIZE = 0.35, 2.5
+_ALIKE, _SAME_SIZE = 0.45, 2.0
+_SLACK = 0.08  # Metres by which sizes may differ besides.
 _MEMORY = 0.85  # Of the views so far, at each new one.
 _LEAST_STEP = 0.25  # Of the way to a new sighting, by which a position moves.
 _CUT_OFF_WEIGHT = 0.3
+_CLEAR = 0.5  # The clarity from which a view can miss a thing.
 _EMPTY, _MOSTLY, _WHOLLY = 0.4, 0.6, 0.9  # Shares of an object's surface.
 _AS_NEAR = 1.3  # From farther away than it was seen, an object may be too small to find,
 _AMPLE = 0.15  # unless it is so many radians across.
@@ -35,7 +37,7 @@ _MOST_MISSES = 4  # In a row, to be gone where depth cannot tell, as for a flat 
 _MANY, _FAR_APART = 4, 0.5  # Things, and metres: more than the parts of one thing.
 _FAMILIAR = 0.3  # Of the things in a view.
 _OTHER_COLOUR = 0.35
-_SAME_VIEWPOINT, _NUDGE = 0.1, 0.05  # Metres.
+_SAME_VIEWPOINT, _NUDGE = 0.1, 0.05  # Metres, and radians.
 
 
 def merge(
@@ -51,7 +53,7 @@ def merge(
     Unless the view `is_lit`, only its depth can say that a thing has left.
     """
     sightings["first_view"] = sightings["last_view"] = number
-    sightings["weight"] = sightings["best_view"] = _weights(sightings)
+    sightings["weight"] = sightings["best_view"] = _weights(sightings, view.clarity)
     ahead = view.pose.inverse(objects["position"])
     is_near = (np.linalg.norm(ahead, axis=1) < FARTHEST) & (ahead[:, 2] > -diagonals(objects))
     near = np.flatnonzero(is_near | (objects["status"] == SEEN))
@@ -64,7 +66,11 @@ def merge(
     is_missed = (visibility.in_image >= _WHOLLY) & (visibility.there >= _MOSTLY)
     as_near = _AS_NEAR * np.linalg.norm(known["viewpoint"], axis=1)
     is_missed &= distances < np.maximum(as_near, diagonals(known) / _AMPLE)
-    is_missed &= is_lit and (bool(pairs) or not _is_blind(known[is_missed & ~is_absent(known)]))
+    is_missed &= (
+        is_lit
+        and view.clarity > _CLEAR
+        and (bool(pairs) or not _is_blind(known[is_missed & ~is_absent(known)]))
+    )
     _note_unseen(known, is_unseen, has_left, is_missed, visibility.hidden >= _MOSTLY)
     for sighting, index in pairs.items():
         _join(known[index], sightings[sighting], bool(has_left[index]))
@@ -104,8 +110,8 @@ def matches(known: np.ndarray, sightings: np.ndarray) -> dict[int, int]:
     # The middle of what shows of a large thing moves with the camera.
     reach = _REACH + np.where(is_partial, 0.5, 0.3) * np.maximum(ours, theirs)
     apart = np.linalg.norm(known["position"][:, None] - sightings["position"], axis=-1) / reach
-    is_as_large = (theirs < _SAME_SIZE * ours + _REACH) | known["is_cut_off"][:, None]
-    is_as_large &= (ours < _SAME_SIZE * theirs + _REACH) | sightings["is_cut_off"]
+    is_as_large = (theirs < _SAME_SIZE * ours + _SLACK) | known["is_cut_off"][:, None]
+    is_as_large &= (ours < _SAME_SIZE * theirs + _SLACK) | sightings["is_cut_off"]
     alike = cosines(known, sightings, "look")
     fit = 2 * alike + cosines(known, sightings, "colours") - apart
     is_possible = (apart < 1) & is_as_large & (alike > _ALIKE)
@@ -143,14 +149,16 @@ def _best_pairs(fits: np.ndarray) -> dict[int, int]:
     return pairs
 
 
-def _weights(sightings: np.ndarray) -> np.ndarray:
-    """A view in which the detector is sure of a thing, and has all of it, says most."""
+def _weights(sightings: np.ndarray, clarity: float) -> np.ndarray:
+    """A clear view in which the detector is sure of a thing, and has all of it, says most."""
     sure = 1 / (1 + np.exp(-sightings["rival"]))
-    return np.asarray(sure * np.where(sightings["is_cut_off"], _CUT_OFF_WEIGHT, 1))
+    return np.asarray((clarity * sure * np.where(sightings["is_cut_off"], _CUT_OFF_WEIGHT, 1)) ** 2)
 
 
 def _join(known: np.void, sighting: np.void, has_moved: bool) -> None:
-    known["weight"] = _MEMORY * known["weight"] + sighting["weight"]
+    # Poor views, however many, do not make it forget a good one.
+    worth = min(sighting["weight"] / (known["best_view"] + 1e-9), 1)
+    known["weight"] = (1 - worth * (1 - _MEMORY)) * known["weight"] + sighting["weight"]
     share = sighting["weight"] / known["weight"]
     for name in FEATURES:
         known[name] += share * (sighting[name] - known[name])
@@ -158,15 +166,19 @@ def _join(known: np.void, sighting: np.void, has_moved: bool) -> None:
     has_moved = has_moved or _was_nudged(known, sighting)
     is_partial = sighting["is_cut_off"] and not has_moved
     if not is_partial or known["is_cut_off"]:
-        step = 1.0 if has_moved or known["is_cut_off"] > is_partial else max(share, _LEAST_STEP)
+        is_anew = has_moved or known["is_cut_off"] > is_partial
+        step = 1.0 if is_anew else max(share, _LEAST_STEP * worth)
         _move(known, sighting, step, grows=is_partial)
         known["is_cut_off"] = sighting["is_cut_off"]
     known["hits"], known["misses"] = _MEMORY * known["hits"] + 1, _MEMORY * known["misses"]
+    for name, score in zip(sighting["found_as"], sighting["found_score"], strict=True):
+        if name:
+            note_find(known, name, score)
     known["status"], known["misses_in_a_row"] = SEEN, 0
     if has_moved or sighting["best_view"] > known["best_view"]:
         known["seen_from"], known["best_view"] = sighting["seen_from"], sighting["best_view"]
         known["seen_from"][:, 3] += sighting["position"] - known["position"]
-    for name in ("box", "last_seen", "last_view", "run", "travel"):
+    for name in ("box", "last_seen", "last_view", "run", "travel", "has_kinship"):
         known[name] = sighting[name]
 
 
@@ -174,8 +186,10 @@ def _was_nudged(known: np.void, sighting: np.void) -> bool:
     """From one viewpoint neither drift nor another side explains an offset."""
     offset = sighting["position"] - known["position"]
     camera_step = np.linalg.norm(offset + sighting["viewpoint"] - known["viewpoint"])
+    turn = np.abs(sighting["seen_from"][:, :3] - known["seen_from"][:, :3]).max()
     is_whole = not (known["is_cut_off"] or sighting["is_cut_off"])
-    return bool(is_whole and camera_step < _SAME_VIEWPOINT and np.linalg.norm(offset) > _NUDGE)
+    is_same_view = max(camera_step, turn) < _SAME_VIEWPOINT
+    return bool(is_whole and is_same_view and np.linalg.norm(offset) > _NUDGE)
 
 
 def _move(known: np.void, sighting: np.void, step: float, grows: bool) -> None:

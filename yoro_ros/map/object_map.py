@@ -30,6 +30,7 @@ from yoro_ros.language.queries import check_query
 from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.map import merging, where
 from yoro_ros.map.approach import Costmap, place_to_stand
+from yoro_ros.map.crops import Crops
 from yoro_ros.map.keyframes import AT_REST, Keyframes
 from yoro_ros.map.objects import MISSING, belief, detection_of, names_of, object_type
 from yoro_ros.map.records import About, Contents
@@ -46,6 +47,7 @@ log = logging.getLogger(__name__)
 _CURRENT = AT_REST + 2  # Seconds after its last view for which a map is taken to be watching.
 _DATES = 1e9  # Stamps above this are dates, and not a simulator's seconds.
 _IMPLAUSIBLE_METRES = 100
+_ON_ITS_SIDE = 0.3  # The least that the cosine of a view's tilt counts for.
 _DARK = 40  # Of 255.
 _NEW_ORIGIN = (
     "The origin of %r may have moved, so the map starts afresh. What it held is kept in a dated "
@@ -63,6 +65,7 @@ class ObjectMap:
         *,
         frame: str = "",
         create: bool = True,
+        second_opinion: bool = True,
     ) -> None:
         """Without a `path` it lasts as long as the process.
 
@@ -70,6 +73,7 @@ class ObjectMap:
         is the file's, or "map" for a new one. Without `create`, the file must be a map already.
 
         A grounder that has no folder of remembered objects keeps them beside the file meanwhile.
+        Without `second_opinion`, the second model is not downloaded, and more names are wrong.
         """
         check_frame_name(frame)
         self._grounder, self._namer = grounder, grounder.namer
@@ -77,6 +81,7 @@ class ObjectMap:
         file = None if path is None else Path(path).expanduser()
         self._store = Store(file, about, object_type(self._namer.thing_type), create)
         self._keyframes, self._lock, self._run = Keyframes(), threading.Lock(), Run()
+        self._crops = Crops() if second_opinion else None
         self._origin = ""
         """That of the map which is known to share its origin with the camera's poses."""
         self._fault = ""
@@ -146,6 +151,9 @@ class ObjectMap:
         finish(self._namer.prepare())
         image = Crop((0, 0, *size_of(rgb)), view.rotation).of(rgb)
         self.merge(rgb, self._namer.features(image), view, self._keyframes)
+        while self.encode_crop():
+            pass
+        self.store_crops()
         self._keyframes.note(rgb, view)
         return True
 
@@ -204,6 +212,13 @@ class ObjectMap:
         thing["box"] = box
         return merging.id_at(objects, view.sightings(thing))
 
+    def is_news(self, view: View, find: Detection) -> bool:
+        """Whether it has a place, and the map has nothing there that was found by that name."""
+        objects, thing = self._store.contents.objects, np.zeros(1, self._namer.thing_type)
+        thing["box"], is_named = find.box, (objects["found_as"] == find.label.encode()).any(1)
+        sightings = view.sightings(thing)
+        return bool(len(sightings)) and not merging.id_at(objects[is_named], sightings)
+
     def merge(
         self,
         rgb: Pixels,
@@ -211,13 +226,21 @@ class ObjectMap:
         view: View,
         keyframes: Keyframes,
         tracked: Callable[[Box], str] = lambda box: "",
+        finds: Sequence[Detection] = (),
     ) -> None:
         """Take in a full pass over the upright image, which `keyframes` has chosen.
 
-        `tracked` gives the id of the track that is on a box, if there is one.
+        `tracked` gives the id of the track that is on a box, if there is one. `finds` are what
+        questions have found in this image, each labelled with the name that was asked for.
         """
         crop = Crop((0, 0, *view.depth.size), view.rotation)
-        things = uncropped(self._namer.things(crop.of(rgb), features), crop)
+        about, objects, _ = self._store.contents
+        roll = view.roll(np.array(about.up) if about.views else view.up())
+        tilt = max(np.cos(np.radians(roll - view.rotation)), _ON_ITS_SIDE) ** 2
+        view = replace(view, clarity=keyframes.clarity(rgb) * tilt)
+        finds = [replace(one, box=crop.from_image(one.box)) for one in finds]
+        looks = objects["look"][objects["found_score"].any(1)]
+        things = uncropped(self._namer.things(crop.of(rgb), features, finds, looks), crop)
         sightings = view.sightings(things)
         with self._lock, self._store.writing() as contents:
             if keyframes.has_jumped:
@@ -252,6 +275,26 @@ class ObjectMap:
             self._store.write(about, change, extended_path(path, view, about, run))
         self._run, self._origin, keyframes.has_jumped = run, about.origin, False
         keyframes.is_unsettled = bool((change.written["status"] == MISSING).any())
+        if self._crops:
+            seen = change.written[change.written["last_view"] == about.views]
+            self._crops.offer(seen, rgb, view, roll)
+
+    def encode_crop(self) -> bool:
+        """One pass of the second model, if a better view of some object waits for it."""
+        second = self._grounder.second_opinion
+        if not (self._crops and (shot := self._crops.take()) and second.is_available):
+            return False
+        whole = (0, 0, *size_of(shot.content))
+        embedding = second.embed_crop(shot.content, whole, margin=1)
+        self._crops.encoded.append(shot._replace(content=embedding))
+        return True
+
+    def store_crops(self) -> None:
+        if self._crops and self._crops.encoded:
+            with self._lock, self._store.writing() as (about, objects, _):
+                change = self._crops.change(objects)
+                self._namer.set_rivals(change.written)
+                self._store.write(about, change)
 
     def _corrected(self, old: Contents, run: Run, correction: Transform, view: View) -> Contents:
         if is_on_robot(frame := old.about.frame):

@@ -24,6 +24,7 @@ PATH_TYPE = np.dtype(
     ]
 )
 
+_GLIMPSED = 0.6  # The belief in what was seen once, where the second model has checked the rest.
 _SAME_LOOK, _SAME_COLOURS, _SAME_SIZE = 0.6, 0.85, 1.6
 
 
@@ -52,6 +53,8 @@ def object_type(thing_type: np.dtype) -> np.dtype:
         # The camera at its best view: its rotation, and the step to it from the object.
         ("seen_from", "<f4", (3, 4)),
         ("best_view", "<f4"),  # The quality of that view.
+        ("crop_quality", "<f4"),  # Of the best view in `crop`,
+        ("crop_weight", "<f4"),  # and of them all.
         ("run", "<u4"),  # The unbroken stretch of odometry in which it was last seen,
         ("travel", "<f4"),  # and how many metres into that.
     ]
@@ -60,7 +63,10 @@ def object_type(thing_type: np.dtype) -> np.dtype:
 
 def belief(objects: np.ndarray) -> np.ndarray:
     """From 0 to 1: how steadily each is found when the camera looks at it."""
-    return np.asarray((objects["hits"] + 1) / (objects["hits"] + 1 + objects["misses"]))
+    steady = (objects["hits"] + 1) / (objects["hits"] + 1 + objects["misses"])
+    is_glimpse = (objects["first_view"] == objects["last_view"]) & (objects["status"] != SEEN)
+    is_glimpse &= objects["has_kinship"] & ~objects["found_score"].any(1) & objects["crops"].any()
+    return np.asarray(np.where(is_glimpse, _GLIMPSED, 1) * steady)
 
 
 def seen_from(one: np.void) -> np.ndarray:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yoro_ros.answer import Box
+from yoro_ros.answer import Box, Location
 from yoro_ros.errors import InputError
 from yoro_ros.geometry.depth import DepthView
 from yoro_ros.geometry.transform import Transform
+from yoro_ros.image.crop import Crop
 from yoro_ros.map.objects import POINTS, object_type
 
 FARTHEST = 10.0
@@ -22,6 +23,9 @@ _FINE_GRID = np.dstack(np.meshgrid(*[(np.arange(32) + 0.5) / 32] * 2))
 _LEAST_SURFACE = 25  # Points of that grid, for a surface to count.
 _LEVEL = 0.95  # The cosine between up and a level surface's normal,
 _FACES_UP = 0.3  # and between that normal and the up of a tilted camera's image.
+_ROLL_STEP = 30  # Degrees.
+_HOLLOW = 0.75  # The share of holes from which depth does not measure a thing.
+_STRIP = 0.15  # Of a box's height, below it. Its depths may differ by the same share.
 _EDGE = 0.01  # Of the image. A box that comes so near to its edge is cut off by it.
 _THINNEST, _WELL_MEASURED = 0.01, 5.0  # Metres.
 _DRIFT = 0.03  # Metres by which poses may disagree. All within this must be empty.
@@ -47,6 +51,8 @@ class View:
     rotation: int = 0
     odometry: Transform | None = None
     """From the optical frame to the one that `frame_names.odometry_frames` names, if tf has it."""
+    clarity: float = 1.0
+    """Up to 1. A blurred or tilted view says less about what things are, and what is missing."""
 
     def sightings(self, things: np.ndarray) -> np.ndarray:
         """Those of the things that depth measures, as objects that have been seen once."""
@@ -58,14 +64,17 @@ class View:
             with suppress(InputError):  # A wide lens's calibration may not hold in its corners.
                 is_measured[n] = self._lift(tuple(box), sightings[n])
         sightings = sightings[is_measured]
-        boxes = sightings["box"] / np.tile(self.depth.size, 2)
-        sightings["is_cut_off"] = ((boxes < _EDGE) | (boxes > 1 - _EDGE)).any(1)
+        sightings["is_cut_off"] = self.cuts_off(sightings["box"])
         sightings["viewpoint"] = self.pose.translation - sightings["position"]
         sightings["right"] = self.pose.rotation @ _IMAGE_RIGHT[self.rotation]
         sightings["seen_from"][..., :3] = self.pose.rotation
         sightings["seen_from"][..., 3] = sightings["viewpoint"]
         sightings["last_seen"], sightings["hits"] = self.stamp, 1
         return np.asarray(sightings)
+
+    def cuts_off(self, boxes: np.ndarray) -> np.ndarray:
+        shares = boxes / np.tile(self.depth.size, 2)
+        return np.asarray(((shares < _EDGE) | (shares > 1 - _EDGE)).any(-1))
 
     def visibility(self, objects: np.ndarray) -> Visibility:
         world = objects["position"][:, None] + objects["points"]
@@ -107,6 +116,12 @@ class View:
         up = np.median(normals, axis=0) if len(normals) >= 3 * _LEAST_SURFACE else upright
         return np.asarray(up / np.linalg.norm(up))
 
+    def roll(self, up: np.ndarray) -> float:
+        """The clockwise turn, in degrees, that makes the image upright. A slight one is none."""
+        x, y, _ = up @ self.pose.rotation
+        degrees = np.degrees(np.arctan2(-x, -y)) if np.hypot(x, y) > _FACES_UP else self.rotation
+        return float(_ROLL_STEP * round(degrees / _ROLL_STEP))
+
     @cached_property
     def _surfaces(self) -> tuple[np.ndarray, np.ndarray]:
         """Points from the camera, along the world's axes, and their normals on its side."""
@@ -122,11 +137,17 @@ class View:
         return points[is_measured], normals[is_measured]
 
     def _lift(self, box: Box, sighting: np.void) -> bool:
-        location = self.depth.locate(box)
-        if location is None or location.position[2] > FARTHEST:
-            return False
         pixels = box[:2] + _GRID * np.subtract(box[2:], box[:2])
         metres = self._metres(pixels)
+        location: Location | None
+        if np.isnan(metres[_IS_CENTRAL]).mean() > _HOLLOW and (support := self._support(box)):
+            metres[:] = support
+            corner, opposite = support * self.depth.camera.rays(np.reshape(box, (2, 2)))
+            location = Location(tuple((corner + opposite) / 2), tuple(np.abs(opposite - corner)))
+        elif not (location := self.depth.locate(box)):
+            return False
+        if location.position[2] > FARTHEST:
+            return False
         # What lies much nearer or farther than the thing is wide is something else.
         reach = max(min(location.size[:2]), location.size[2]) / 2 + _THINNEST
         is_on_it = np.abs(metres - location.position[2]) <= reach
@@ -140,6 +161,18 @@ class View:
         sighting["low"], sighting["high"] = low - _THINNEST / 2, high + _THINNEST / 2
         sighting["points"] = central[np.linspace(0, len(central) - 1, POINTS).astype(int)]
         return True
+
+    def _support(self, box: Box) -> float | None:
+        """The depth of what a thing stands or hangs on, for a black or shiny one that has none."""
+        crop = Crop((0, 0, *self.depth.size), self.rotation)
+        x0, y0, x1, y1 = crop.from_image(box)
+        height, margin = y1 - y0, (x1 - x0) / 4
+        strip = crop.to_image((x0 + margin, y1, x1 - margin, y1 + _STRIP * height))
+        below = self._metres(strip[:2] + _GRID * np.subtract(strip[2:], strip[:2]))
+        if np.isnan(below).mean() > _HOLLOW:
+            return None
+        near, middle, far = np.nanpercentile(below, (10, 50, 90))
+        return float(middle) if far - near < _STRIP * middle else None
 
     def _is_in_image(self, pixels: np.ndarray) -> np.ndarray:
         return np.asarray(((pixels >= 0) & (pixels < self.depth.size)).all(1))

@@ -32,6 +32,7 @@ _MOST_ALTERNATIVES = 10
 _LANDMARK = 0.5  # Of the threshold. That it lies where the sentence says speaks for it too.
 _SPAN = 0.3  # The share of a view over which the things of an order are taken to be spread.
 _FLOOR = frozenset(["floor", "ground"])
+_COUNTERS = frozenset(["counter", "countertop"])
 _ON_LEGS = frozenset(["table", "desk", "bench", "workbench"])
 _HINTS = {Relation.ON: "on", Relation.NEAR: "next to"}
 
@@ -90,7 +91,7 @@ class Known:
         if claim.relation is Relation.BETWEEN:
             support[near] = relations.betweenness(ours, *theirs)
         else:
-            trust = (landmarks[0].scores[sure[0]] / (self.threshold or 1)).clip(max=1)
+            trust = landmarks[0].scores[sure[0]] / landmarks[0].scores.max()
             support[near] = (relations.nearness(claim.relation, ours, theirs[0]) ** 2 * trust).max(
                 1
             )
@@ -103,6 +104,8 @@ class Known:
         return ~np.isin(things.keys, np.setdiff1d(rows, distinct(self.objects, rows, real[best])))
 
     def can_see(self, claim: Claim) -> bool:
+        if _is_on(claim, _COUNTERS):  # Hard to see in one picture, but a tour may have found it.
+            return bool(self.things(claim.landmarks[0]).named.max() >= self.threshold)
         return _is_on(claim, _FLOOR) or not is_hard_to_see(claim)
 
     def measured(

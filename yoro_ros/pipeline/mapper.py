@@ -9,16 +9,18 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from yoro_ros.answer import Answer, Box
+from yoro_ros.answer import Answer, Box, Detection
 from yoro_ros.errors import FatalDeviceError, YoroError
 from yoro_ros.geometry.frame_names import odometry_frames
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.image.crop import Crop
+from yoro_ros.language.reading import Reading
 from yoro_ros.map.keyframes import Keyframes
 from yoro_ros.map.object_map import ObjectMap
 from yoro_ros.map.recall import Recall
@@ -60,11 +62,13 @@ class Mapper:
         self._worker = worker
         self._questions: deque[tuple[Callable[[ObjectMap], Passes[Any]], Future[Any]]] = deque()
         self._writer = Stage("mapper", _MOST_AWAITING)
+        self._awaited: Future[None] | None = None
         worker.serve(self._tasks)
 
     def open(self, grounder: "Grounder", path: str, frame: str) -> None:
         """For the worker, as it loads the model. The map is closed when that model is freed."""
         self.map = ObjectMap(grounder, path, frame=frame)
+        _ = grounder.second_opinion.is_available  # Its first download would look like a hung pass.
 
     def ask(self, question: Callable[[ObjectMap], Passes[Result]]) -> "Future[Result]":
         """The future fails with a `Refusal` if the map cannot be asked."""
@@ -90,8 +94,12 @@ class Mapper:
         problems = (one.problem for one in self.feeds if one.problem)
         return Refusal(*next(problems, (Reason.NO_IMAGE, "the map has had no view yet")))
 
-    def write(self, work: Callable[[], None]) -> None:
-        self._writer.offer(work)
+    def write(self, work: Callable[[], None], is_awaited: bool = False) -> None:
+        """Questions wait for work that `is_awaited`. Any other is dropped if the disk is slow."""
+        if is_awaited:
+            self._awaited = self._writer.post(work)
+        else:
+            self._writer.offer(work)
 
     def stop(self) -> None:
         self._writer.stop()
@@ -111,6 +119,12 @@ class Mapper:
                 except IndexError:
                     yield IDLE
                     continue
+                while (
+                    any(one.finds for one in self.feeds)
+                    or self._awaited
+                    and not self._awaited.done()
+                ):
+                    yield IDLE
                 try:
                     future.set_result((yield from question(objects)))
                 except FatalDeviceError:
@@ -133,10 +147,12 @@ class MapFeed:
         """Of these, the rotation counts."""
         self.problem: tuple[Reason, str] | None = None
         """Why its last frame added nothing to the map."""
+        self.finds: deque[tuple[Frame, list[Detection]]] = deque(maxlen=_MOST_AWAITING)
+        """What questions have found, and the map has yet to take in."""
         self._mapper, self._stream, self._health = mapper, stream, health
         self._frames, self._keyframes = RecentFrames(), Keyframes()
         self._after, self._problem_since = -math.inf, math.inf
-        self._is_prepared, self._was_merged = False, True
+        self._is_prepared, self._was_merged, self._is_encoding = False, True, False
         mapper.feeds.append(self)
 
     def put_frame(self, frame: Frame) -> None:
@@ -152,6 +168,23 @@ class MapFeed:
         objects = self._mapper.map
         if objects and self._is_prepared and self._is_new(frame, objects.about.frame):
             self._hand_over(frame, features, objects)
+
+    def take_answers(
+        self, frame: Frame, answers: Sequence[Answer], read: Callable[..., Reading]
+    ) -> None:
+        """A question's. Its objects go into the map, under the names that they were found by."""
+        objects = self._mapper.map
+        if not (objects and self._is_prepared and frame.geometry.has_depth):
+            return
+        finds = [
+            replace(one, label=name)
+            for answer in answers
+            for one in answer.instances
+            if (name := _name_of(one, read(answer.query, objects.named)))
+        ]
+        view = self._view(frame, objects.about.frame, wait=False)
+        if finds := [one for one in finds if view and objects.is_news(view, one)]:
+            self.finds.append((frame, finds))
 
     def id_at(self, frame: Frame, box: Box) -> str:
         """That of the map's object in this box, for a new track to go on with. It never waits."""
@@ -182,10 +215,8 @@ class MapFeed:
                 if not self._is_prepared:
                     yield from grounder.namer.prepare()
                     self._is_prepared = True
-                if frame := self._next_frame(objects, worker):
-                    started = time.monotonic()
-                    upright = Crop((0, 0, *frame.size), self.options.rotation).of(frame.rgb)
-                    self._hand_over(frame, grounder.namer.features(upright), objects)
+                started = time.monotonic()
+                if self._step(grounder, objects, worker):
                     is_streaming = self._stream.standing and self._stream.standing.queries
                     share = _SHARE_BESIDE_STREAM if is_streaming else _SHARE
                     self._mapper.due = started + (time.monotonic() - started) / share
@@ -197,9 +228,30 @@ class MapFeed:
                 self._health.model_failed(error)
             yield IDLE
 
+    def _step(self, grounder: "Grounder", objects: ObjectMap, worker: Worker) -> bool:
+        """One pass, if any is due: for a question's finds, a new view, or else for a crop."""
+        if self.finds:
+            frame, finds = self.finds.popleft()
+        elif time.monotonic() < self._mapper.due:
+            return False
+        elif new := self._next_frame(objects, worker):
+            frame, finds = new, []
+        else:
+            return worker.is_free and self._encode_crop(objects, worker)
+        upright = Crop((0, 0, *frame.size), self.options.rotation).of(frame.rgb)
+        with worker.working():
+            self._hand_over(frame, grounder.namer.features(upright), objects, finds)
+        return True
+
+    def _encode_crop(self, objects: ObjectMap, worker: Worker) -> bool:
+        """Crops are stored with the next view, or after the last of them."""
+        with worker.working():
+            was_encoding, self._is_encoding = self._is_encoding, objects.encode_crop()
+        if was_encoding and not self._is_encoding:
+            self._mapper.write(self._health.guarded(objects.store_crops))
+        return self._is_encoding
+
     def _next_frame(self, objects: ObjectMap, worker: Worker) -> Frame | None:
-        if time.monotonic() < self._mapper.due:
-            return None
         frame = self._frames.newest(lambda one: one.arrived > self._after, lambda: True)
         if frame is None:
             return None
@@ -229,12 +281,25 @@ class MapFeed:
         self._problem_since = self._problem_since if self.problem else time.monotonic()
         self.problem = (reason, text)
 
-    def _hand_over(self, frame: Frame, features: Sequence[np.ndarray], objects: ObjectMap) -> None:
-        self._mapper.write(partial(self._health.guarded(self._merge), frame, features, objects))
+    def _hand_over(
+        self,
+        frame: Frame,
+        features: Sequence[np.ndarray],
+        objects: ObjectMap,
+        finds: Sequence[Detection] = (),
+    ) -> None:
+        merge = partial(self._health.guarded(self._merge), frame, features, objects, finds)
+        self._mapper.write(merge, is_awaited=bool(finds))
 
     # On the mapper's thread:
 
-    def _merge(self, frame: Frame, features: Sequence[np.ndarray], objects: ObjectMap) -> None:
+    def _merge(
+        self,
+        frame: Frame,
+        features: Sequence[np.ndarray],
+        objects: ObjectMap,
+        finds: Sequence[Detection],
+    ) -> None:
         def tracked(box: Box) -> str:
             (answer,) = self._stream.identify(frame, [Answer("", box, 1.0, True)])
             return answer.instances[0].id
@@ -244,7 +309,8 @@ class MapFeed:
             self._lacks(Reason.NO_TRANSFORM, "the transform at each image's stamp")
             return
         try:
-            objects.merge(frame.rgb, features, view, self._keyframes, tracked)
+            objects.merge(frame.rgb, features, view, self._keyframes, tracked, finds)
+            objects.store_crops()
         except YoroError as error:
             if objects is self._mapper.map:
                 self._note(Reason.ERROR, str(error))
@@ -255,8 +321,13 @@ class MapFeed:
         depth = frame.geometry.depth(wait)
         if not (depth and (pose := frame.geometry.pose(world, wait))):
             return None
-        _, odometry = frame.geometry.first_known(odometry_frames(world, frame.frame_id)) or (
-            "",
-            None,
-        )
+        known = frame.geometry.first_known(odometry_frames(world, frame.frame_id))
+        odometry = known[1] if known else None
         return View(depth, pose, frame.stamp_ns / 1e9, self.options.rotation, odometry)
+
+
+def _name_of(found: Detection, reading: Reading) -> str:
+    """The noun that it answers to. It is empty for an id or a remembered name."""
+    names = (name for part in reading.listed or [reading] for name in part.any_of)
+    nouns = (one.name for one in names if not one.is_shown)
+    return max((one for one in nouns if one in (found.label or reading.label)), key=len, default="")

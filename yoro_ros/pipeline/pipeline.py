@@ -161,6 +161,8 @@ class Pipeline:
                 own = own if request.frame else self.stream.identify(frame, own)
                 own = [one.limited(options.max_instances) for one in own]
                 own = (yield from recall.completed(own, options)) if recall else own
+                if self.stream.map and not request.frame:
+                    self.stream.map.take_answers(frame, own, grounder.read)
                 replies[request] = request.report(own, frame)
             for request in batch:
                 if _wants_masks(options, frame) and request.is_last_look:

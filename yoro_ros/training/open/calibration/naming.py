@@ -2,19 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 
+import cv2
 import numpy as np
 from tqdm import tqdm
 
 from yoro_ros.geometry.boxes import CORRECT_IOU, iou
 from yoro_ros.grounding.grounder import Grounder
-from yoro_ros.grounding.naming import cues_of
+from yoro_ros.grounding.naming import ALONE, CHECKED, CHECKED_LABEL
 from yoro_ros.grounding.passes import finish
+from yoro_ros.grounding.things import CROP_MARGIN, CROP_SCALE
 from yoro_ros.image.images import read_image
 from yoro_ros.training.open.calibration.fitting import Fitted, Trial, fit, refusing
 from yoro_ros.training.open.calibration.photographs import Photograph
 
 _MOST_PHOTOGRAPHS = 300
 _FEWEST_KINDS = 3  # of indoor things, in a photograph that is as cluttered as a room
+_BLUR = (7, 3)  # pixels, of a camera on the move
+_CUES = {
+    ALONE: ("fit", "unlike lead"),
+    CHECKED: ("fit", "crop", "joint lead", "kinship"),
+    CHECKED_LABEL: ("fit", "lead", "crop"),
+}
+_SAME_THING = 0.25  # IoU. A label is right for a loose box too.
+_LISTED = 0.5  # An inventory lists a label that is likelier right than wrong.
 _LIKELIEST = 3  # things for a name
 _REFUSED = 0.88 ** (1 / 4)  # Of absent names in a photograph: 88% in a room that is four of them.
 # COCO's indoor things, also by words that are not in the vocabulary.
@@ -31,21 +41,45 @@ _CATEGORY = {word: words[0] for words in _SYNONYMS for word in words}
 
 def fit_naming(grounder: Grounder, photographs: Sequence[Photograph]) -> Fitted:
     finish(grounder.namer.prepare())
-    words = finish(grounder.namer.embed(list(_CATEGORY)))
     rooms = [one for one in photographs if len(_CATEGORY.keys() & dict(one.boxes)) >= _FEWEST_KINDS]
     shown = tqdm(rooms[:_MOST_PHOTOGRAPHS], "map", unit="image", disable=None)
-    trials = [trial for one in shown for trial in _trials(grounder, one, words)]
-    return fit(trials, refusing(_REFUSED), at=grounder.threshold)
+    trials = [trial for one in shown for trial in _trials(grounder, one)]
+    labels = [one for one in trials if one.kind == CHECKED_LABEL]
+    names = [one for one in trials if one.kind != CHECKED_LABEL]
+    at = grounder.threshold
+    return fit(names, refusing(_REFUSED), at) | fit(labels, lambda *_: _LISTED, at)
 
 
-def _trials(grounder: Grounder, photograph: Photograph, words: np.ndarray) -> Iterator[Trial]:
-    rgb = read_image(photograph.path)
-    if not len(things := grounder.namer.things(rgb, grounder.namer.features(rgb))):
-        return
+def _trials(grounder: Grounder, photograph: Photograph) -> Iterator[Trial]:
+    """A map checks what it has seen twice, so a crop is of what a blurred copy shows too."""
+    namer, rgb = grounder.namer, read_image(photograph.path)
+    things, again = (namer.things(one, namer.features(one)) for one in (rgb, cv2.blur(rgb, _BLUR)))
+    yield from _named(grounder, ALONE, things, photograph)
+    if len(things) and len(again) and grounder.second_opinion.is_available:
+        overlaps = iou(things["box"][:, None], again["box"])
+        things["meaning"] = (things["meaning"] + again["meaning"][overlaps.argmax(1)]) / 2
+        things = things[overlaps.max(1) > CORRECT_IOU]
+        for one in things:
+            embedding = grounder.second_opinion.embed_crop(rgb, one["box"], CROP_MARGIN)
+            one["crop"], one["crops"] = CROP_SCALE * embedding, 1
+        namer.set_rivals(things)
+        yield from _named(grounder, CHECKED, things, photograph)
+
+
+def _named(
+    grounder: Grounder, kind: str, things: np.ndarray, photograph: Photograph
+) -> Iterator[Trial]:
+    cues = finish(grounder.namer.cues_of_names(things, list(_CATEGORY)))
     names, boxes = map(np.array, zip(*photograph.boxes, strict=True))
-    is_on = iou(boxes[:, None], things["box"]) >= CORRECT_IOU
-    for category, fits in zip(_CATEGORY.values(), words @ things["meaning"].T, strict=True):
-        likely = np.argsort(-fits)[:_LIKELIEST]
-        right = is_on[names == category].any(0)[likely]
-        cues = cues_of(fits[likely], things["rival"][likely])
-        yield Trial("map", cues, right, is_absent=category not in names)
+    overlaps = iou(boxes[:, None], things["box"])
+    for row, category in enumerate(_CATEGORY.values()) if len(things) else ():
+        likely = np.argsort(-cues["fit"][row] - cues["crop"][row])[:_LIKELIEST]
+        right = (overlaps[names == category] >= CORRECT_IOU).any(0)[likely]
+        own = {name: cues[name][row, likely] for name in _CUES[kind]}
+        yield Trial(kind, own, right, is_absent=category not in names)
+    cues = grounder.namer.cues_of_labels(things)
+    for n, label in enumerate(things["label"].astype(str)) if kind == CHECKED else ():
+        if label in _CATEGORY:
+            right = (overlaps[names == _CATEGORY[label]] >= _SAME_THING).any(0)[n : n + 1]
+            own = {name: cues[name][n : n + 1] for name in _CUES[CHECKED_LABEL]}
+            yield Trial(CHECKED_LABEL, own, right, is_absent=not right[0])
