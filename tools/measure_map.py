@@ -1,6 +1,7 @@
-"""Tour the kitchen with no query, reopen the map, and measure its answers, its size and its speed.
+"""Tour a room with no query, reopen the map, and measure its answers, its size and its speed.
 
-The queries of kitchen_queries.json, beside this file, are model-labelled.
+The queries of kitchen_queries.json, beside this file, are model-labelled. They are asked too if the
+room's folder is named kitchen.
 """
 
 import argparse
@@ -23,23 +24,25 @@ INTRINSICS = [[525, 0, 320], [0, 525, 240], [0, 0, 1]]
 FRAMES_PER_SECOND, LARGE_MAP, TOURS = 30, 10_000, 10
 
 
-def frames(kitchen: Path) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
-    """Those that have depth, each with its number and its pose."""
-    video = cv2.VideoCapture(str(kitchen / "colour.mp4"))
-    for number, row in enumerate(np.loadtxt(kitchen / "poses.txt")):
-        bgr, file = video.read()[1], kitchen / "depth" / f"{number:04}.png"
-        if file.exists():
-            pose = np.eye(4)
+def frames(room: Path) -> Iterator[tuple[int, np.ndarray, np.ndarray, Any, np.ndarray]]:
+    """Those that have depth, each with its number, its lens and its pose."""
+    video, lens = room / "colour.mp4", room / "intrinsics.json"
+    film = cv2.VideoCapture(str(video)) if video.exists() else None
+    intrinsics = json.loads(lens.read_text()) if lens.exists() else INTRINSICS
+    for row in np.loadtxt(room / "poses.txt"):
+        number, pose = int(row[0]), np.eye(4)
+        bgr = film.read()[1] if film else cv2.imread(str(room / "colour" / f"{number:04}.jpg"))
+        if (file := room / "depth" / f"{number:04}.png").exists():
             pose[:3, :3], pose[:3, 3] = rotation_of(row[4:]), row[1:4]
-            yield number, bgr[..., ::-1].copy(), cv2.imread(str(file), -1) / 1000, pose
+            yield number, bgr[..., ::-1].copy(), cv2.imread(str(file), -1) / 1000, intrinsics, pose
 
 
 def tour(grounder: Grounder, file: Path, recording: list[Any], lap: int) -> int:
     """Each lap starts at another frame, so that it takes other views. Returns how many."""
     with ObjectMap(grounder, file) as objects:
         return sum(
-            objects.add(rgb, depth, INTRINSICS, pose, 100 * lap + number / FRAMES_PER_SECOND)
-            for number, rgb, depth, pose in recording[lap:]
+            objects.add(rgb, depth, lens, pose, 100 * lap + number / FRAMES_PER_SECOND)
+            for number, rgb, depth, lens, pose in recording[lap:]
         )
 
 
@@ -71,7 +74,7 @@ def score(grounder: Grounder, file: Path, name: str, queries: dict[str, Any]) ->
 
 
 def time_large_map(grounder: Grounder, file: Path, queries: list[str]) -> None:
-    """The kitchen's objects, in as many rooms as it takes."""
+    """The room's objects, in as many rooms as it takes."""
     with ObjectMap(grounder, file) as objects:
         about = objects.about
     store = Store(file, about, object_type(grounder.namer.thing_type), create=False)
@@ -95,10 +98,10 @@ def time_large_map(grounder: Grounder, file: Path, queries: list[str]) -> None:
         print(f"where, {name}: median {np.median(times):.0f} ms, most {max(times):.0f} ms")
 
 
-def measure(grounder: Grounder, kitchen: Path, laps: int) -> None:
-    files = (kitchen / "queries.json", Path(__file__).with_name("kitchen_queries.json"))
-    sets = {one.name: json.loads(one.read_text()) for one in files}
-    recording = list(frames(kitchen))
+def measure(grounder: Grounder, room: Path, laps: int) -> None:
+    files = (room / "queries.json", Path(__file__).with_name("kitchen_queries.json"))
+    sets = {one.name: json.loads(one.read_text()) for one in files[: 1 + (room.name == "kitchen")]}
+    recording = list(frames(room))
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "map.db"
         for lap in range(laps):
@@ -111,10 +114,12 @@ def measure(grounder: Grounder, kitchen: Path, laps: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kitchen", type=Path, help="with colour.mp4, depth/ and poses.txt")
+    parser.add_argument(
+        "room", type=Path, help="with queries.json, colour.mp4 or colour/, depth/ and poses.txt"
+    )
     parser.add_argument("--tours", type=int, default=TOURS)
     args = parser.parse_args()
-    measure(Grounder.load(), args.kitchen, args.tours)
+    measure(Grounder.load(), args.room, args.tours)
 
 
 if __name__ == "__main__":

@@ -174,6 +174,7 @@ class Namer:
     def cues_of_names(self, things: np.ndarray, names: Sequence[str]) -> Passes[Cues]:
         """Each is [names, things]."""
         yield from self.prepare()
+        assert self._vocabulary is not None
         names = [_SENSES.get(one, one) for one in names]
         embeddings = yield from self.embed(names)
         cosines = np.zeros((len(names), len(things)), np.float32)
@@ -205,7 +206,11 @@ class Namer:
         )
 
     def _chance(self, things: np.ndarray, cues: Cues) -> np.ndarray:
-        kinds = {CHECKED: self._is_checked(things), ALONE: things["has_kinship"], LABEL: True}
+        kinds = {
+            CHECKED: self._is_checked(things),
+            ALONE: things["has_kinship"],
+            LABEL: ~things["has_kinship"],
+        }
         return np.select([*kinds.values()], [self._weights.chance(one, cues) for one in kinds])
 
     def phrases_beside_vocabulary(self, names: Sequence[str]) -> list[Phrase]:

@@ -58,7 +58,8 @@ class Crops:
     def take(self) -> Shot | None:
         with self._lock:
             ready = (id for id, (_, is_seen_twice) in self._waiting.items() if is_seen_twice)
-            return self._waiting.pop(id)[0] if (id := next(ready, None)) else None
+            first = next(ready, None)
+            return None if first is None else self._waiting.pop(first)[0]
 
     def change(self, objects: np.ndarray) -> Change:
         """It takes in what has been encoded so far."""
