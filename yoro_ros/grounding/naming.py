@@ -231,9 +231,10 @@ class Namer:
         scores = np.column_stack([*own.values(), self._label_chance(things)])
         is_remembered = np.array([*(one.is_remembered for one in own), False])
         best = (scores + is_remembered * (scores > 0.5) - 1e-4 * np.arange(len(own) + 1)).argmax(1)
-        names = [one.name for one in own]
-        pairs = zip(best.tolist(), things["label"].tolist(), strict=True)
-        labels = [names[n] if n < len(names) else known.decode() for n, known in pairs]
+        names = np.array([*(one.name for one in own), ""])
+        labels = np.where(
+            best < len(own), names[best], np.array(vocabulary())[_label_rows(things)]
+        ).tolist()
         return labels, scores[np.arange(len(things)), best]
 
     def fits(self, things: np.ndarray, reading: Reading) -> Passes["Fits"]:
@@ -343,8 +344,9 @@ def _crops(stored: np.ndarray) -> np.ndarray:
 
 
 def _label_rows(things: np.ndarray) -> np.ndarray:
-    rows = {name.encode(): row for row, name in enumerate(vocabulary())}
-    return np.array([rows.get(one, 0) for one in things["label"].tolist()], int)
+    names = np.array(vocabulary(), things["label"].dtype)
+    order = np.argsort(names)
+    return np.asarray(order[names[order].searchsorted(things["label"]).clip(max=len(order) - 1)])
 
 
 def _is_nested(one: Detection, other: Detection) -> bool:

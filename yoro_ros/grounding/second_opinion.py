@@ -45,8 +45,9 @@ class SecondOpinion:
         return True
 
     def warm_up(self) -> None:
-        self.embed_names(["cup"])
+        # The engine first: loading it takes a gigabyte for a moment.
         self.embed_crop(np.zeros((1, 1, 3), np.uint8), (0, 0, 1, 1))
+        self.embed_names(["cup"])
 
     def embed_names(self, names: Sequence[str]) -> np.ndarray:
         """Unit vectors [N, 768]."""

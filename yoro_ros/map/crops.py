@@ -57,9 +57,9 @@ class Crops:
 
     def take(self) -> Shot | None:
         with self._lock:
-            ready = (id for id, (_, is_seen_twice) in self._waiting.items() if is_seen_twice)
-            first = next(ready, None)
-            return None if first is None else self._waiting.pop(first)[0]
+            ready = (shot for shot, is_seen_twice in self._waiting.values() if is_seen_twice)
+            best = max(ready, key=lambda shot: shot.quality, default=None)
+            return self._waiting.pop(best.id)[0] if best else None
 
     def change(self, objects: np.ndarray) -> Change:
         """It takes in what has been encoded so far."""

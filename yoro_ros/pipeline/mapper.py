@@ -42,6 +42,7 @@ MAX_PENDING = 128
 
 _SHARE, _SHARE_BESIDE_STREAM = 0.7, 0.2  # Of the model's time, at most, for the map's own passes.
 _MOST_AWAITING = 4
+_CROPS_A_WRITE = 16
 _PATIENCE = 2.0
 
 
@@ -152,7 +153,8 @@ class MapFeed:
         self._mapper, self._stream, self._health = mapper, stream, health
         self._frames, self._keyframes = RecentFrames(), Keyframes()
         self._after, self._problem_since = -math.inf, math.inf
-        self._is_prepared, self._was_merged, self._is_encoding = False, True, False
+        self._is_prepared, self._was_merged = False, True
+        self._idle_rounds, self._unstored = 0, 0
         mapper.feeds.append(self)
 
     def put_frame(self, frame: Frame) -> None:
@@ -222,6 +224,9 @@ class MapFeed:
                     self._mapper.due = started + (time.monotonic() - started) / share
                     yield None
                     continue
+                if worker.idle_rounds != self._idle_rounds and self._encode_crop(objects, worker):
+                    yield None
+                    continue
             except FatalDeviceError:
                 raise
             except Exception as error:
@@ -244,12 +249,15 @@ class MapFeed:
         return True
 
     def _encode_crop(self, objects: ObjectMap, worker: Worker) -> bool:
-        """Crops are stored with the next view, or after the last of them."""
+        """Crops are stored a few at a time."""
+        self._idle_rounds = worker.idle_rounds
         with worker.working():
-            was_encoding, self._is_encoding = self._is_encoding, objects.encode_crop()
-        if was_encoding and not self._is_encoding:
+            is_encoded = objects.encode_crop()
+        self._unstored += is_encoded
+        if self._unstored >= (_CROPS_A_WRITE if is_encoded else 1):
+            self._unstored = 0
             self._mapper.write(self._health.guarded(objects.store_crops))
-        return self._is_encoding
+        return is_encoded
 
     def _next_frame(self, objects: ObjectMap, worker: Worker) -> Frame | None:
         frame = self._frames.newest(lambda one: one.arrived > self._after, lambda: True)
@@ -310,7 +318,6 @@ class MapFeed:
             return
         try:
             objects.merge(frame.rgb, features, view, self._keyframes, tracked, finds)
-            objects.store_crops()
         except YoroError as error:
             if objects is self._mapper.map:
                 self._note(Reason.ERROR, str(error))
