@@ -4,6 +4,7 @@ from scipy.special import expit
 
 from yoro_ros.training.open.calibration import fitting
 from yoro_ros.training.open.calibration.fitting import Trial
+from yoro_ros.training.open.calibration.looks import fit_thorough
 from yoro_ros.training.open.calibration.photographs import on_target
 
 
@@ -54,3 +55,14 @@ def test_a_target_counts_once():
     boxes = np.array([[50, 50, 60, 60], [0, 0, 10, 10], [0, 0, 10, 11]])
     assert on_target(boxes, [(0, 0, 10, 10)]).tolist() == [False, True, False]
     assert not on_target(boxes, []).any()
+
+
+def test_a_thorough_look_shares_its_gain_between_the_two_kinds_of_error():
+    draw, trials = np.random.default_rng(0), []
+    for is_there in [True, False] * 500:
+        odds, fit = draw.normal(1 if is_there else -1, 1, (2, 1))
+        cues = {"odds": odds, "fit": fit}
+        trials.append(Trial("thorough name", cues, np.array([is_there]), not is_there))
+    kept, absent = fitting.answer_scores(trials, fit_thorough(trials, threshold=0.5))
+    # One such cue is right in 84% of either kind, and two are in 92%.
+    assert np.mean(np.greater(kept, 0.5)) > 0.88 and np.mean(np.less(absent, 0.5)) > 0.88

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from scipy.special import logit
+import numpy as np
 from tqdm import tqdm
 
 from yoro_ros.datasets.sample import Sample
@@ -34,14 +34,12 @@ def fit_looks(grounder: Grounder, photographs: Sequence[Photograph], looks: list
     for look in sorted(looks, key=lambda look: (look != CHEAP, look == THOROUGH)):
         shown = tqdm(held, look, unit="image", disable=None)
         trials = [trial for one in shown for trial in _trials(grounder, one, look)]
-        # Many absent descriptions are false twins, which it is for the checks to refuse.
-        described = [one for one in trials if one.kind == f"{THOROUGH} description"]
-        table = fitting.fit([one for one in trials if one.kind != f"{THOROUGH} description"])
-        own = fitting.even_errors(*fitting.answer_scores(trials, table))
+        if look == THOROUGH:  # It comes last, as it builds on the presets' scores.
+            return fitted | fit_thorough(trials, grounder.threshold)
+        own = fitting.even_errors(*fitting.answer_scores(trials, table := fitting.fit(trials)))
         if own and look == CHEAP:
             grounder.threshold = own
         fitted |= fitting.shifted(table, own, grounder.threshold)
-        fitted |= fit_as_strict(described, grounder.threshold)
         grounder.sight.weights.own = {**grounder.sight.weights.own, **fitted}
     return fitted
 
@@ -61,10 +59,16 @@ def _trials(grounder: Grounder, photograph: Photograph, look: str) -> Iterator[T
         yield Trial(kind_of(look, phrase), cues, right, row.box is None, is_ranked)
 
 
-def fit_as_strict(trials: Sequence[Trial], threshold: float) -> Fitted:
-    """A thorough look's weights, which refuse as many absent things as the passes alone do."""
-    absent = [one.cues["odds"][0] < logit(threshold) for one in trials if one.is_absent]
-    return fitting.fit(trials, fitting.refusing(sum(absent) / max(len(absent), 1)), threshold)
+def fit_thorough(trials: Sequence[Trial], threshold: float) -> Fitted:
+    """Its line lies halfway from refusing as much as the passes alone to keeping as much."""
+    fitted: Fitted = {}
+    for kind, weights in fitting.fit(trials).items():
+        before = fitting.answer_scores(trials, {kind: {"odds": 1.0, "constant": 0.0}})
+        after = fitting.answer_scores(trials, {kind: weights})
+        pairs = (pair for pair in zip(before, after, strict=True) if all(pair))
+        lines = [np.quantile(new, np.mean(np.less(old, threshold))) for old, new in pairs]
+        fitted |= fitting.shifted({kind: weights}, float(np.mean(lines or threshold)), threshold)
+    return fitted
 
 
 def evidence_of(sight: Sight, rgb: Pixels, wanted: Wanted, look: str) -> dict[Phrase, Evidence]:

@@ -23,7 +23,7 @@ from yoro_ros.grounding.thorough import THOROUGH
 from yoro_ros.image.images import Pixels, read_image, size_of
 from yoro_ros.model.config import FULL
 from yoro_ros.training.open.calibration.fitting import Fitted, Trial, even_errors, fit
-from yoro_ros.training.open.calibration.looks import evidence_of, fit_as_strict
+from yoro_ros.training.open.calibration.looks import evidence_of, fit_thorough
 from yoro_ros.training.open.calibration.photographs import Photograph, on_target
 
 View = tuple[Pixels, list[Box]]
@@ -43,7 +43,7 @@ def fit_remembered(grounder: Grounder, photographs: Sequence[Photograph]) -> Fit
     fitted = fit(list(_trials(grounder, photographs, CHEAP, FULL)), even_errors, grounder.threshold)
     weights.own = {**weights.own, **fitted}
     thorough = list(_trials(grounder, photographs, THOROUGH))
-    return fitted | fit_as_strict(thorough, grounder.threshold)
+    return fitted | fit_thorough(thorough, grounder.threshold)
 
 
 def _trials(grounder: Grounder, photographs: Sequence[Photograph], *looks: str) -> Iterator[Trial]:
