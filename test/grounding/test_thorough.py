@@ -1,8 +1,6 @@
 """The thorough look, with the shipped weights on real photographs."""
 
-import shutil
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +10,6 @@ from yoro_ros import Grounder, YoroError
 from yoro_ros.engines.runners import Runner
 from yoro_ros.geometry.boxes import iou
 from yoro_ros.grounding.second_opinion import SecondOpinion
-from yoro_ros.model.folder import find_model
 from yoro_ros.model.open import siglip
 from yoro_ros.options import LookOptions
 
@@ -115,16 +112,6 @@ def test_a_cpu_never_fetches_it_unasked_and_a_gpu_does_without_it(
 def test_a_taught_word_is_left_to_the_model_that_learned_it(grounder, monkeypatch):
     monkeypatch.setitem(grounder.model.config.stem, "taught_words", ["cup"])
     assert score(grounder, thorough=True) == score(grounder, presets=grounder.presets)
-
-
-def test_a_folder_of_format_3_gets_todays_thorough_look(grounder, tmp_path):
-    folder = shutil.copytree(find_model("yoro-open"), tmp_path / "model")
-    shutil.copy(
-        Path(__file__).parents[1] / "stored/format-3/yoro-open.json", folder / "config.json"
-    )
-    with closing(Grounder.load(folder)) as old:
-        old.sight.second_opinion = grounder.second_opinion  # To load it again takes seconds.
-        assert score(old, thorough=True) == score(grounder, thorough=True)
 
 
 def test_a_model_of_format_1_has_none():

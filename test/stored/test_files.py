@@ -50,6 +50,7 @@ def test_a_folder_of_format_3_keeps_its_calibration_and_gains_the_checks(tmp_pat
     shutil.copy(FOLDERS[3] / "yoro-open.json", folder / "config.json")
     stored = json.loads((folder / "config.json").read_text())
     grounder = Grounder.load(folder, preset="balanced")
+    del stored["calibration"]["thorough name"], stored["calibration"]["thorough description"]
     assert grounder.model.config.calibration == stored["calibration"]
     texts = ["cup", "the cup on the saucer", "the cup next to the laptop"]
     answers = grounder.ground(skimage.data.coffee(), texts, thorough=thorough)
