@@ -124,7 +124,7 @@ class Known:
         return np.sort(np.unique(keys, return_index=True)[1])
 
     def hints(self, keys: np.ndarray) -> list[str]:
-        """By its name, by a kind of thing that is with none of the others, or by its distance."""
+        """By its name, by a kind of thing that it is plainly nearest to, or by its distance."""
         (labels, scores), ours = self.labelled(), Bodies(self.objects, keys)
         far = np.linalg.norm(ours.centre[:, 0] - self.about.camera, axis=1)
         hints, best = hints_by_order(far, "nearest", "farthest"), np.zeros(len(keys))
@@ -134,13 +134,14 @@ class Known:
         is_part = ours.holds_middle_of(theirs).all(-1).any(0)
         for relation, words in _HINTS.items() if len(rows) else ():
             lies = relations.nearness(relation, ours, theirs)
-            is_telling = ((lies > 0) @ (kinds[:, None] == kinds)).sum(0) == 1
-            for n, merits in enumerate(lies * scores[rows] * (is_telling & ~is_part)):
+            # [rivals, landmarks]: how well each lies so to any landmark of that one's kind.
+            by_kind = (lies[:, None] * (kinds[:, None] == kinds)).max(-1)
+            is_telling = (AS_GOOD * lies > np.sort(by_kind, axis=0)[-2]) & ~is_part
+            # A small thing points to a place better than a large one does.
+            for n, merits in enumerate(is_telling * lies * scores[rows] / (1 + theirs.size)):
                 if merits.max() > best[n]:
-                    hints[n], best[n] = (
-                        f"the one {words} the {kinds[merits.argmax()]}",
-                        merits.max(),
-                    )
+                    hints[n] = f"the one {words} the {kinds[merits.argmax()]}"
+                    best[n] = merits.max()
         return [str(name) or hints[n] for n, name in enumerate(self.objects["name"][keys])]
 
     def detections(

@@ -9,7 +9,7 @@ from yoro_ros.language.lexicon import COLOURS, FURNITURE
 from yoro_ros.language.reading import Claim, Measure, Reading, Relation
 from yoro_ros.language.selection import is_side
 from yoro_ros.reasoning import orders
-from yoro_ros.reasoning.scene import AS_GOOD, Landmarks, Scene, Things
+from yoro_ros.reasoning.scene import Landmarks, Scene, Things
 from yoro_ros.reasoning.weights import LEAST, Cues, log_odds, passing
 
 _NOT_SEEN = 0.7  # The chance of a claim that the scene neither bears out nor contradicts.
@@ -110,12 +110,10 @@ class Candidates:
 
     def _plain_support(self, claim: Claim, things: Things, some: Sequence[Landmarks]) -> np.ndarray:
         """Nobody has said that any of the contents lies so, so a doubtful one does not count."""
-        scene = self._scene
-        least = (max(scene.threshold, AS_GOOD * one.scores.max()) for one in some)
-        sure = [
-            Landmarks(one.things, 1.0 * (one.scores >= n))
-            for one, n in zip(some, least, strict=True)
-        ]
+        scene, sure = self._scene, []
+        for reading, (theirs, scores) in zip(claim.landmarks, some, strict=True):
+            least = max(scene.threshold, 0 if reading.every else scores.max())
+            sure.append(Landmarks(theirs, 1.0 * (scores >= least)))
         holds = scene.support(claim, things, sure) > (0 if scene.is_exact else 0.5)
         if claim.relation is Relation.ON and _is_furniture(claim.landmarks[0].any_of[0].name):
             holds &= [not _is_furniture(label) for label in things.labels]  # It stands behind.
