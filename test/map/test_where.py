@@ -151,3 +151,9 @@ def test_contents_are_the_things_there_with_their_labels():
     answer = answer_to("what is on the table?", [*there, small("cat", 0, 0), TABLE])
     assert [(one.id, one.label) for one in answer.instances] == [("0", "mug"), ("1", "book")]
     assert not answer_to("everything on the shelf", [*there, TABLE]).found
+
+
+def test_on_the_counter_is_refused_once_the_map_has_a_counter_elsewhere():
+    things, counter = [small("cup", 0, 0, 0.75), TABLE], ("counter", (3, 0, 0.45), (0.6, 2, 0.9))
+    assert ask("the cup on the counter", [*things, counter]) is None
+    assert ask("the cup on the counter", [*things, counter, small("cup", 3, 0, 0.9)]) == 3

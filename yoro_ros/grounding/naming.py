@@ -43,8 +43,10 @@ from yoro_ros.reasoning.weights import Cues
 MOST_THINGS = 64
 ALONE, CHECKED = "map", "map second opinion"
 """The kinds of weights for a name that is asked for: without a crop, and with one."""
-LABEL, CHECKED_LABEL = "map label", "map label second opinion"
-"""Likewise for a thing's own label. As every thing has one, that must be surer."""
+CHECKED_LABEL = "map label second opinion"
+"""For the label of a thing with a crop. As every thing has a label, that must be surer."""
+FORMAT_1 = "map format 1"
+"""For what has not been seen since such a file was written."""
 
 _LEAST_FIT = -3.5  # Below this logit, for every name of the vocabulary, a patch shows no thing.
 _NAMES_A_PASS = 16
@@ -195,9 +197,8 @@ class Namer:
         return _cues(things, fits, things["joint_rival"] - fits)
 
     def _label_chance(self, things: np.ndarray) -> np.ndarray:
-        cues = self.cues_of_labels(things)
-        checked, alone = (self._weights.chance(kind, cues) for kind in (CHECKED_LABEL, LABEL))
-        return np.where(things["crops"] > 0, checked, alone)
+        cues = {**self.cues_of_labels(things), "unlike lead": np.zeros(len(things))}
+        return self._chance(things, cues, CHECKED_LABEL, things["crops"] > 0)
 
     def _is_checked(self, things: np.ndarray) -> np.ndarray:
         """A map may have come from a machine that had the second model."""
@@ -205,13 +206,12 @@ class Namer:
             (has_crop := things["crops"] > 0) & (has_crop.any() and self._second.is_available)
         )
 
-    def _chance(self, things: np.ndarray, cues: Cues) -> np.ndarray:
-        kinds = {
-            CHECKED: self._is_checked(things),
-            ALONE: things["has_kinship"],
-            LABEL: ~things["has_kinship"],
-        }
-        return np.select([*kinds.values()], [self._weights.chance(one, cues) for one in kinds])
+    def _chance(
+        self, things: np.ndarray, cues: Cues, kind: str, is_checked: np.ndarray
+    ) -> np.ndarray:
+        """`kind` is that of the weights for the things that are checked."""
+        checked, alone, old = (self._weights.chance(one, cues) for one in (kind, ALONE, FORMAT_1))
+        return np.select([is_checked, things["has_kinship"]], [checked, alone], old)
 
     def phrases_beside_vocabulary(self, names: Sequence[str]) -> list[Phrase]:
         """The remembered names, and a user's own."""
@@ -259,7 +259,9 @@ class Namer:
     ) -> Passes[dict[Phrase, np.ndarray]]:
         spoken = [one for one in phrases if not one.is_remembered]
         cues = yield from self.cues_of_names(things, [one.text for one in spoken])
-        chances = dict(zip(spoken, self._chance(things, cues), strict=True))
+        chances = dict(
+            zip(spoken, self._chance(things, cues, CHECKED, self._is_checked(things)), strict=True)
+        )
         leads = np.where(self._is_checked(things), cues["joint lead"], cues["lead"])
         for row, one in enumerate(spoken):
             if one.is_landmark and len(things):
