@@ -129,3 +129,8 @@ def test_the_rviz_view_shows_the_nodes_topics_with_stock_plugins():
         "approach_goal": "Pose",
         **markers,
     }
+
+
+def test_a_robot_in_a_namespace_has_its_own_costmap():
+    remappings = read_arguments({"costmap_topic": "/r1/costmap"}).remappings
+    assert remappings[3:] == [("/global_costmap/costmap", "/r1/costmap")]
