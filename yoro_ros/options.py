@@ -100,6 +100,8 @@ class LookOptions:
     """From a map: the id of each object that has a name."""
     identify: Callable[[Any, Sequence[str]], Any] | None = None
     """From a map: given an image's things and some ids, [ids, things] says which is which."""
+    faint: Any = ()
+    """From a map: the looks of the objects that only a question has found."""
 
     @property
     def is_hurried(self) -> bool:

@@ -5,16 +5,20 @@ import pytest
 from skimage import data
 
 from yoro_ros import ObjectMap
+from yoro_ros.answer import Detection
 from yoro_ros.errors import InputError
 from yoro_ros.geometry.camera_model import CameraModel
 from yoro_ros.geometry.depth import DepthView
 from yoro_ros.geometry.transform import Transform
+from yoro_ros.grounding import naming
 from yoro_ros.grounding.passes import finish
+from yoro_ros.map.keyframes import Keyframes
 from yoro_ros.map.recall import Recall
 from yoro_ros.map.view import View
 from yoro_ros.options import Options
 
 from .room import CAT, CUP, SIZE, grounder, is_at, shot
+from .test_naming import view_of
 
 TWIN = ("cup", -0.2)
 
@@ -32,7 +36,8 @@ def look(objects, query, *things, **how):
     rgb, depth, lens, pose = shot(*things, **how)
     measured = DepthView(depth, 1.0, CameraModel(lens, np.zeros(4)), SIZE)
     recall = Recall(objects, View(measured, Transform(pose[:3, :3], pose[:3, 3]), 200))
-    answers = grounder().ground(rgb, [query], named=objects.named, identify=recall.identify)
+    known = {"named": objects.named, "identify": recall.identify, "faint": recall.faint}
+    answers = grounder().ground(rgb, [query], **known)
     return finish(recall.completed(answers, Options()))[0]
 
 
@@ -67,6 +72,19 @@ def test_the_camera_recognises_an_object_that_was_moved():
     objects, cup = mapped(CUP)
     (seen,) = look(objects, cup.id, TWIN).instances
     assert seen.id == cup.id and seen.box[0] > 320
+
+
+def test_an_object_that_only_a_question_has_found_is_confirmed_too(monkeypatch):
+    monkeypatch.setattr(naming, "_LEAST_FIT", np.inf)  # No name of the vocabulary fits anything.
+    objects, picture = ObjectMap(grounder(), second_opinion=False), shot(CUP)
+    find, features = (
+        Detection((98, 165, 228, 315), 0.9, "gadget"),
+        grounder().namer.features(picture[0]),
+    )
+    finish(grounder().namer.prepare())
+    objects.merge(picture[0], features, view_of(picture, 2.0), Keyframes(), finds=[find])
+    (gadget,) = objects.where(["the gadget"])[0].instances
+    assert look(objects, gadget.id, CUP).found and not look(objects, gadget.id, CAT).found
 
 
 def test_rivals_in_a_picture_have_ids_and_hints():

@@ -93,7 +93,7 @@ class Look:
         """What no words describe is among all the things in the picture: contents, and ids."""
         scene, namer, options = self._scene, self._namer, self._options
         yield from namer.prepare()
-        things = namer.things(self._rgb, features)
+        things = namer.things(self._rgb, features, looks=options.faint)
         if any(one.contents for one in readings.values()):
             names = namer.phrases_beside_vocabulary(())
             scene.inventory = yield from namer.listed(things, names, preset, scene.threshold)

@@ -32,7 +32,7 @@ from yoro_ros.map import merging, where
 from yoro_ros.map.approach import Costmap, place_to_stand
 from yoro_ros.map.crops import Crops
 from yoro_ros.map.keyframes import AT_REST, Keyframes
-from yoro_ros.map.objects import MISSING, belief, detection_of, names_of, object_type
+from yoro_ros.map.objects import MISSING, belief, detection_of, faint_looks, names_of, object_type
 from yoro_ros.map.records import About, Contents
 from yoro_ros.map.store import Change, Store
 from yoro_ros.map.view import View
@@ -239,7 +239,7 @@ class ObjectMap:
         tilt = max(np.cos(np.radians(roll - view.rotation)), _ON_ITS_SIDE) ** 2
         view = replace(view, clarity=keyframes.clarity(rgb) * tilt)
         finds = [replace(one, box=crop.from_image(one.box)) for one in finds]
-        looks = objects["look"][objects["found_score"].any(1)]
+        looks = faint_looks(objects)
         things = uncropped(self._namer.things(crop.of(rgb), features, finds, looks), crop)
         sightings = view.sightings(things)
         with self._lock, self._store.writing() as contents:

@@ -99,6 +99,11 @@ def names_of(objects: np.ndarray) -> dict[str, str]:
     return {name: id.decode() for name, id in named.tolist()}
 
 
+def faint_looks(objects: np.ndarray) -> np.ndarray:
+    """Of those that a question has found, which no name of the vocabulary need fit."""
+    return np.asarray(objects["look"][objects["found_score"].any(1)])
+
+
 def is_absent(objects: np.ndarray) -> np.ndarray:
     return np.asarray(objects["status"] == GONE)
 

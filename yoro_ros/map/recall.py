@@ -10,7 +10,15 @@ from yoro_ros.geometry.boxes import SAME_OBJECT_IOU, iou
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.map import merging, where
 from yoro_ros.map.object_map import ObjectMap
-from yoro_ros.map.objects import MISSING, OUT_OF_VIEW, SEEN, are_twins, detection_of, look_alike
+from yoro_ros.map.objects import (
+    MISSING,
+    OUT_OF_VIEW,
+    SEEN,
+    are_twins,
+    detection_of,
+    faint_looks,
+    look_alike,
+)
 from yoro_ros.map.view import View
 from yoro_ros.options import Options
 
@@ -20,6 +28,7 @@ class Recall:
 
     def __init__(self, objects: ObjectMap, view: View) -> None:
         self._map, self._contents, self._view = objects, objects.contents, view
+        self.faint = faint_looks(self._contents.objects)
         self._judged: dict[str, Detection] = {}
         """Each object that was asked for, with its status in this frame, and its box if seen."""
 

@@ -151,6 +151,7 @@ class Pipeline:
                     deadline=min(request.deadline for request in batch),
                     named=self.stream.map.named if self.stream.map else {},
                     identify=recall.identify if recall else None,
+                    faint=recall.faint if recall else (),
                 ),
             )
             self._health.warn_of_unread(answers)

@@ -148,6 +148,7 @@ class Stream:
         how = LookOptions(
             named=self.map.named if self.map else {},
             identify=recall.identify if recall else None,
+            faint=recall.faint if recall else (),
             threshold=threshold,
             region=plan.region,
             rotation=options.rotation,
