@@ -120,7 +120,13 @@ class Answer:
         for one in self.elsewhere[:1]:
             state = "in view" if one.status == "seen" else one.status.replace("_", " ")
             meant = f"{one.label} {one.id} is {state}"
-            return f"{meant}; what was found may be a look-alike" if self.found else meant
+            if self.found:
+                return f"{meant}; what was found may be a look-alike"
+            return (
+                f"{meant}, but these words did not find it; ask by its id"
+                if state == "in view"
+                else meant
+            )
         return self.problem
 
     @property

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from yoro_ros.answer import Answer, Detection
 from yoro_ros.grounding.things import thing_type
 from yoro_ros.language.parser import parse
 from yoro_ros.map import where
@@ -157,3 +158,15 @@ def test_on_the_counter_is_refused_once_the_map_has_a_counter_elsewhere():
     things, counter = [small("cup", 0, 0, 0.75), TABLE], ("counter", (3, 0, 0.45), (0.6, 2, 0.9))
     assert ask("the cup on the counter", [*things, counter]) is None
     assert ask("the cup on the counter", [*things, counter, small("cup", 3, 0, 0.9)]) == 3
+
+
+@pytest.mark.parametrize(("score", "is_doubted"), [(0.5, True), (0.7, False)])
+def test_a_plain_noun_is_in_doubt_if_the_map_has_a_much_surer_fit(score, is_doubted):
+    objects = np.zeros(2, object_type(thing_type(4, 4)))
+    objects["id"], objects["position"][1], objects["high"] = [b"box", b"pad"], 1, 0.1
+    seen = Detection((0, 0, 9, 9), score, id="box")
+    known = Detection((0, 0, 9, 9), 0.75, id="pad", status="out_of_view")
+    found = Answer("the controller", seen.box, score, True, instances=(seen,))
+    answer = where.without_substitute(found, parse(found.query), [known], score, objects)
+    assert answer.found and answer.ambiguous == is_doubted
+    assert answer.elsewhere == (known,) * is_doubted

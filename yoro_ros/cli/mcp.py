@@ -42,9 +42,10 @@ _FIELDS = """
 `message` has its cause and cure. `label` is what was looked for, `score` is from 0 to 1, and
 `unconfirmed` has words of the query that did not hold or could not be checked. `instances` are the
 objects found, each with its `id`, its `position` and `size` in metres in `frame_id`, and from the
-camera its `box` in pixels. An `orientation` is the quaternion (x, y, z, w) of the axes of `size`.
-If `ambiguous`, do not guess: ask the person, with the `hint` of each of
-the `rivals`. `elsewhere` has remembered objects that are meant, or fit as well, but are not found;
+camera its `box` in pixels. An `orientation` is the quaternion (x, y, z, w) of the axes of `size`:
+the camera's, unless you ask for `oriented`. An object's `label` is a guess, so go by its `id`.
+If `ambiguous`, do not guess: ask the person, with the `hint` of each of the `rivals`.
+`elsewhere` has remembered objects that are meant, or fit as well, but are not found;
 if there are any, what was found may be a look-alike. `best_guess` did not fit, so never act on it
 unasked. A remembered object has an `age`, the seconds since it was seen, and a `status`: seen (in
 view now), out_of_view, hidden (behind something), missing (not found at its place) or gone (its
@@ -128,7 +129,7 @@ def _add_camera_tools(server: MCPServer, node: findings.RunningNode) -> None:
     def find(
         query: Query, frame: str = "", oriented: bool = False, thorough: bool = False
     ) -> CallToolResult:
-        """Look for something in the camera's view now. Give an id to confirm that very object.
+        """Look for something in the camera's view now. An id is surer than words, which can miss.
 
         `frame` is the tf frame to answer in, such as base_link. `oriented` gives a box for a grasp:
         `position` is its middle, and `size` its length, width and height. `thorough` looks harder.

@@ -61,7 +61,7 @@ class Recall:
     def _completed(self, answer: Answer, options: Options) -> Passes[Answer]:
         reading = self._map.read(answer.query, self._contents)
         answer = answer.changed(self._with_id, ("instances", "rivals"))
-        if answer.problem or not where.is_particular(reading):
+        if answer.problem or reading.compares:
             return answer
         mapped = yield from self._map.answer(answer.query, self._contents, options)
         meant = {one.id: one for one in (*mapped.rivals, *mapped.instances[:1], *mapped.elsewhere)}

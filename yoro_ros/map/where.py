@@ -180,10 +180,10 @@ def answer(query: str, reading: Reading, known: Known) -> Answer:
     return without_substitute(result, reading, gone, result.score, known.objects)
 
 
-def is_particular(reading: Reading) -> bool:
-    """It means a certain object, as "the white mug" does, and not any mug or the leftmost."""
+def _is_particular(reading: Reading) -> bool:
+    """It means a certain object, as "the white mug" does, and not any mug."""
     names = (one.is_shown or one.text != one.name for one in reading.any_of)
-    return (any(names) or any(one.attribute for one in reading.claims)) and not reading.compares
+    return any(names) or any(one.attribute for one in reading.claims)
 
 
 def without_substitute(
@@ -198,14 +198,22 @@ def without_substitute(
         own = objects[objects["id"] == one.id.encode()]
         return not (are_twins(own, found) | may_have_become(own, found)).any()
 
-    fitting = (
-        one for one in absent if one.score >= score * (AS_GOOD if one.status == "gone" else 1)
-    )
-    absent = [*filter(is_another, fitting)]
-    if not (absent and len(found) and is_particular(reading)):
+    if _is_particular(reading):
+        absent = [
+            one for one in absent if one.score >= score * (AS_GOOD if one.status == "gone" else 1)
+        ]
+    else:  # Any mug will do for "the mug", but not a thing that is much less surely one.
+        absent = [one for one in absent if AS_GOOD * one.score > max(score, result.score)]
+    absent = [*filter(is_another, absent)]
+    if reading.compares or not (absent and len(found)):
         return result
     is_outdone = absent[0].status == "gone" and AS_GOOD * absent[0].score > score
-    if is_outdone or reading.any_of[0].is_shown and absent[0].score > score:
+    if (
+        is_outdone
+        and _is_particular(reading)
+        or reading.any_of[0].is_shown
+        and absent[0].score > score
+    ):
         result = replace(result, found=False, alternatives=result.candidates)
     return replace(result, ambiguous=True, elsewhere=tuple(absent))
 
