@@ -203,17 +203,13 @@ def without_substitute(
             one for one in absent if one.score >= score * (AS_GOOD if one.status == "gone" else 1)
         ]
     else:  # Any mug will do for "the mug", but not a thing that is much less surely one.
-        absent = [one for one in absent if AS_GOOD * one.score > max(score, result.score)]
+        least = max(score, result.score) / AS_GOOD
+        absent = [one for one in absent if one.status != "gone" and one.score > least]
     absent = [*filter(is_another, absent)]
     if reading.compares or not (absent and len(found)):
         return result
     is_outdone = absent[0].status == "gone" and AS_GOOD * absent[0].score > score
-    if (
-        is_outdone
-        and _is_particular(reading)
-        or reading.any_of[0].is_shown
-        and absent[0].score > score
-    ):
+    if is_outdone or reading.any_of[0].is_shown and absent[0].score > score:
         result = replace(result, found=False, alternatives=result.candidates)
     return replace(result, ambiguous=True, elsewhere=tuple(absent))
 
