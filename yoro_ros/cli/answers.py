@@ -57,12 +57,14 @@ def refusal(query: str, reason: str, message: str) -> Record:
 
 def thing_record(one: "Detection | Result") -> Record:
     """Without the fields that do not apply to it."""
+    # A camera's reply does not name the map's frame, and a place with no frame would mislead.
+    location = one.location if getattr(one, "frame_id", True) else None
     record = {
         "label": one.label,
         "score": one.score,
         "box": None if one.status else one.box,  # A map's is of a picture that nobody has.
         "id": one.id or None,
-        **(vars(one.location) if one.location else {}),
+        **(vars(location) if location else {}),
         "last_seen": one.last_seen,
         "status": one.status or None,
         "hint": one.hint or None,

@@ -45,8 +45,9 @@ objects found, each with its `id`, its `position` and `size` in metres in `frame
 camera its `box` in pixels. An `orientation` is the quaternion (x, y, z, w) of the axes of `size`:
 the camera's, unless you ask for `oriented`. An object's `label` is a guess, so go by its `id`.
 If `ambiguous`, do not guess: ask the person, with the `hint` of each of the `rivals`.
-`elsewhere` has remembered objects that are meant, or fit as well, but are not found;
-if there are any, what was found may be a look-alike. `best_guess` did not fit, so never act on it
+`elsewhere` has remembered objects that are meant, or fit as well, but are not found (`where` gives
+their places); if there are any, what was found may be a look-alike.
+`best_guess` did not fit, so never act on it
 unasked. A remembered object has an `age`, the seconds since it was seen, and a `status`: seen (in
 view now), out_of_view, hidden (behind something), missing (not found at its place) or gone (its
 place is empty). `robot` is where the base stands: x, y, and yaw in radians. Empty fields are left
