@@ -40,6 +40,7 @@ def two_motorcycles():
 
 EXAMPLES = {
     "the left cup": (two_cups, (80, 17, 321, 305)),
+    "the cup": (skimage.data.coffee, (170, 17, 411, 305)),
     "the red cup": (skimage.data.coffee, (170, 17, 411, 305)),
     "the cup on the saucer": (skimage.data.coffee, (170, 17, 411, 305)),
     "the saucer": (skimage.data.coffee, (75, 70, 480, 390)),

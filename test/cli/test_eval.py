@@ -49,7 +49,7 @@ def model(tmp_path, monkeypatch):
         Image.new("RGB", (100, 100)).save(name)
     (tmp_path / "data.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
     scripted = Scripted()
-    monkeypatch.setattr(command, "load_grounder", lambda args: scripted)
+    monkeypatch.setattr(command.options, "load_grounder", lambda args: scripted)
     return scripted
 
 

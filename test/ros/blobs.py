@@ -137,6 +137,7 @@ class ReasoningBlobs(BlobGrounder):
         return Detections(np.array(boxes, float), np.array(scores, float))
 
     def answer(self, rgb, text, threshold, distance):
+        self.squares(rgb, text)  # The query may name a fault.
         reading = self.read(text)
         if reading.problem:
             return Answer(text, (0, 0, *size_of(rgb)), 0.0, False, problem=reading.problem)

@@ -131,7 +131,7 @@ class Result:
         blank = cls(answer.query, Outcome.FOUND, answer.score)
         instances = tuple(map(convert, answer.instances))
         # They are in the map's frame, which a camera's reply does not name.
-        world = header if hasattr(answer, "gone") else Header(stamp=header.stamp)
+        world = header if hasattr(answer, "gone") else Header()
         return replace(
             instances[0] if instances else blank,
             outcome=outcomes.get(answer.outcome, Outcome.FOUND),
