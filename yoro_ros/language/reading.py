@@ -83,6 +83,9 @@ class Claim:
     """Two for `BETWEEN`, and otherwise one."""
     negated: bool = False
 
+    def __hash__(self) -> int:
+        return hash(self.words)  # Each frame looks claims up, and their landmarks are slow to hash.
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -112,6 +115,9 @@ class Reading:
     """Only the best counts, as the model was not calibrated to say what else fits."""
     problem: str = ""
     """Why the query cannot be read."""
+
+    def __hash__(self) -> int:
+        return hash((self.any_of, self.claims, self.label))
 
     def walk(self) -> Iterator["Reading"]:
         """Itself, and every reading within it."""
