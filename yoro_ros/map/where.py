@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from yoro_ros.grounding.naming import Fits
 
 _MOST_COMPARED = 400  # Objects on each side of a relation.
+_MOST_HINTING = 100  # Objects near the rivals, by which a hint may tell them apart.
 _MOST_ALTERNATIVES = 10
 _LANDMARK = 0.5  # Of the threshold. That it lies where the sentence says speaks for it too.
 _SPAN = 0.3  # The share of a view over which the things of an order are taken to be spread.
@@ -129,7 +130,7 @@ class Known:
         far = np.linalg.norm(ours.centre[:, 0] - self.about.camera, axis=1)
         hints, best = hints_by_order(far, "nearest", "farthest"), np.zeros(len(keys))
         rows = np.flatnonzero((scores >= self.threshold) & ~is_absent(self.objects))
-        rows = rows[self._nearest(rows, keys)]
+        rows = rows[self._nearest(rows, keys, _MOST_HINTING)]
         theirs, kinds = Bodies(self.objects, rows, axis=1), np.array(labels)[rows]
         is_part = ours.holds_middle_of(theirs).all(-1).any(0)
         for relation, words in _HINTS.items() if len(rows) else ():
@@ -152,14 +153,16 @@ class Known:
     def _is_on_floor(self, rows: np.ndarray) -> np.ndarray:
         return relations.is_on_floor(Bodies(self.objects, rows), self.objects, self.about.lowest)
 
-    def _nearest(self, rows: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    def _nearest(
+        self, rows: np.ndarray, landmarks: np.ndarray, most: int = _MOST_COMPARED
+    ) -> np.ndarray:
         """Of very many rows, the indices of those that are nearest to a landmark."""
-        if len(rows) <= _MOST_COMPARED:
+        if len(rows) <= most:
             return np.arange(len(rows))
         ours, theirs = (self.objects["position"][one] for one in (rows, landmarks))
         ours, theirs = ours - theirs[0], theirs - theirs[0]
         gaps = ((theirs**2).sum(1) - 2 * ours @ theirs.T).min(1) + (ours**2).sum(1)
-        return np.argsort(gaps, kind="stable")[:_MOST_COMPARED]
+        return np.argsort(gaps, kind="stable")[:most]
 
 
 def answer(query: str, reading: Reading, known: Known) -> Answer:
@@ -171,7 +174,10 @@ def answer(query: str, reading: Reading, known: Known) -> Answer:
     others = [*result.alternatives] if result.found else known.detections(*ranked[:3])
     others = [one for one in others if one.status != "gone"][:_MOST_ALTERNATIVES]
     for part in (reading.listed or [reading]) if is_absent(known.objects).any() else ():
-        gone = known.detections(*ranking(part, replace(known, gone=part))[:3])
+        past = replace(known, gone=part)
+        if past.things(part).named[0] < known.threshold:
+            continue
+        gone = known.detections(*ranking(part, past)[:3])
         others += [
             one for one in gone[:_MOST_ALTERNATIVES] if one.score >= (known.threshold or 1e-9)
         ]
@@ -232,12 +238,14 @@ def distinct(
     """Best first, less any that lies in or around a better one: its part, or a group of them."""
     ranked = np.asarray(rows, int)[np.argsort(-scores, kind="stable")]
     ours, is_kept = Bodies(objects, ranked), np.ones(len(ranked), bool)
-    centre, low, high = ours.centre[:, 0], ours.low[:, 0], ours.high[:, 0]
-    for n in range(len(ranked)):
-        if is_kept[n]:
-            is_nested = ((centre > low[n]) & (centre < high[n])).all(1)
-            is_nested |= ((centre[n] > low) & (centre[n] < high)).all(1)
-            is_kept[n + 1 :] &= ~is_nested[n + 1 :]
+    for start in range(0, len(ranked), _MOST_COMPARED):  # All pairs at once could fill the memory.
+        some, holds, is_held = slice(start, start + _MOST_COMPARED), True, True
+        for centre, low, high in zip(ours.centre.T, ours.low.T, ours.high.T, strict=True):
+            holds = holds & (centre > low.T[some]) & (centre < high.T[some])
+            is_held = is_held & (centre.T[some] > low) & (centre.T[some] < high)
+        is_nested = np.triu(holds | is_held, start + 1)
+        for n in np.flatnonzero(is_nested.any(1)):
+            is_kept &= ~(is_nested[n] & is_kept[start + n])
     return ranked[is_kept]
 
 
