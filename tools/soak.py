@@ -176,7 +176,7 @@ def report(planner: Planner, status: int) -> dict[str, Any]:
     times, sizes = np.array(list(planner.megabytes.items())).T
     ends = np.arange(times[-1], times[0] + ROUND_SECONDS, -WARM_SECONDS)[::-1]
     level, *_, end = peaks = [
-        sizes[(times > one - ROUND_SECONDS) & (times <= one)].max()
+        float(sizes[(times > one - ROUND_SECONDS) & (times <= one)].max())
         for one in (times[0] + WARM_SECONDS, *ends[1:])
     ]
     run = float(planner.figures["grounder_median_ms"]) / 1000
