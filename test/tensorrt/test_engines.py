@@ -106,7 +106,8 @@ def test_so_do_those_of_the_mask_model(backend, serve):
         serve(job)
 
 
-def test_so_does_the_crop_tower(backend, serve):
+def test_so_do_the_second_models_towers(backend, serve):
+    serve(Job("names", siglip.TextTower().eval(), (torch.randn(1, 64, 768),), feature_error))
     serve(Engines(small(), backend).tower_job("siglip", siglip.CropTower().eval(), siglip.SIDE))
 
 

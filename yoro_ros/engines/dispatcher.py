@@ -117,7 +117,7 @@ class Dispatcher:
 
         self.build(lambda engines: engines.build(input_size(), shapes(engines)))
         self.run(lambda runner: self._validate(input_size(), shapes(runner.engines), runner))
-        _trim_heap()
+        trim_heap()
 
     def build(self, work: Callable[[Engines], Result]) -> Result:
         """Download or compile outside any turn, so that other threads' passes go on meanwhile."""
@@ -224,9 +224,9 @@ def _return_memory() -> None:
     with BUILDS.running():  # Freeing waits for the whole device too.
         gc.collect()  # Engines and recorded graphs hold cycles.
         torch.cuda.empty_cache()
-    _trim_heap()
+    trim_heap()
 
 
-def _trim_heap() -> None:
+def trim_heap() -> None:
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc keeps what is freed.
         trim(0)

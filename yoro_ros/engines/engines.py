@@ -131,7 +131,9 @@ class Engines:
             raise
         except Exception as error:  # No other back end would fare better.
             raise YoroError(f"cannot load the model {name}: {first_line(error)}") from error
-        engine = self._compiled_helper(made) or made.module.to(device)
+        if not (engine := self._compiled_helper(made)):
+            made.restore()
+            engine = made.module.to(device)
         types = [example.dtype for example in made.examples]
         return lambda *inputs: engine(
             *(one.to(device).to(kind) for one, kind in zip(inputs, types, strict=True))

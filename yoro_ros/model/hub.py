@@ -65,3 +65,9 @@ def weights_file(source: str) -> Path:
         if getattr(getattr(error.__cause__, "response", None), "status_code", None) != 404:
             raise
     return hub_file(source, names[1])
+
+
+def weights_stamp(source: str) -> str:
+    """It changes with the weights of `source`, and is made without reading them."""
+    file = weights_file(source).resolve()
+    return f"{file} {file.stat().st_mtime_ns}"

@@ -1,22 +1,20 @@
 """SigLIP 2, which tells how well a crop shows what a name says. A thorough look asks it."""
 
-from collections.abc import Sequence
-
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
-from torch.nn import functional
 
 from yoro_ros.model.config import EncoderConfig
 from yoro_ros.model.encoder import Encoder, FloatLinear, Mlp, attend
 from yoro_ros.model.hub import hub_file
-from yoro_ros.model.published import CLIP_LAYERS, load_tower
+from yoro_ros.model.published import CLIP_LAYERS, load_tower, read_published
 
 SOURCE = "google/siglip2-base-patch16-224"
 SIDE = 224
 
 _CONFIG = EncoderConfig(768, 12, 12, 3072, 0.0, 1e-6, "tanh_gelu")
-_PATCH, _CONTEXT, _VOCABULARY = 16, 64, 256_000
+_PATCH = 16
+_CONTEXT = 64
 _FLOAT_BLOCKS = 4
 
 
@@ -45,41 +43,37 @@ class CropTower(nn.Module):
         return ((x + self.mlp(self.norm(x)))[:, 0],)
 
 
-class _TextTower(nn.Module):
+class TextTower(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.tokens = nn.Embedding.from_pretrained(torch.empty(_VOCABULARY, _CONFIG.width))
         self.positions = nn.Parameter(torch.zeros(_CONTEXT, _CONFIG.width))
         self.encoder = Encoder(_CONFIG)
         self.embed = nn.Linear(_CONFIG.width, _CONFIG.width)
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        """From the embeddings [N, _CONTEXT, width] of the tokens."""
-        keep = torch.tensor([_CONTEXT - 1], device=tokens.device)
-        last = self.encoder(tokens + self.positions, keep=keep)
-        return functional.normalize(self.embed(last[:, 0]), dim=-1)
+    def forward(self, tokens: Tensor) -> tuple[Tensor]:
+        """What `Tokens` gives for a text -> its embedding [1, 768], of any length."""
+        return (self.embed(self.encoder(tokens + self.positions)[:, -1]),)
 
 
-class TextEmbedder:
-    """Its layers run on `device`. Its 800 MB of tokens stay in the mapped file, and cost no memory.
+class Tokens:
+    """Their table of 800 MB stays in the mapped file, and costs no memory.
 
-    They are downloaded all the same: a robot may meet any word offline, and the hub's checksum
-    covers only the whole file.
+    It is downloaded all the same: a robot may meet any word offline, and the hub's checksum covers
+    only the whole file.
     """
 
-    def __init__(self, device: torch.device | str = "cpu") -> None:
-        tower = load_tower(_TextTower, _TEXT_NAMES, SOURCE)
-        self._tokens = tower.tokens
-        del tower.tokens
-        self._tower, self._device = tower.to(device), device
-        self._tokenizer = Tokenizer.from_file(str(hub_file(SOURCE, "tokenizer.json")))
-        self._tokenizer.enable_truncation(_CONTEXT)
+    def __init__(self) -> None:
+        (self._table,) = read_published(SOURCE, _TEXT_NAMES, ["tokens.weight"]).values()
+        self.tokenizer = Tokenizer.from_file(str(hub_file(SOURCE, "tokenizer.json")))
+        self.tokenizer.enable_truncation(_CONTEXT)
 
-    @torch.no_grad()
-    def __call__(self, texts: Sequence[str]) -> Tensor:
-        """Unit embeddings [N, 768]."""
-        ids = [self._tokenizer.encode(text.lower()).ids for text in texts]
-        return self._tower.forward(self._tokens(torch.tensor(ids)).to(self._device))
+    def __call__(self, text: str) -> Tensor:
+        """The embeddings of its tokens, [1, _CONTEXT, 768]."""
+        return self._table[self.tokenizer.encode(text.lower()).ids][None].float()
+
+
+def load_text_tower() -> TextTower:
+    return load_tower(TextTower, _TEXT_NAMES, SOURCE)
 
 
 def load_crop_tower() -> CropTower:

@@ -15,7 +15,7 @@ from yoro_ros.errors import YoroError
 from yoro_ros.language.words import MAX_WORDS, Word, content_words, split_words
 from yoro_ros.model.config import FULL, EncoderConfig
 from yoro_ros.model.encoder import key_bias
-from yoro_ros.model.hub import weights_file
+from yoro_ros.model.hub import weights_stamp
 from yoro_ros.model.open.adapter import Adapter
 from yoro_ros.model.open.backbone import SOURCE, Backbone
 from yoro_ros.model.open.candidates import Candidates, ImageFeatures
@@ -152,8 +152,7 @@ class OwlStem(Stem):
     def released_from(self, canvas: Size) -> str | None:
         if not _is_released(self.tower(canvas)):
             return None
-        file = weights_file(self.backbone.source).resolve()
-        digest = hashlib.sha256(f"{file} {file.stat().st_mtime_ns} {self.config}".encode())
+        digest = hashlib.sha256(f"{weights_stamp(self.backbone.source)} {self.config}".encode())
         for weight in (self.pruning.kept, *self.adapter.parameters()):
             digest.update(weight.numpy(force=True).data)
         return digest.hexdigest()
