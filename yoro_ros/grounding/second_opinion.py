@@ -26,6 +26,9 @@ from yoro_ros.model.open import siglip
 
 log = logging.getLogger(__name__)
 
+LOGITS_A_COSINE = 70.0
+"""How many of the detector's logits a unit of this model's cosine is worth."""
+
 _PROMPT = "a photo of a {}."
 _EXAMPLE = _PROMPT.format("small red cup on a wooden kitchen table")
 _SMALLEST_CROP = 0.02  # Of the image's shorter side.
@@ -51,7 +54,7 @@ class SecondOpinion:
 
     def warm_up(self) -> None:
         """Other threads' passes go on meanwhile."""
-        # The text first: its tokenizer takes 400 MB for a moment.
+        self._tokens(_EXAMPLE)  # First, as loading the tokenizer takes 400 MB for a moment.
         for tower in (self._text_engine, self._crop_engine):
             self._dispatcher.build(tower)
             trim_heap()
