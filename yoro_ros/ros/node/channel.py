@@ -12,7 +12,8 @@ from std_srvs.srv import SetBool
 
 from yoro_ros.options import Options, Reason
 from yoro_ros.pipeline.health import Health
-from yoro_ros.pipeline.mapper import MapFeed, Mapper
+from yoro_ros.pipeline.map_feed import MapFeed
+from yoro_ros.pipeline.mapper import Mapper
 from yoro_ros.pipeline.pipeline import Pipeline
 from yoro_ros.pipeline.request import Standing
 from yoro_ros.pipeline.worker import Worker
