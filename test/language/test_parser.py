@@ -379,3 +379,17 @@ def test_nearly_all_of_peoples_sentences_are_read_whole():
     assert sum(not (one.problem or one.unread or one.listed) for one in readings) > 0.8 * len(
         readings
     )
+
+
+@pytest.mark.parametrize(
+    ("query", "read", "label"),
+    [
+        ("the light blue book", "book blue light blue", "light blue book"),
+        ("the pale-green cup", "cup green light green", "light green cup"),
+        ("the red or dark blue cup", "cup red|blue", "red blue cup"),
+        ("the cup, not the dark blue one", "cup not blue", "cup"),
+        ("the light switch", "light switch", "light switch"),
+    ],
+)
+def test_a_shade_is_checked_beside_its_colour(query, read, label):
+    assert (outline(parse(query)), parse(query).label) == (read, label)

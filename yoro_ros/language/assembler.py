@@ -1,11 +1,12 @@
 """From a group of tagged words to the `Reading` of its thing."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from yoro_ros.language import lexicon
 from yoro_ros.language.groups import DENYING, NOUNS, QUALIFYING, Group, Role, Word, typed
-from yoro_ros.language.lexicon import ATTRIBUTES, ON_THE_HEAD, ORDERS, rivals_of, singular
+from yoro_ros.language.lexicon import ATTRIBUTES, ON_THE_HEAD, ORDERS, SHADES, rivals_of, singular
 from yoro_ros.language.reading import Claim, Measure, Order, Phrase, Reading, Relation
 from yoro_ros.language.selection import excluded_by, number_in, orders_of, wants_several
 
@@ -148,7 +149,9 @@ def _attributes(group: Group, name: Phrase, is_plural: bool) -> tuple[list[Claim
     claims: list[Claim] = []
     label, is_person = [], _head(name) in lexicon.PEOPLE
     either = ("or", "/", "and") if is_plural else ("or", "/")  # "The red and blue blocks".
-    for before, word in zip([None, *group.words], group.words, strict=False):
+    shades = _shades(group)
+    said = [word for word in group.words if word not in shades.values()]
+    for before, word in zip([None, *said], said, strict=False):
         claim = Claim(typed([word]))
         if word.role is Role.ATTRIBUTE and word.text in ATTRIBUTES:
             # "The man in red" wears it, and the "blond man" is not blond all over.
@@ -163,7 +166,23 @@ def _attributes(group: Group, name: Phrase, is_plural: bool) -> tuple[list[Claim
             claims.append(claim)
         elif word.role is Role.ORDER and word.text not in ORDERS or _is_left_over(word, name):
             claims.append(claim)
+    if len(shades) == 1 and len(checked := [one for one in claims if one.attribute]) == 1:
+        ((colour, shade),) = shades.items()
+        if checked[0].attribute == (colour.text,):
+            claims.append(Claim(typed([shade, colour]), (both := _shaded(shade, colour),)))
+            label = [both if one == colour.text else one for one in label]
     return claims, label
+
+
+def _shades(group: Group) -> dict[Word, Word]:
+    """The "light" of "light blue", by its colour."""
+    pairs = pairwise(group.words)
+    return {colour: shade for shade, colour in pairs if _shaded(shade, colour) in ATTRIBUTES}
+
+
+def _shaded(shade: Word, colour: Word) -> str:
+    is_said = shade.role is not Role.NOUN and colour.role is Role.ATTRIBUTE
+    return f"{SHADES.get(shade.text)} {colour.text}" if is_said else ""
 
 
 def _is_left_over(word: Word, name: Phrase) -> bool:
@@ -193,7 +212,8 @@ def _joined(claim: Claim, landmark: Reading, link: Group) -> Claim | None:
 def _contrast(claim: Claim, excluded: Group, group: Group) -> Claim:
     """Of a thing of the same name: "not the red one" is "not red"."""
     other = claim.landmarks[0]
-    checked = [one for one in other.claims if one.attribute or one.relation]
+    # A shade is seen too faintly to let a thing of the forbidden colour pass.
+    checked = [one for one in other.claims if one.relation or one.attribute and not _is_shade(one)]
     if len(checked) == 1 and not other.orders:
         return replace(checked[0], words=claim.words, negated=not checked[0].negated)
     if checked or other.orders:
@@ -202,6 +222,10 @@ def _contrast(claim: Claim, excluded: Group, group: Group) -> Claim:
     if excluded.of(Role.AVOID) and not (orders_of(group) or group.has(*ATTRIBUTES)):
         raise Doubt("it cannot tell which one to leave alone; give a colour or a side")
     return Claim(claim.words)
+
+
+def _is_shade(claim: Claim) -> bool:
+    return claim.attribute[0].split()[0] in SHADES
 
 
 def _without(orders: tuple[Order, ...], denied: tuple[Order, ...]) -> tuple[Order, ...]:

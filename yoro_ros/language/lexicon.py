@@ -5,7 +5,7 @@ In the tables, spaces part the entries.
 
 import re
 
-from yoro_ros.language.reading import Measure, Order
+from yoro_ros.language.reading import Measure, Order, Phrase
 
 
 def _words(text: str) -> frozenset[str]:
@@ -57,8 +57,10 @@ RIVALS = (
     ("open", "closed"),
     ("empty", "full"),
     ("shiny", "matte", "rusty"),
+    *((f"light {colour}", f"dark {colour}") for colour in COLOURS[2:]),
 )
 """Attributes that can be seen. A thing has one of a group if it fits better than the others."""
+SHADES = {"light": "light", "pale": "light", "dark": "dark", "deep": "dark"}
 _OTHER_WORDS = {
     ("gray", "white"): "silver grayish greyish whitish",
     ("brown", "white"): "tan beige cream ivory khaki",
@@ -127,6 +129,11 @@ def singular(noun: str) -> str:
     if noun.endswith("ies") and noun[:-1] not in _ENDING_IN_IE:
         return noun[:-3] + "y"
     return noun[:-2] if re.search(r"(?:[^a]x|ch|sh|ss)es$", noun) else noun[:-1]
+
+
+def is_garment(phrase: Phrase) -> bool:
+    """Whether it is what somebody may be said to wear."""
+    return phrase.is_landmark and phrase.name.split()[-1] in GARMENTS
 
 
 def rivals_of(attribute: tuple[str, ...]) -> tuple[str, ...]:
