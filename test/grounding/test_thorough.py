@@ -9,7 +9,12 @@ import skimage.data
 from yoro_ros import Grounder, YoroError
 from yoro_ros.engines.runners import Runner
 from yoro_ros.geometry.boxes import iou
+from yoro_ros.geometry.detections import Detections
+from yoro_ros.grounding.passes import finish
 from yoro_ros.grounding.second_opinion import SecondOpinion
+from yoro_ros.grounding.thorough import SecondLook
+from yoro_ros.language.lexicon import COLOURS
+from yoro_ros.language.reading import Phrase
 from yoro_ros.model.open import siglip
 from yoro_ros.options import LookOptions
 
@@ -117,3 +122,24 @@ def test_a_taught_word_is_left_to_the_model_that_learned_it(grounder, monkeypatc
 def test_a_model_of_format_1_has_none():
     with pytest.raises(YoroError, match="no thorough look"):
         Grounder.load("yoro-open-1", "eager").ground(skimage.data.coffee(), ["cup"], thorough=True)
+
+
+def test_it_has_a_say_in_attributes(grounder, monkeypatch):
+    def is_found(colour):
+        query = f"the {colour} helmet"
+        return grounder.ground(skimage.data.astronaut(), [query], thorough=True)[0].found
+
+    assert is_found("black") and not is_found("green")
+    sure_of_green = 50.0 * (np.array(COLOURS) == "green")
+    monkeypatch.setattr(
+        SecondLook, "attribute_logits", lambda _, __, boxes: np.tile(sure_of_green, (len(boxes), 1))
+    )
+    assert not is_found("black")
+
+
+def test_it_knows_the_colours_only_of_what_it_has_seen(grounder):
+    second, suit = SecondLook(grounder.sight, skimage.data.astronaut()), (20, 150, 360, 500)
+    boxes = np.array([suit, (355, 0, 465, 290)], float)
+    finish(second.evidence(Phrase("suit", "suit"), Detections(boxes[:1], np.ones(1))))
+    seen, unseen = second.attribute_logits(("red",), boxes)
+    assert COLOURS[seen.argmax()] == "orange" and np.isnan(unseen).all()

@@ -9,6 +9,7 @@ from yoro_ros.answer import Answer, Detection
 from yoro_ros.grounding.things import thing_type
 from yoro_ros.language.parser import parse
 from yoro_ros.map import where
+from yoro_ros.map.listing import listed
 from yoro_ros.map.objects import GONE, POINTS, object_type
 from yoro_ros.map.records import About
 from yoro_ros.reasoning.weights import Weights
@@ -26,6 +27,7 @@ def made_up(things):
     objects["position"], objects["low"], objects["high"] = positions, -sizes / 2, sizes / 2
     objects["points"][..., 2] = np.outer(sizes[:, 2], np.linspace(-0.5, 0.5, POINTS))
     objects["points"][names == "table", :, 2] = TABLE[2][2] / 2
+    objects["right"] = (1, 0, 0)
     objects["id"], objects["hits"] = np.arange(len(things)).astype("S"), 1
     return objects
 
@@ -35,9 +37,13 @@ def answer_to(query, things, lowest=0.0, gone=(), chances=None):
     objects, names = made_up(things), np.array([one[0] for one in things])
     objects["status"][list(gone)] = GONE
     reading, chances = parse(query), np.array(chances or np.linspace(0.9, 0.8, len(things)))
-    named = {one: chances * (names == one.name) for one in reading.phrases}
+    named = {(r, one): chances * (names == one.name) for r in reading.walk() for one in r.any_of}
     about = About("map", "", "", lowest=lowest)
-    labelled = lambda: (names.tolist(), chances)  # noqa: E731
+
+    def labelled(some):
+        rows = some["id"].astype(int)
+        return names[rows].tolist(), chances[rows]
+
     known = where.Known(
         objects,
         SimpleNamespace(named=named, attribute_cues=lambda *_: {}),
@@ -170,3 +176,32 @@ def test_a_plain_noun_is_in_doubt_if_the_map_has_a_much_surer_fit(score, is_doub
     answer = where.without_substitute(found, parse(found.query), [known], score, objects)
     assert answer.found and answer.ambiguous == is_doubted
     assert answer.elsewhere == (known,) * is_doubted
+
+
+def test_a_faint_landmark_counts_unless_a_much_surer_one_is_elsewhere():
+    things = [small("cup", 0, 0), small("book", 0.2, 0), small("book", 5, 0)]
+    assert answer_to("the cup next to the book", things[:2], chances=[0.9, 0.25]).found
+    assert not answer_to("the cup next to the book", things, chances=[0.9, 0.25, 0.9]).found
+
+
+def test_a_chair_is_in_front_of_a_cabinet_whose_lower_part_it_hides():
+    cabinet = ("cabinet", (0, 0.5, 1.9), (1, 0.4, 1.2))
+    hiding, tall = (
+        ("chair", (0, 0, 0.4), (0.6, 0.6, 0.8)),
+        ("chair", (0.7, -0.1, 0.7), (0.3, 0.6, 1.4)),
+    )
+    assert ask("the chair in front of the cabinet", [hiding, tall, cabinet]) == 0
+
+
+def test_what_stands_on_a_table_is_not_on_the_counter_that_runs_round_it():
+    counter = ("counter", (-1.6, 0, 0.45), (2.8, 3, 0.9))
+    assert ask("the cup on the counter", [small("cup", -0.4, 0, 0.75), TABLE, counter]) is None
+
+
+def test_a_thing_that_has_two_labels_is_listed_once():
+    objects = made_up([TABLE, TABLE, TABLE, small("cup", 0, 0, 0.75), small("cup", 2, 0)])
+    objects["look"] = np.eye(4)[[0, 0, 1, 0, 0]]
+    labels, scores = ["desk", "table", "cloth", "cup", "cup"], np.array([0.6, 0.9, 0.8, 0.7, 0.5])
+    assert listed(objects, labels, scores, 0.4) == [1, 2, 3, 4]
+    objects["name"][0] = "my desk"
+    assert 0 in listed(objects, labels, scores, 0.4)

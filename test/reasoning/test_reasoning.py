@@ -223,3 +223,9 @@ def test_an_ordinal_scores_the_share_of_possible_scenes_in_which_it_holds(scores
             chances[np.flatnonzero(real)[rank - 1]] += chance
     word = ["second", "third", "fourth"][rank - 2]
     assert ask(f"the {word} cup from the left", cup=cups).score == pytest.approx(chances.max())
+
+
+def test_a_garment_that_is_seen_speaks_for_its_wearer():
+    shirt, rivals = {(110, 60, 170, 110): 0.9}, {LEFT: 0.5, MIDDLE: 0.5}
+    answer = ask("blue shirt", blue_shirt=rivals, shirt=shirt)
+    assert answer.found and answer.box == MIDDLE

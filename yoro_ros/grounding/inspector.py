@@ -24,12 +24,16 @@ from yoro_ros.reasoning.sightings import phrases_sought
 from yoro_ros.reasoning.weights import Cues, Weights
 
 ANY_NOUN = "object"
+SecondLogits = Callable[[tuple[str, ...], np.ndarray], np.ndarray | None]
+"""An attribute and boxes [N, 4] -> the second model's logits for its rivals."""
 
 _NAMES_A_BUCKET = 16  # Names are padded to a multiple of this, so that few graphs serve all.
 _SHORTLIST = 32  # Patches that are considered for a landmark.
 _MOST_LANDMARKS = 10
 _CLEAR_LEAD = 3.0  # In logits. A larger lead says no more.
 _USUAL_PATCHES = 256
+_SECOND_SAY = 0.5  # In an attribute, beside the detector's 1.
+_JOINT_LEAD = 0.55  # So scaled, both models refuse as many false colours as the detector alone.
 
 
 class Names:
@@ -81,6 +85,8 @@ class Inspector:
         self._logits, centred = output
         self._boxes = np.minimum(np.maximum(corners_of(centred), 0), 1) * self._scale
         self._rows = {name: row for row, name in enumerate(names)}
+        self.second_logits: SecondLogits | None = None
+        """Set once the second model has seen some of the boxes."""
 
     def landmarks(self, names: Sequence[str], weights: Weights) -> list[Detections]:
         boxes, cues, kept = self.landmark_cues(names)
@@ -108,8 +114,9 @@ class Inspector:
 
     def attribute_cues(self, name: Phrase, attribute: tuple[str, ...], boxes: np.ndarray) -> Cues:
         fits = self._fits(rivals_named(name, attribute), boxes)
+        second = self.second_logits(attribute, boxes) if self.second_logits else None
         return attribute_cues(
-            attribute, fits, lambda: colour_shares(self._rgb, boxes / self._scale)
+            attribute, fits, second, lambda: colour_shares(self._rgb, boxes / self._scale)
         )
 
     def compound_cues(self, halves: tuple[str, str], boxes: np.ndarray) -> Cues:
@@ -126,15 +133,24 @@ class Inspector:
 
 
 def attribute_cues(
-    attribute: tuple[str, ...], logits: np.ndarray, shares: Callable[[], Any]
+    attribute: tuple[str, ...],
+    logits: np.ndarray,
+    second: np.ndarray | None,
+    shares: Callable[[], Any],
 ) -> Cues:
-    """From each thing's logits for `rivals_named`, and its `colour_shares`."""
+    """From each thing's logits for `rivals_named`, and its `colour_shares`.
+
+    The `second` model's logits are NaN for a thing that it has not seen.
+    """
+    scale = 1.0 if second is None else np.where(np.isnan(second[:, 0]), 1, _JOINT_LEAD)
+    logits = logits if second is None else logits + _SECOND_SAY * np.nan_to_num(second)
     rivals = rivals_of(attribute)
     is_meant = np.array([rival in attribute for rival in rivals])
     if rivals != COLOURS:
-        return {"lead": logits[:, is_meant].max(1) - logits[:, ~is_meant].max(1, initial=-30)}
+        lead = logits[:, is_meant].max(1) - logits[:, ~is_meant].max(1, initial=-30)
+        return {"lead": scale * lead}
     odds = colour_odds(shares(), logits)
-    return {"share": np.log(odds[:, is_meant].max(1) / odds.max(1))}
+    return {"share": scale * np.log(odds[:, is_meant].max(1) / odds.max(1))}
 
 
 def compound_cues(logits: np.ndarray) -> Cues:
@@ -147,6 +163,11 @@ def compound_cues(logits: np.ndarray) -> Cues:
 def rivals_named(name: Phrase, attribute: tuple[str, ...]) -> list[str]:
     noun = ANY_NOUN if name.is_shown else name.name
     return [f"{rival} {noun}" for rival in rivals_of(attribute)]
+
+
+def rivals_unnamed(attribute: tuple[str, ...]) -> list[str]:
+    """For the second model, which does no better with the noun."""
+    return [f"{rival} {ANY_NOUN}" for rival in rivals_of(attribute)]
 
 
 def halves_and_whole(halves: tuple[str, str]) -> list[str]:

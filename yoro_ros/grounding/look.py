@@ -10,10 +10,11 @@ import numpy as np
 from yoro_ros.answer import Answer
 from yoro_ros.geometry.detections import Detections
 from yoro_ros.grounding import closer
+from yoro_ros.grounding.inspector import Inspector
 from yoro_ros.grounding.naming import Namer
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.grounding.sight import Sight, Wanted, is_placeless
-from yoro_ros.grounding.thorough import THOROUGH, rescored
+from yoro_ros.grounding.thorough import THOROUGH, SecondLook
 from yoro_ros.image.images import Pixels, Size, size_of
 from yoro_ros.language.reading import Reading
 from yoro_ros.model.config import FULL
@@ -121,11 +122,13 @@ class Look:
         scene.seen = seen
 
     def _rescore(self, readings: Mapping[str, Reading]) -> Passes[None]:
-        seen = dict(self._scene.seen)
+        seen, second = dict(self._scene.seen), SecondLook(self._sight, self._rgb)
         for phrase in Wanted.by(readings.values()).phrases:
             if self._has_time():
-                seen[phrase] = yield from rescored(self._sight, self._rgb, phrase, seen[phrase])
+                seen[phrase] = yield from second.rescored(phrase, seen[phrase])
         self._scene.seen = seen
+        if isinstance(inspector := self._scene.inspector, Inspector):
+            inspector.second_logits = second.attribute_logits
 
     def _for_cheap_pass(self, readings: Mapping[str, Reading]) -> dict[str, Reading]:
         """It misses some of many, is sure of look-alikes, and is loose in a long image."""

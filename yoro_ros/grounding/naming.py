@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -17,22 +18,23 @@ from yoro_ros.engines.text import MAX_QUERIES_PER_CALL
 from yoro_ros.errors import InputError
 from yoro_ros.geometry.boxes import area, corners_of, intersection, iou, nms
 from yoro_ros.grounding.inspector import (
-    ANY_NOUN,
     attribute_cues,
     compound_cues,
     halves_and_whole,
     names_inspected,
     rivals_named,
+    rivals_unnamed,
 )
 from yoro_ros.grounding.likeness import Looks, unit
 from yoro_ros.grounding.object_store import ObjectStore
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.grounding.recogniser import FEATURES, Features
+from yoro_ros.grounding.second_opinion import LOGITS_A_COSINE
 from yoro_ros.grounding.sight import Sight
 from yoro_ros.grounding.things import CROP_SCALE, note_find, thing_type
 from yoro_ros.image.colours import colour_shares
 from yoro_ros.image.images import Pixels, size_of
-from yoro_ros.language.lexicon import rivals_of
+from yoro_ros.language.lexicon import is_garment
 from yoro_ros.language.queries import check_query
 from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.model.config import FULL
@@ -51,7 +53,6 @@ FORMAT_1 = "map format 1"
 _LEAST_FIT = -3.5  # Below this logit, for every name of the vocabulary, a patch shows no thing.
 _NAMES_A_PASS = 16
 _SAME_LOOK = 0.7
-_GAIN = 70.0  # The detector's logits for each unit of the second model's cosine.
 _SAME_KIND = 0.6  # The cosine from which two names are as good as one: "woman" and "person".
 _CLEAR_LEAD = 1.0  # In logits.
 # The models learned from the web, where these words mean something else than in a room.
@@ -239,20 +240,22 @@ class Namer:
 
     def fits(self, things: np.ndarray, reading: Reading) -> Passes["Fits"]:
         """For things from passes at `FULL`."""
-        names = dict.fromkeys(
-            name for one in reading.walk() for name in one.any_of if not name.is_id
-        )
+        aliases = {
+            (one, name): _aliases(name, one.label)
+            for one in reading.walk()
+            for name in one.any_of
+            if not name.is_id
+        }
+        every = list(dict.fromkeys(chain(*aliases.values())))
+        chances = yield from self._chances(things, every, FULL)
+        named = {key: np.max([chances[one] for one in some], 0) for key, some in aliases.items()}
         inspected = names_inspected(reading)
         embeddings = dict(zip(inspected, (yield from self.embed(inspected)), strict=True))
         attributes = (claim.attribute for one in reading.walk() for claim in one.claims)
         qualities = {}
         for attribute in filter(None, attributes) if self._is_checked(things).any() else ():
-            qualities[attribute] = yield from self._embed_for_crops(
-                [f"{one} {ANY_NOUN}" for one in rivals_of(attribute)]
-            )
-        return Fits(
-            things, (yield from self._chances(things, list(names), FULL)), embeddings, qualities
-        )
+            qualities[attribute] = yield from self._embed_for_crops(rivals_unnamed(attribute))
+        return Fits(things, named, embeddings, qualities)
 
     def _chances(
         self, things: np.ndarray, phrases: Sequence[Phrase], preset: str
@@ -308,18 +311,19 @@ class Fits:
     """How well each part of one reading fits some things. It checks as an `Inspector` does."""
 
     things: np.ndarray
-    named: dict[Phrase, np.ndarray]
-    """For each name, the chance that it is each thing's."""
+    named: dict[tuple[Reading, Phrase], np.ndarray]
+    """For each name of each part, the chance that it is each thing's."""
     embeddings: dict[str, np.ndarray]
     qualities: dict[tuple[str, ...], np.ndarray]
     """For each attribute, the second model's embeddings of its rivals."""
 
     def attribute_cues(self, name: Phrase, attribute: tuple[str, ...], rows: np.ndarray) -> Cues:
         logits = self._logits(rivals_named(name, attribute), rows)
-        if attribute in self.qualities:  # The two models have an equal say.
-            both = (logits + _crops(self.things["crop"][rows]) @ self.qualities[attribute].T) / 2
-            logits = np.where(self.things["crops"][rows, None] > 0, both, logits)
-        return attribute_cues(attribute, logits, lambda: self.things["shares"][rows])
+        second = None
+        if attribute in self.qualities:
+            second = _crops(self.things["crop"][rows]) @ self.qualities[attribute].T
+            second[self.things["crops"][rows] == 0] = np.nan
+        return attribute_cues(attribute, logits, second, lambda: self.things["shares"][rows])
 
     def compound_cues(self, halves: tuple[str, str], rows: np.ndarray) -> Cues:
         return compound_cues(self._logits(halves_and_whole(halves), rows))
@@ -328,6 +332,13 @@ class Fits:
         return np.asarray(
             self.things["meaning"][rows] @ np.array([self.embeddings[n] for n in names]).T
         )
+
+
+def _aliases(name: Phrase, label: str) -> list[Phrase]:
+    """A "blue bin" may be recognised where no "bin" is, and a "red shirt" only as its wearer."""
+    if name.is_shown or not label.endswith(f" {name.text}"):
+        return [name]
+    return [name, name._replace(text="person" if is_garment(name) else label)]
 
 
 def _cues(things: np.ndarray, fits: np.ndarray, cosines: np.ndarray) -> Cues:
@@ -342,7 +353,7 @@ def _cues(things: np.ndarray, fits: np.ndarray, cosines: np.ndarray) -> Cues:
 
 def _crops(stored: np.ndarray) -> np.ndarray:
     """Scaled, so that their product with a name's embedding compares with a logit."""
-    return np.multiply(stored, np.float32(_GAIN / CROP_SCALE), dtype="f4")
+    return np.multiply(stored, np.float32(LOGITS_A_COSINE / CROP_SCALE), dtype="f4")
 
 
 def _label_rows(things: np.ndarray) -> np.ndarray:

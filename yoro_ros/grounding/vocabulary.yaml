@@ -10,7 +10,8 @@ building: >-
 furniture: >-
   chair, office chair, armchair, stool, bench, sofa, bed, crib, table, coffee table, desk,
   nightstand, dresser, wardrobe, cabinet, drawer, shelf, bookcase, countertop, coat rack, mirror,
-  filing cabinet, locker, whiteboard, bulletin board, piano, wheelchair, stroller, ottoman
+  cabinet door, filing cabinet, locker, whiteboard, bulletin board, piano, wheelchair, stroller,
+  ottoman
 household: >-
   lamp, pillow, blanket, picture frame, painting, poster, photograph, clock, vase, potted plant,
   flowers, candle, figurine, trophy, basket, laundry basket, trash can, bucket, broom, mop, dustpan,

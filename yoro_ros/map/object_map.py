@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,9 +29,19 @@ from yoro_ros.language.queries import check_query
 from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.map import merging, where
 from yoro_ros.map.approach import Costmap, place_to_stand
+from yoro_ros.map.bearings import Bearings
 from yoro_ros.map.crops import Crops
 from yoro_ros.map.keyframes import AT_REST, Keyframes
-from yoro_ros.map.objects import MISSING, belief, detection_of, faint_looks, names_of, object_type
+from yoro_ros.map.listing import listed
+from yoro_ros.map.objects import (
+    MISSING,
+    belief,
+    detection_of,
+    faint_looks,
+    is_named,
+    names_of,
+    object_type,
+)
 from yoro_ros.map.records import About, Contents
 from yoro_ros.map.store import Change, Store
 from yoro_ros.map.view import View
@@ -81,6 +90,7 @@ class ObjectMap:
         file = None if path is None else Path(path).expanduser()
         self._store = Store(file, about, object_type(self._namer.thing_type), create)
         self._keyframes, self._lock, self._run = Keyframes(), threading.Lock(), Run()
+        self._bearings = Bearings()
         self._crops = Crops() if second_opinion else None
         self._origin = ""
         """That of the map which is known to share its origin with the camera's poses."""
@@ -215,9 +225,9 @@ class ObjectMap:
     def is_news(self, view: View, find: Detection) -> bool:
         """Whether it has a place, and the map has nothing there that was found by that name."""
         objects, thing = self._store.contents.objects, np.zeros(1, self._namer.thing_type)
-        thing["box"], is_named = find.box, (objects["found_as"] == find.label.encode()).any(1)
+        thing["box"], is_found = find.box, (objects["found_as"] == find.label.encode()).any(1)
         sightings = view.sightings(thing)
-        return bool(len(sightings)) and not merging.id_at(objects[is_named], sightings)
+        return bool(len(sightings)) and not merging.id_at(objects[is_found], sightings)
 
     def merge(
         self,
@@ -241,13 +251,15 @@ class ObjectMap:
         finds = [replace(one, box=crop.from_image(one.box)) for one in finds]
         looks = faint_looks(objects)
         things = uncropped(self._namer.things(crop.of(rgb), features, finds, looks), crop)
-        sightings = view.sightings(things)
         with self._lock, self._store.writing() as contents:
             if keyframes.has_jumped:
                 self._run, self._origin = Run(), ""
             run, correction = self._run.after(view)
             if correction:
                 contents = self._corrected(contents, run, correction, view)
+            if correction or keyframes.has_jumped:
+                self._bearings = Bearings()
+            sightings = self._bearings.sightings(things, view, contents.objects)
             if self._is_other_origin(contents, view, sightings):
                 if not len(sightings):  # It cannot tell yet.
                     return
@@ -331,11 +343,12 @@ class ObjectMap:
         reading = self.read(text, contents)
         (about, objects), reported = upright(contents), self._reporter(contents)
         names = self._namer.phrases_beside_vocabulary(()) if reading.contents else []
-        labelled = cache(lambda: finish(self._labels(objects, names)))
-        fits, weights = (
-            (yield from self._namer.fits(objects, reading)),
-            self._grounder.sight.weights,
-        )
+        fits = yield from self._namer.fits(objects, reading)
+
+        def labelled(some: np.ndarray) -> tuple[list[str], np.ndarray]:
+            return finish(self._labels(some, names))
+
+        weights = self._grounder.sight.weights
         known = where.Known(objects, fits, self._threshold(options), about, weights, labelled)
         return where.answer(text, reading, known).changed(
             reported, ("instances", "alternatives", "rivals", "elsewhere")
@@ -346,7 +359,7 @@ class ObjectMap:
         phrases, contents = self._namer.phrases_beside_vocabulary(names), self.contents
         objects, reported = contents.objects, self._reporter(contents)
         labels, scores = yield from self._labels(objects, phrases)
-        rows = where.listed(objects, labels, scores, self._threshold(options))
+        rows = listed(objects, labels, scores, self._threshold(options))
         return [reported(detection_of(objects[n], scores[n], labels[n])) for n in rows]
 
     def _labels(
@@ -354,9 +367,10 @@ class ObjectMap:
     ) -> Passes[tuple[list[str], np.ndarray]]:
         """Each object's best name, and its score. A user's name for it is sure."""
         labels, scores = yield from self._namer.labels(objects, names)
-        is_named = objects["name"] != ""
-        labels = np.where(is_named, objects["name"], labels).tolist()
-        return labels, np.where(is_named, 1, scores * belief(objects))
+        scores *= belief(objects)
+        for n in np.flatnonzero(is_named(objects)):
+            labels[n], scores[n] = str(objects["name"][n]), 1
+        return labels, scores
 
     def _threshold(self, options: Options) -> float:
         return self._grounder.threshold if options.threshold is None else options.threshold

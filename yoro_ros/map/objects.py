@@ -25,7 +25,10 @@ PATH_TYPE = np.dtype(
 )
 
 _GLIMPSED = 0.6  # The belief in what was seen once, where the second model has checked the rest.
-_SAME_LOOK, _SAME_COLOURS, _SAME_SIZE = 0.6, 0.85, 1.6
+_SAME_LOOK = 0.6
+_SAME_COLOURS = 0.85
+_SAME_SIZE = 1.6
+_SAME_PLACE = 1 / 3  # Of a thing's diagonal.
 
 
 @cache
@@ -95,8 +98,12 @@ def turned(old: np.ndarray, rotation: np.ndarray, pivot: np.ndarray | float) -> 
 
 def names_of(objects: np.ndarray) -> dict[str, str]:
     """The id of each object that a user has named, by that name."""
-    named = objects[["name", "id"]][objects["name"] != ""]
+    named = objects[["name", "id"]][is_named(objects)]
     return {name: id.decode() for name, id in named.tolist()}
+
+
+def is_named(objects: np.ndarray) -> np.ndarray:
+    return np.asarray(objects["name"].astype("U1") != "")  # Whole names compare slowly.
 
 
 def faint_looks(objects: np.ndarray) -> np.ndarray:
@@ -123,7 +130,7 @@ def may_have_become(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """[old, new]: they look the same, and the new one was first seen after the old one last was."""
     return np.asarray(
         np.less.outer(old["last_view"], new["first_view"])
-        & _are_as_large(old, new)
+        & _are_as_large(diagonals(old)[:, None], diagonals(new))
         & look_alike(old, new)
         & (cosines(old, new, "colours") > _SAME_COLOURS)
     )
@@ -131,18 +138,23 @@ def may_have_become(old: np.ndarray, new: np.ndarray) -> np.ndarray:
 
 def are_twins(some: np.ndarray, others: np.ndarray) -> np.ndarray:
     """[some, others]: of one place, size and look. A map may have a thing twice, from two sides."""
-    apart = np.linalg.norm(some["position"][:, None] - others["position"], axis=-1)
-    is_close = apart < diagonals(some)[:, None] / 3
-    return np.asarray(is_close & _are_as_large(some, others) & look_alike(some, others))
+    ours, theirs = (one["position"] - some["position"][:1].sum(0) for one in (some, others))
+    apart = (ours**2).sum(1)[:, None] - 2 * ours @ theirs.T + (theirs**2).sum(1)
+    twins = apart < (_SAME_PLACE * diagonals(some)[:, None]) ** 2
+    rows, columns = np.nonzero(twins)  # Of thousands, few are close.
+    a, b = (one.astype(np.float32) for one in (some["look"][rows], others["look"][columns]))
+    lengths = np.sqrt(np.einsum("ne,ne->n", a, a) * np.einsum("ne,ne->n", b, b))
+    twins[rows, columns] = np.einsum("ne,ne->n", a, b) > _SAME_LOOK * lengths
+    twins[rows, columns] &= _are_as_large(diagonals(some)[rows], diagonals(others)[columns])
+    return np.asarray(twins)
 
 
 def look_alike(some: np.ndarray, others: np.ndarray) -> np.ndarray:
     return cosines(some, others, "look") > _SAME_LOOK
 
 
-def _are_as_large(some: np.ndarray, others: np.ndarray) -> np.ndarray:
-    ratios = np.divide.outer(diagonals(some), diagonals(others))
-    return np.asarray(np.maximum(ratios, 1 / ratios) < _SAME_SIZE)
+def _are_as_large(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    return np.asarray(np.maximum(ours, theirs) < _SAME_SIZE * np.minimum(ours, theirs))
 
 
 def location_of(one: np.void) -> Location:

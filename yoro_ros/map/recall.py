@@ -9,6 +9,7 @@ from yoro_ros.answer import Answer, Detection
 from yoro_ros.geometry.boxes import SAME_OBJECT_IOU, iou
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.map import merging, where
+from yoro_ros.map.bearings import Bearings
 from yoro_ros.map.object_map import ObjectMap
 from yoro_ros.map.objects import (
     MISSING,
@@ -36,7 +37,8 @@ class Recall:
         """[ids, things]. An object is the thing that the map would take for it, if it looks so."""
         (about, objects, _), view = self._contents, self._view
         number, is_it = about.views + 1, np.zeros((len(ids), len(things)), bool)
-        after, _ = merging.merge(objects, view.sightings(things), view, number, lambda _: "", True)
+        sightings = Bearings().sightings(things, view, objects)
+        after, _ = merging.merge(objects, sightings, view, number, lambda _: "", True)
         seen = after[after["last_view"] == number]
         for n, id in enumerate(ids):
             if not len(own := objects[objects["id"] == id.encode()]):

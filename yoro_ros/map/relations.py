@@ -37,19 +37,23 @@ class Bodies:
         low, middle, high = np.percentile(heights, (20, 50, 80), axis=-1)
         return np.where(high - low < _FLAT, middle, np.nan)
 
-    def holds_middle_of(self, other: "Bodies", margin: float = 0.0) -> np.ndarray:
-        """[..., 3]: along each axis."""
-        return np.asarray((other.centre > self.low - margin) & (other.centre < self.high + margin))
+    def holds_middle_of(self, other: "Bodies", margin: float = 0.0, axes: int = 3) -> np.ndarray:
+        """With two `axes`, as seen from above."""
+        holds, low, high = np.True_, self.low - margin, self.high + margin
+        for axis in range(axes):  # NumPy is slow along a last axis so short.
+            middle = other.centre[..., axis]
+            holds = holds & (middle > low[..., axis]) & (middle < high[..., axis])
+        return np.asarray(holds)
 
 
 def nearness(relation: Relation, ours: Bodies, theirs: Bodies) -> np.ndarray:
     """[ours, theirs]: 0 unless the relation holds, and otherwise up to 1 for the closest pairs."""
     offset = ours.centre - theirs.centre
     gaps = np.maximum(ours.low - theirs.high, theirs.low - ours.high).clip(0)
-    gap, level_gap = np.linalg.norm(gaps, axis=-1), np.linalg.norm(gaps[..., :2], axis=-1)
+    gap, level_gap = _lengths(gaps), _lengths(gaps[..., :2])
     reach = _BESIDE + np.minimum(ours.size, theirs.size) / 2
     is_same = (ours.rows == theirs.rows) | (
-        np.linalg.norm(offset, axis=-1) < np.minimum(ours.size, theirs.size) / 4
+        _lengths(offset) < np.minimum(ours.size, theirs.size) / 4
     ) & (np.maximum(ours.size, theirs.size) < 1.5 * np.minimum(ours.size, theirs.size))
 
     match relation:
@@ -66,7 +70,7 @@ def nearness(relation: Relation, ours: Bodies, theirs: Bodies) -> np.ndarray:
         case Relation.HEAD:
             holds = (gap < _TOUCHING) & (offset[..., 2] < 0)
         case Relation.PART:
-            holds = theirs.holds_middle_of(ours, _TOUCHING).all(-1) & (ours.size < theirs.size)
+            holds = theirs.holds_middle_of(ours, _TOUCHING) & (ours.size < theirs.size)
         case Relation.ABOVE:
             holds = (level_gap < _BESIDE) & (ours.low[..., 2] > theirs.centre[..., 2] - 0.03)
             holds &= offset[..., 2] > level_gap
@@ -82,6 +86,8 @@ def nearness(relation: Relation, ours: Bodies, theirs: Bodies) -> np.ndarray:
                 Relation.FRONT: (-beyond, across),
                 Relation.BEHIND: (beyond, across),
             }[relation]
+            if relation in (Relation.FRONT, Relation.BEHIND):
+                gap = level_gap  # The nearer thing may hide the lower part of the other.
             holds = (along > np.abs(aside) / 2) & (gap < reach + _FAR_SIDE)
         case _:
             holds = np.ones_like(is_same)
@@ -130,29 +136,35 @@ def measured(measure: Measure, ours: Bodies, camera: np.ndarray) -> np.ndarray:
     return np.asarray(values[measure])
 
 
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(np.sqrt(np.einsum("...i,...i->...", vectors, vectors)))
+
+
 def _rests_on(ours: Bodies, theirs: Bodies) -> np.ndarray:
     """On it or in it: over its footprint, and neither above its top nor under its surface."""
     is_in_box = (
-        theirs.holds_middle_of(ours, _TOUCHING / 2)[..., :2].all(-1)
+        theirs.holds_middle_of(ours, _TOUCHING / 2, axes=2)
         & (ours.low[..., 2] < theirs.high[..., 2] + _TOUCHING)
         & (ours.centre[..., 2] > np.fmax(theirs.low[..., 2], theirs.top) - _TOUCHING / 2)
         & (ours.size < 1.5 * theirs.size)
     )
-    # A chair's box reaches over the table that it is pushed under, but holds nothing that is on it.
-    height, area = _table_under(ours)
-    passes_through = (theirs.low[..., 2] < height - _TOUCHING) & (theirs.footprint < area)
-    return np.asarray(is_in_box & ~(passes_through & ~(np.abs(theirs.top - height) < _FLAT)))
+    # The box of a chair, or of an L-shaped counter, reaches over a table but holds nothing on it.
+    is_on_table, table = _table_under(ours)
+    is_part = (table.footprint <= theirs.footprint) & theirs.holds_middle_of(table, axes=2)
+    passes_through = is_on_table & ~is_part & (theirs.low[..., 2] < table.top - _TOUCHING)
+    return np.asarray(is_in_box & ~(passes_through & ~(np.abs(theirs.top - table.top) < _FLAT)))
 
 
-def _table_under(ours: Bodies) -> tuple[np.ndarray, np.ndarray]:
-    """For each, the height and area of the largest level top that it stands on, or NaN and 0."""
-    objects, shape = ours.objects, ours.rows.shape
+def _table_under(ours: Bodies) -> tuple[np.ndarray, Bodies]:
+    """For each, whether it stands on a large, level top, and if so the largest."""
+    objects, axis = ours.objects, int(ours.rows.shape[0] == 1)
     is_large = (objects["high"] - objects["low"])[:, :2].prod(1) > _TABLE_AREA
-    ours = Bodies(objects, ours.rows.ravel())
     tables = Bodies(objects, np.flatnonzero(is_large & ~is_absent(objects)), axis=1)
+    tables = Bodies(objects, tables.rows[np.isfinite(tables.top)], axis=1)
     if not tables.rows.size:
-        return np.full(shape, np.nan), np.zeros(shape)
-    is_under = np.abs(ours.low[..., 2] - tables.top) < _TOUCHING
-    areas = tables.footprint * (is_under & tables.holds_middle_of(ours)[..., :2].all(-1))
-    heights = np.where(areas.any(1), tables.top[0, areas.argmax(1)], np.nan)
-    return heights.reshape(shape), areas.max(1).reshape(shape)
+        return np.zeros(ours.rows.shape, bool), ours
+    each = Bodies(objects, ours.rows.ravel())
+    is_under = np.abs(each.low[..., 2] - tables.top) < _TOUCHING
+    areas = tables.footprint * (is_under & tables.holds_middle_of(each, axes=2))
+    largest = Bodies(objects, tables.rows[0, areas.argmax(1)], axis)
+    return areas.any(1).reshape(ours.rows.shape), largest

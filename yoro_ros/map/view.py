@@ -1,5 +1,6 @@
 """One view's geometry: lifting its things into the world, and checking on the places in it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,9 @@ from yoro_ros.geometry.depth import DepthView
 from yoro_ros.geometry.transform import Transform
 from yoro_ros.image.crop import Crop
 from yoro_ros.map.objects import POINTS, object_type
+
+Depths = Callable[[np.ndarray], np.ndarray]
+"""Things -> the metres to each along the camera's axis, or NaN."""
 
 FARTHEST = 10.0
 """Metres. Beyond this, depth is too rough to tell one thing's place from the next one's."""
@@ -54,16 +58,23 @@ class View:
     clarity: float = 1.0
     """Up to 1. A blurred or tilted view says less about what things are, and what is missing."""
 
-    def sightings(self, things: np.ndarray) -> np.ndarray:
-        """Those of the things that depth measures, as objects that have been seen once."""
+    def sightings(self, things: np.ndarray, otherwise: Depths | None = None) -> np.ndarray:
+        """Those of the things that have a place, as objects that have been seen once.
+
+        `otherwise` is asked for the depths of those that this view cannot place.
+        """
         sightings = np.zeros(len(things), object_type(things.dtype))
         for name in things.dtype.names or ():
             sightings[name] = things[name]
-        is_measured = np.zeros(len(things), bool)
-        for n, box in enumerate(things["box"].tolist()):
+        is_placed = np.zeros(len(things), bool)
+        for n, one in enumerate(sightings):
             with suppress(InputError):  # A wide lens's calibration may not hold in its corners.
-                is_measured[n] = self._lift(tuple(box), sightings[n])
-        sightings = sightings[is_measured]
+                is_placed[n] = self._lift(one)
+        if otherwise and len(rest := np.flatnonzero(~is_placed)):
+            for n, depth in zip(rest.tolist(), otherwise(things[rest]), strict=True):
+                with suppress(InputError):
+                    is_placed[n] = depth > 0 and self._lift(sightings[n], depth)
+        sightings = sightings[is_placed]
         sightings["is_cut_off"] = self.cuts_off(sightings["box"])
         sightings["viewpoint"] = self.pose.translation - sightings["position"]
         sightings["right"] = self.pose.rotation @ _IMAGE_RIGHT[self.rotation]
@@ -136,13 +147,17 @@ class View:
         is_measured = np.isfinite(normals + points).all(-1)
         return points[is_measured], normals[is_measured]
 
-    def _lift(self, box: Box, sighting: np.void) -> bool:
+    def _lift(self, sighting: np.void, depth: float | None = None) -> bool:
+        """With a `depth`, it is taken to be flat and to face the camera."""
+        box = tuple(sighting["box"].tolist())
         pixels = box[:2] + _GRID * np.subtract(box[2:], box[:2])
         metres = self._metres(pixels)
         location: Location | None
-        if np.isnan(metres[_IS_CENTRAL]).mean() > _HOLLOW and (support := self._support(box)):
-            metres[:] = support
-            corner, opposite = support * self.depth.camera.rays(np.reshape(box, (2, 2)))
+        if not depth and np.isnan(metres[_IS_CENTRAL]).mean() > _HOLLOW:
+            depth = self._support(box)
+        if depth:
+            metres[:] = depth
+            corner, opposite = depth * self.depth.camera.rays(np.reshape(box, (2, 2)))
             location = Location(tuple((corner + opposite) / 2), tuple(np.abs(opposite - corner)))
         elif not (location := self.depth.locate(box)):
             return False

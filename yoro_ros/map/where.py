@@ -1,14 +1,16 @@
 """The map as a `Scene`: its objects need never have been in one frame."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from yoro_ros.answer import Answer, Detection
+from yoro_ros.language.lexicon import is_garment
 from yoro_ros.language.reading import Claim, Measure, Phrase, Reading, Relation
 from yoro_ros.map import relations
+from yoro_ros.map.listing import distinct, listed
 from yoro_ros.map.objects import (
     are_twins,
     belief,
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
     from yoro_ros.grounding.naming import Fits
 
 _MOST_COMPARED = 400  # Objects on each side of a relation.
-_MOST_HINTING = 100  # Objects near the rivals, by which a hint may tell them apart.
+_MOST_HINTING = 600  # Objects near the rivals, by which a hint may tell them apart.
 _MOST_ALTERNATIVES = 10
 _LANDMARK = 0.5  # Of the threshold. That it lies where the sentence says speaks for it too.
 _SPAN = 0.3  # The share of a view over which the things of an order are taken to be spread.
@@ -47,21 +49,32 @@ class Known:
     threshold: float
     about: About
     weights: Weights
-    labelled: Callable[[], tuple[list[str], np.ndarray]]
-    """Each object's best name, and its score."""
+    labelled: Callable[[np.ndarray], tuple[list[str], np.ndarray]]
+    """Some objects -> each one's best name, and its score."""
     gone: Reading | None = None
     """If it is given, this reading means what is gone. Its landmarks are still what is there."""
     is_exact: bool = True
+    _found: dict[tuple[Reading, bool], Things] = field(default_factory=dict)
 
     def things(self, reading: Reading) -> Things:
-        is_meant = is_absent(self.objects) == (reading is self.gone)
-        if reading.contents:
-            labels, scores = self.labelled()
-            scores = scores * is_meant
-            rows = np.array(listed(self.objects, labels, scores, self.threshold or 1e-9) or [0])
-            return Things(rows, scores[rows], [labels[n] for n in rows])
+        if (key := (reading, reading is self.gone)) not in self._found:
+            self._found[key] = self._contents(key[1]) if reading.contents else self._named(*key)
+        return self._found[key]
+
+    def _contents(self, are_gone: bool) -> Things:
+        # Few are gone, and it is quicker to label the others in place than to copy them.
+        rows = np.flatnonzero(is_absent(self.objects)) if are_gone else np.arange(len(self.objects))
+        objects = self.objects[rows] if are_gone else self.objects
+        labels, scores = self.labelled(objects)
+        scores = scores * (is_absent(objects) == are_gone)
+        kept = np.array(listed(objects, labels, scores, self.threshold or 1e-9) or [0])
+        return Things(rows[kept], scores[kept], [labels[n] for n in kept])
+
+    def _named(self, reading: Reading, are_gone: bool) -> Things:
+        is_meant = is_absent(self.objects) == are_gone
         ids, trust = reading.ids(names_of(self.objects)), belief(self.objects)
-        fits = {one: self.fits.named[one] * trust for one in reading.any_of if one not in ids}
+        spoken = (one for one in reading.any_of if one not in ids)
+        fits = {one: self.fits.named[reading, one] * trust for one in spoken}
         fits |= {one: 1.0 * (self.objects["id"] == id.encode()) for one, id in ids.items()}
         chances = np.array([fits[one] for one in reading.any_of])
         named = chances.max(0) * is_meant
@@ -80,9 +93,7 @@ class Known:
         assert claim.relation
         if _is_on(claim, _FLOOR):
             return self._is_on_floor(things.keys).astype(float)
-        support, least = np.zeros(len(things.keys)), self.threshold or 1e-9
-        least *= 1 if claim.negated else _LANDMARK
-        sure = [np.flatnonzero(one.scores >= least)[:_MOST_COMPARED] for one in landmarks]
+        support, sure = np.zeros(len(things.keys)), [self._sure(claim, one) for one in landmarks]
         if not all(map(len, sure)):
             return support
         rows = [one.things.keys[some] for one, some in zip(landmarks, sure, strict=True)]
@@ -93,9 +104,12 @@ class Known:
             support[near] = relations.betweenness(ours, *theirs)
         else:
             trust = landmarks[0].scores[sure[0]] / landmarks[0].scores.max()
-            support[near] = (relations.nearness(claim.relation, ours, theirs[0]) ** 2 * trust).max(
-                1
-            )
+            lies = relations.nearness(claim.relation, ours, theirs[0])
+            if claim.relation is Relation.WITH and is_garment(claim.landmarks[0].any_of[0]):
+                # A person stands for their own clothes, and for nobody else's.
+                is_person = self.objects["label"][rows[0]] == b"person"
+                lies = np.maximum(lies * ~is_person, ours.rows == theirs[0].rows)
+            support[near] = (lies**2 * trust).max(1)
         # A table's box holds what stands beneath it too.
         return support * ~self._is_on_floor(things.keys) if _is_on(claim, _ON_LEGS) else support
 
@@ -104,9 +118,9 @@ class Known:
         rows = things.keys[best]
         return ~np.isin(things.keys, np.setdiff1d(rows, distinct(self.objects, rows, real[best])))
 
-    def can_see(self, claim: Claim) -> bool:
+    def can_see(self, claim: Claim, landmarks: Sequence[Landmarks]) -> bool:
         if _is_on(claim, _COUNTERS):  # Hard to see in one picture, but a tour may have found it.
-            return bool(self.things(claim.landmarks[0]).named.max() >= self.threshold)
+            return bool(len(self._sure(claim, landmarks[0])))
         return _is_on(claim, _FLOOR) or not is_hard_to_see(claim)
 
     def measured(
@@ -126,20 +140,23 @@ class Known:
 
     def hints(self, keys: np.ndarray) -> list[str]:
         """By its name, by a kind of thing that it is plainly nearest to, or by its distance."""
-        (labels, scores), ours = self.labelled(), Bodies(self.objects, keys)
+        ours = Bodies(self.objects, keys)
         far = np.linalg.norm(ours.centre[:, 0] - self.about.camera, axis=1)
         hints, best = hints_by_order(far, "nearest", "farthest"), np.zeros(len(keys))
-        rows = np.flatnonzero((scores >= self.threshold) & ~is_absent(self.objects))
+        rows = np.flatnonzero(~is_absent(self.objects))
         rows = rows[self._nearest(rows, keys, _MOST_HINTING)]
-        theirs, kinds = Bodies(self.objects, rows, axis=1), np.array(labels)[rows]
-        is_part = ours.holds_middle_of(theirs).all(-1).any(0)
+        labels, scores = self.labelled(self.objects[rows])
+        is_sure = scores >= self.threshold
+        rows, kinds, scores = rows[is_sure], np.array(labels)[is_sure], scores[is_sure]
+        theirs = Bodies(self.objects, rows, axis=1)
+        is_part = ours.holds_middle_of(theirs).any(0)
         for relation, words in _HINTS.items() if len(rows) else ():
             lies = relations.nearness(relation, ours, theirs)
             # [rivals, landmarks]: how well each lies so to any landmark of that one's kind.
             by_kind = (lies[:, None] * (kinds[:, None] == kinds)).max(-1)
             is_telling = (AS_GOOD * lies > np.sort(by_kind, axis=0)[-2]) & ~is_part
             # A small thing points to a place better than a large one does.
-            for n, merits in enumerate(is_telling * lies * scores[rows] / (1 + theirs.size)):
+            for n, merits in enumerate(is_telling * lies * scores / (1 + theirs.size)):
                 if merits.max() > best[n]:
                     hints[n] = f"the one {words} the {kinds[merits.argmax()]}"
                     best[n] = merits.max()
@@ -149,6 +166,13 @@ class Known:
         self, keys: np.ndarray, scores: np.ndarray, labels: Sequence[str]
     ) -> list[Detection]:
         return list(map(detection_of, self.objects[keys[:MAX_INSTANCES]], scores, labels))
+
+    def _sure(self, claim: Claim, landmarks: Landmarks) -> np.ndarray:
+        """Those that count. A faint one does only if none of its kind is much surer."""
+        least, scores = self.threshold or 1e-9, landmarks.scores
+        if not claim.negated:
+            least = min(least, _LANDMARK * max(least, scores.max()))
+        return np.flatnonzero(scores >= least)[:_MOST_COMPARED]
 
     def _is_on_floor(self, rows: np.ndarray) -> np.ndarray:
         return relations.is_on_floor(Bodies(self.objects, rows), self.objects, self.about.lowest)
@@ -218,35 +242,6 @@ def without_substitute(
     if is_outdone or reading.any_of[0].is_shown and absent[0].score > score:
         result = replace(result, found=False, alternatives=result.candidates)
     return replace(result, ambiguous=True, elsewhere=tuple(absent))
-
-
-def listed(
-    objects: np.ndarray, labels: Sequence[str], scores: np.ndarray, threshold: float
-) -> list[int]:
-    """The rows that have a name, each thing once: best first, and then what is gone."""
-    absent = is_absent(objects)
-    by_label: dict[tuple[bool, str], list[int]] = {}
-    for n in np.flatnonzero(scores >= threshold).tolist():
-        by_label.setdefault((absent[n], labels[n]), []).append(n)
-    rows = [n for some in by_label.values() for n in distinct(objects, some, scores[some])]
-    return sorted(rows, key=lambda n: (absent[n], -scores[n]))
-
-
-def distinct(
-    objects: np.ndarray, rows: Sequence[int] | np.ndarray, scores: np.ndarray
-) -> np.ndarray:
-    """Best first, less any that lies in or around a better one: its part, or a group of them."""
-    ranked = np.asarray(rows, int)[np.argsort(-scores, kind="stable")]
-    ours, is_kept = Bodies(objects, ranked), np.ones(len(ranked), bool)
-    for start in range(0, len(ranked), _MOST_COMPARED):  # All pairs at once could fill the memory.
-        some, holds, is_held = slice(start, start + _MOST_COMPARED), True, True
-        for centre, low, high in zip(ours.centre.T, ours.low.T, ours.high.T, strict=True):
-            holds = holds & (centre > low.T[some]) & (centre < high.T[some])
-            is_held = is_held & (centre.T[some] > low) & (centre.T[some] < high)
-        is_nested = np.triu(holds | is_held, start + 1)
-        for n in np.flatnonzero(is_nested.any(1)):
-            is_kept &= ~(is_nested[n] & is_kept[start + n])
-    return ranked[is_kept]
 
 
 def _is_on(claim: Claim, nouns: frozenset[str]) -> bool:

@@ -137,20 +137,19 @@ class Candidates:
         for claim, chance in self.chances.items():
             if not (claim.negated or self._is_checkable(claim)):
                 chance = np.maximum(chance, _NOT_SEEN)
-            elif self._scene.is_exact:
-                chance = chance * (passing(chance) > 0.5)
-            group = "relations" if _is_weighed(claim) else kind_of(claim) == "colour"
-            is_alone = not group or claim.negated or self._scene.is_exact
-            groups.setdefault(claim if is_alone else group, []).append(chance)
+            is_colour, is_exact = kind_of(claim) == "colour", self._scene.is_exact
+            group = "colours" if is_colour else _is_weighed(claim) and not is_exact
+            groups.setdefault(group if group and not claim.negated else claim, []).append(chance)
         passes = 1.0 if self.is_last_noun is None else passing(self.is_last_noun)
         for group_of in groups.values():
             together = np.mean(np.sqrt(group_of), axis=0) ** 2 if group_of[1:] else group_of[0]
-            passes = passes * passing(together)
+            own = passing(together)
+            passes = passes * (own * (own > 0.5) if self._scene.is_exact else own)
         return passes
 
     def _is_checkable(self, claim: Claim) -> bool:
         """A landmark that is often missed counts all the same, once it is known to hold one."""
-        if self._scene.can_see(claim) or self.reading.contents:
+        if self._scene.can_see(claim, self._landmarks.get(claim, ())) or self.reading.contents:
             return True
         is_there = self.things.named >= self._scene.threshold
         return self._scene.is_exact and bool(self._support[claim][is_there].any())

@@ -59,7 +59,7 @@ class Scene(Protocol):
     def is_whole(self, things: Things, real: np.ndarray) -> np.ndarray | bool:
         """False for what lies in or around a more real one: its part, or a group of them."""
 
-    def can_see(self, claim: Claim) -> bool:
+    def can_see(self, claim: Claim, landmarks: Sequence[Landmarks]) -> bool:
         """Whether it counts against a claim that no landmark bears it out."""
 
     def measured(

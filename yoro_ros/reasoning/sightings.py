@@ -8,9 +8,9 @@ from typing import Protocol
 import numpy as np
 
 from yoro_ros.answer import Box, Detection
-from yoro_ros.geometry.boxes import SAME_OBJECT_IOU, area, iou, nms
+from yoro_ros.geometry.boxes import SAME_OBJECT_IOU, area, intersection, iou, nms
 from yoro_ros.geometry.detections import Detections, joined
-from yoro_ros.language.lexicon import GARMENTS
+from yoro_ros.language.lexicon import GARMENTS, is_garment
 from yoro_ros.language.reading import Claim, Measure, Phrase, Reading, Relation
 from yoro_ros.reasoning.orders import FAINT
 from yoro_ros.reasoning.relations import Layout, between
@@ -26,6 +26,7 @@ TABLE = Phrase("table", "table", is_name=True, is_landmark=True)
 _MOST_MEASURED = 8  # For a relation. An order measures every likely one.
 _WORTH_READING = 0.05  # Of the best score. A fainter thing's attribute is taken as the worst one's.
 _FAINT_GARMENT = 0.3  # The score from which a garment is surely there.
+_WORN = 0.8  # Of a garment's box, within its wearer's.
 _BY_DEPTH = (Relation.BEHIND, Relation.FRONT, Relation.ON)
 
 
@@ -60,11 +61,13 @@ class Sightings:
         names = [*reading.any_of, *([sentence] if sentence and sentence.is_name else [])]
         named, labels = self._named(names)
         if not sentence or sentence.is_name:
-            is_garment = first.is_landmark and first.name.split()[-1] in GARMENTS
-            scores = np.minimum(named.scores / _FAINT_GARMENT, 1) if is_garment else named.scores
-            return Things(named.boxes, scores, labels)
+            sure = _FAINT_GARMENT if is_garment(first) else 1
+            return Things(named.boxes, np.minimum(named.scores / sure, 1), labels)
         described = self.seen[sentence]
         is_same = iou(described.boxes[:, None], named.boxes) > SAME_OBJECT_IOU
+        if first.name.split()[-1] in GARMENTS:  # "Blue shirt" means its wearer.
+            shared = intersection(described.boxes[:, None], named.boxes)
+            is_same |= shared > _WORN * area(named.boxes)
         others = np.flatnonzero(~is_same.any(0))
         return Things(
             np.concatenate([described.boxes, named.boxes[others]]),
@@ -115,7 +118,7 @@ class Sightings:
     def is_whole(self, things: Things, real: np.ndarray) -> bool:
         return True  # Their scores allow for nesting.
 
-    def can_see(self, claim: Claim) -> bool:
+    def can_see(self, claim: Claim, landmarks: Sequence[Landmarks]) -> bool:
         return not is_hard_to_see(claim)
 
     def measured(

@@ -66,3 +66,9 @@ def test_a_thorough_look_shares_its_gain_between_the_two_kinds_of_error():
     kept, absent = fitting.answer_scores(trials, fit_thorough(trials, threshold=0.5))
     # One such cue is right in 84% of either kind, and two are in 92%.
     assert np.mean(np.greater(kept, 0.5)) > 0.88 and np.mean(np.less(absent, 0.5)) > 0.88
+
+
+def test_a_precise_line_keeps_as_many_answers_as_that_precision_allows():
+    kept, absent = [0.9, 0.8, 0.6, 0.5, 0.2], [0.7, 0.4, 0.3]
+    assert [fitting.precise(share)(kept, absent) for share in (1, 0.8, 0.6)] == [0.8, 0.5, 0.2]
+    assert fitting.precise(0.9)([0.1], [0.9]) is None

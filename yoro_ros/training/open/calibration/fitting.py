@@ -98,3 +98,15 @@ def refusing(share: float) -> Edge:
 
 def keeping(share: float) -> Edge:
     return lambda kept, _: float(np.quantile(kept, 1 - share)) if kept else None
+
+
+def precise(share: float) -> Edge:
+    """The lowest line above which that share of all the answers is right."""
+
+    def edge(kept: list[float], absent: list[float]) -> float | None:
+        scores = np.array([*kept, *absent])
+        ranked = np.argsort(-scores)
+        is_enough = (ranked < len(kept)).cumsum() >= share * np.arange(1, len(scores) + 1)
+        return float(scores[ranked][is_enough][-1]) if is_enough.any() else None
+
+    return edge

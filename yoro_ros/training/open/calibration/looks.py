@@ -12,7 +12,7 @@ from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.grounding.look import CHEAP
 from yoro_ros.grounding.passes import finish
 from yoro_ros.grounding.sight import Sight, Wanted
-from yoro_ros.grounding.thorough import THOROUGH, second_evidence
+from yoro_ros.grounding.thorough import THOROUGH, SecondLook
 from yoro_ros.image.images import Pixels, read_image
 from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.model.config import FULL
@@ -76,7 +76,8 @@ def evidence_of(sight: Sight, rgb: Pixels, wanted: Wanted, look: str) -> dict[Ph
         return sight.gather(rgb, {look: wanted})[0].evidence
     cheap, full = sight.gather(rgb, {CHEAP: wanted, FULL: wanted})
     seen = sight.scored(full, sight.scored(cheap) if wanted.spoken else None)
-    second = {p: finish(second_evidence(sight, rgb, p, one)) for p, one in seen.items()}
+    second_look = SecondLook(sight, rgb)
+    second = {p: finish(second_look.evidence(p, one)) for p, one in seen.items()}
     return {phrase: one for phrase, one in second.items() if one}
 
 

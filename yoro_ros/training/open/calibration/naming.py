@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from yoro_ros.geometry.boxes import CORRECT_IOU, iou
+from yoro_ros.geometry.boxes import CORRECT_IOU, area, intersection, iou
 from yoro_ros.grounding.grounder import Grounder
 from yoro_ros.grounding.naming import ALONE, CHECKED, CHECKED_LABEL
 from yoro_ros.grounding.passes import finish
 from yoro_ros.grounding.things import CROP_MARGIN, CROP_SCALE
 from yoro_ros.image.images import read_image
-from yoro_ros.training.open.calibration.fitting import Fitted, Trial, fit, refusing
+from yoro_ros.training.open.calibration.fitting import Fitted, Trial, fit, precise, refusing
 from yoro_ros.training.open.calibration.photographs import Photograph
 
 _MOST_PHOTOGRAPHS = 300
@@ -24,7 +24,8 @@ _CUES = {
     CHECKED_LABEL: ("fit", "lead", "crop"),
 }
 _SAME_THING = 0.25  # IoU. A label is right for a loose box too.
-_LISTED = 0.5  # An inventory lists a label that is likelier right than wrong.
+_WITHIN = 0.8  # Of a box. One orange is right within a box that COCO drew round a heap of them.
+_RIGHT_LABELS = 0.85  # The share of those that an inventory lists.
 _LIKELIEST = 3  # things for a name
 _REFUSED = 0.88 ** (1 / 4)  # Of absent names in a photograph: 88% in a room that is four of them.
 # COCO's indoor things, also by words that are not in the vocabulary.
@@ -47,7 +48,7 @@ def fit_naming(grounder: Grounder, photographs: Sequence[Photograph]) -> Fitted:
     labels = [one for one in trials if one.kind == CHECKED_LABEL]
     names = [one for one in trials if one.kind != CHECKED_LABEL]
     at = grounder.threshold
-    return fit(names, refusing(_REFUSED), at) | fit(labels, lambda *_: _LISTED, at)
+    return fit(names, refusing(_REFUSED), at) | fit(labels, precise(_RIGHT_LABELS), at)
 
 
 def _trials(grounder: Grounder, photograph: Photograph) -> Iterator[Trial]:
@@ -78,8 +79,10 @@ def _named(
         own = {name: cues[name][row, likely] for name in _CUES[kind]}
         yield Trial(kind, own, right, is_absent=category not in names)
     cues = grounder.namer.cues_of_labels(things)
+    is_within = intersection(boxes[:, None], things["box"]) > _WITHIN * area(things["box"])
+    is_it = (overlaps >= _SAME_THING) | is_within
     for n, label in enumerate(things["label"].astype(str)) if kind == CHECKED else ():
         if label in _CATEGORY:
-            right = (overlaps[names == _CATEGORY[label]] >= _SAME_THING).any(0)[n : n + 1]
+            right = np.array([is_it[names == _CATEGORY[label], n].any()])
             own = {name: cues[name][n : n + 1] for name in _CUES[CHECKED_LABEL]}
             yield Trial(CHECKED_LABEL, own, right, is_absent=not right[0])
