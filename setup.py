@@ -42,7 +42,7 @@ setup(
         "numpy>=1.21",
         f"numpy<2; {ON_JETSON}",
         f"opencv-python-headless>=4.5.4; {OFF_JETSON}",
-        f"openvino>=2025.1; {OFF_JETSON}",
+        f"openvino>=2025.4; {OFF_JETSON}",
         "pillow>=11",
         "pyyaml>=5.4",
         "safetensors>=0.4.3",

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import mmap
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,12 +16,19 @@ log = logging.getLogger(__name__)
 MAX_BYTES = 4 * 2**30
 # A file is this line, the SHA-256 of the engine, and the engine.
 _HEADER = b"yoro_ros engine 1\n"
+_START = len(_HEADER) + hashlib.sha256().digest_size
 
 
 def default_folder() -> Path:
     if chosen := os.environ.get("YORO_CACHE"):
         return Path(chosen).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "yoro_ros"
+
+
+def page_out(entry: memoryview) -> None:
+    """Free the memory of what `mapped` gave. Whatever is needed again is read from the file."""
+    assert isinstance(entry.obj, mmap.mmap)
+    entry.obj.madvise(mmap.MADV_DONTNEED)
 
 
 class EngineCache:
@@ -36,12 +44,18 @@ class EngineCache:
         return self.folder / f"{name}-{digest[:24]}.engine"
 
     def read(self, path: Path) -> bytes | None:
+        return None if (entry := self.mapped(path)) is None else bytes(entry)
+
+    def mapped(self, path: Path) -> memoryview | None:
+        """The entry, which takes memory only where it is read, and until `page_out`."""
         try:
-            with path.open("rb", buffering=0) as file:
-                header = file.read(len(_HEADER) + 32)
-                engine = file.read()
+            with path.open("rb") as file:
+                whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         except OSError:
             return None
+        except ValueError:  # It is empty.
+            whole = memoryview(b"")
+        header, engine = whole[:_START], whole[_START:]
         if header != _HEADER + hashlib.sha256(engine).digest():
             log.warning("%s is damaged and will be rebuilt", path)
             return None

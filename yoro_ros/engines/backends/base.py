@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from yoro_ros.engines.cache import EngineCache
+from yoro_ros.engines.cache import EngineCache, page_out
 from yoro_ros.engines.job import Job
 from yoro_ros.errors import YoroError
 from yoro_ros.model.stem import Tensors
@@ -79,7 +79,7 @@ class CachingBackend(Backend):
     def build(self, job: Job) -> bytes:
         raise NotImplementedError
 
-    def load(self, serialised: bytes) -> Engine:
+    def load(self, serialised: bytes | memoryview) -> Engine:
         raise NotImplementedError
 
     @cached_property
@@ -104,9 +104,10 @@ class CachingBackend(Backend):
 
     def compile(self, job: Job) -> Engine:
         path = self.cache_path(job)
-        if (serialised := self.cache.read(path)) is not None:
+        if (stored := self.cache.mapped(path)) is not None:
             try:
-                engine = self.checked(self.load(serialised), job)
+                engine = self.checked(self.load(stored), job)
+                page_out(stored)  # Its first run has made its own arrangement of the weights.
                 self.files[path] = True
                 return engine
             except (BackendError, RuntimeError) as error:

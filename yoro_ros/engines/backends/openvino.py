@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache, partial
 from timeit import timeit
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -140,13 +140,20 @@ class OpenVino(CachingBackend):
         self.optimise(model).export_model(stream)
         return stream.getvalue()
 
-    def load(self, serialised: bytes) -> Engine:
-        compiled = self._core.import_model(io.BytesIO(serialised), "CPU", self._settings)
-        request = compiled.create_infer_request()
+    def load(self, serialised: bytes | memoryview) -> Engine:
+        # This form of `Tensor` shares memory that is read-only.
+        array, openvino = np.frombuffer(serialised, np.uint8), self._openvino
+        blob = openvino.Tensor(array, openvino.Shape(array.shape), openvino.Type.u8)
+        compiled = self._core.import_model(blob, "CPU", self._settings)
+        return _Engine(serialised, compiled.create_infer_request())
 
-        def engine(*inputs: Tensor) -> Tensors:
-            arrays = [tensor.numpy() for tensor in inputs]
-            outputs = request.infer(arrays, share_inputs=True, share_outputs=True)
-            return tuple(map(torch.from_numpy, outputs.to_tuple()))
 
-        return engine
+class _Engine(NamedTuple):
+    serialised: bytes | memoryview
+    """The compiled model reads its weights from here, and does not keep them alive."""
+    request: Any
+
+    def __call__(self, *inputs: Tensor) -> Tensors:
+        arrays = [tensor.numpy() for tensor in inputs]
+        outputs = self.request.infer(arrays, share_inputs=True, share_outputs=True)
+        return tuple(map(torch.from_numpy, outputs.to_tuple()))

@@ -134,6 +134,6 @@ class TensorRt(GpuBackend, CachingBackend):
         except UnboundLocalError as error:  # 2.8 logs a failed build, then trips over its absence.
             raise BackendError(f"TensorRT could not build {job.name}; see its log above") from error
 
-    def load(self, serialised: bytes) -> Engine:
+    def load(self, serialised: bytes | memoryview) -> Engine:
         runtime = self._tensorrt.Runtime(self._logger)
-        return TensorRtEngine(self._tensorrt, runtime, serialised, self.device)
+        return TensorRtEngine(self._tensorrt, runtime, bytes(serialised), self.device)
