@@ -23,7 +23,7 @@ from yoro_ros.model.config import FULL
 from yoro_ros.options import Options, Reason
 from yoro_ros.pipeline.frame import Frame, RecentFrames
 from yoro_ros.pipeline.health import Health
-from yoro_ros.pipeline.mapper import MOST_AWAITING, Mapper
+from yoro_ros.pipeline.mapper import MOST_AWAITING, CropTimes, Mapper
 from yoro_ros.pipeline.stream import Stream
 from yoro_ros.pipeline.worker import IDLE, Task, Worker
 
@@ -50,7 +50,7 @@ class MapFeed:
         self._frames, self._keyframes = RecentFrames(), Keyframes()
         self._after, self._problem_since = -math.inf, math.inf
         self._is_prepared, self._was_merged = False, True
-        self._idle_rounds, self._unstored = 0, 0
+        self._unstored = 0
         mapper.feeds.append(self)
 
     def put_frame(self, frame: Frame) -> None:
@@ -114,13 +114,8 @@ class MapFeed:
                     yield from grounder.namer.prepare()
                     self._is_prepared = True
                 started = time.monotonic()
-                if self._step(grounder, objects, worker):
-                    is_streaming = self._stream.standing and self._stream.standing.queries
-                    share = _SHARE_BESIDE_STREAM if is_streaming else _SHARE
+                if share := self._step(grounder, objects, worker):
                     self._mapper.due = started + (time.monotonic() - started) / share
-                    yield None
-                    continue
-                if worker.idle_rounds != self._idle_rounds and self._encode_crop(objects, worker):
                     yield None
                     continue
             except FatalDeviceError:
@@ -129,26 +124,36 @@ class MapFeed:
                 self._health.model_failed(error)
             yield IDLE
 
-    def _step(self, grounder: "Grounder", objects: ObjectMap, worker: Worker) -> bool:
-        """One pass, if any is due: for a question's finds, a new view, or else for a crop."""
+    def _step(self, grounder: "Grounder", objects: ObjectMap, worker: Worker) -> float:
+        """One pass, if any is due: for a question's finds, a new view, or else for a crop.
+
+        Returns the share of the model's time that such passes may take, or 0 if there was none.
+        """
         if self.finds:
             frame, finds = self.finds.popleft()
         elif time.monotonic() < self._mapper.due:
-            return False
+            return 0
         elif new := self._next_frame(objects, worker):
             frame, finds = new, []
         else:
-            return worker.is_free and self._encode_crop(objects, worker)
+            return _SHARE * (self._has_time_for_crop(worker) and self._encode_crop(objects, worker))
         upright = Crop((0, 0, *frame.size), self.options.rotation).of(frame.rgb)
         with worker.working():
             self._hand_over(frame, grounder.namer.features(upright), objects, finds)
-        return True
+        is_streaming = self._stream.standing and self._stream.standing.queries
+        return _SHARE_BESIDE_STREAM if is_streaming else _SHARE
+
+    def _has_time_for_crop(self, worker: Worker) -> bool:
+        last_look = max(one._stream.last_look for one in self._mapper.feeds)
+        return worker.is_free and self._mapper.crop_times.allows(time.monotonic(), last_look)
 
     def _encode_crop(self, objects: ObjectMap, worker: Worker) -> bool:
         """Crops are stored a few at a time."""
-        self._idle_rounds = worker.idle_rounds
+        started = time.monotonic()
         with worker.working():
             is_encoded = objects.encode_crop()
+        if is_encoded:
+            self._mapper.crop_times = CropTimes(started, time.monotonic())
         self._unstored += is_encoded
         if self._unstored >= (_CROPS_A_WRITE if is_encoded else 1):
             self._unstored = 0

@@ -8,7 +8,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from yoro_ros.errors import FatalDeviceError
 from yoro_ros.grounding.passes import Passes
@@ -27,6 +27,21 @@ MAX_PENDING = 128
 MOST_AWAITING = 4
 """Views that wait to be written."""
 
+_LEAST_SHARE = 0.04  # Of the model's time, which crops get from a stream that never rests.
+_LONGEST_PAUSE = 0.5  # Seconds. A stream in a still scene rests for longer.
+
+
+class CropTimes(NamedTuple):
+    """When the second model's last pass for the map began and ended."""
+
+    started: float = 0.0
+    ended: float = 0.0
+
+    def allows(self, now: float, last_look: float) -> bool:
+        """Another, once no stream has looked for as long as it takes: none is likely to wait."""
+        seconds = min(self.ended - self.started, _LONGEST_PAUSE)
+        return now - last_look > seconds or now - self.ended > seconds / _LEAST_SHARE
+
 
 class Refusal(Exception):
     def __init__(self, reason: Reason, message: str) -> None:
@@ -42,6 +57,7 @@ class Mapper:
         self.feeds: list[MapFeed] = []
         self.due = -math.inf
         """When the map may have its next pass."""
+        self.crop_times = CropTimes()
         self._worker = worker
         self._questions: deque[tuple[Callable[[ObjectMap], Passes[Any]], Future[Any]]] = deque()
         self._writer = Stage("mapper", MOST_AWAITING)

@@ -58,6 +58,8 @@ class Stream:
     def __init__(self, worker: Worker, locator: Locator, health: Health) -> None:
         self.standing: Standing | None = None
         self.map: MapListener | None = None
+        self.last_look = -math.inf
+        """When the model last finished a look for it."""
         self._worker, self._locator, self._health = worker, locator, health
         self._owner = Stage("stream", _MOST_FRAMES_BEHIND)
         # All below is the owner's alone.
@@ -158,7 +160,8 @@ class Stream:
         )
         texts = [plan.target.label] if plan.target else request.queries
         answers = yield from grounder.passes(frame.rgb, texts, how)
-        self._health.model_runs.mark(now := time.monotonic(), now - started)
+        self.last_look = now = time.monotonic()
+        self._health.model_runs.mark(now, now - started)
         self._health.warn_of_unread(answers)
         take = self._health.guarded(self._on_answers)
         self._owner.post(self._event(take, request, plan, answers, threshold, now - started))

@@ -37,8 +37,6 @@ class Worker:
         self._held: Load | None = None
         self._grounder: Grounder | None = None
         self._builds: dict[object, Future[None]] = {}
-        self.idle_rounds = 0
-        """How often no task has had anything to do."""
         self._busy_since, self._jobs = math.inf, 0
         self._failure: BaseException | None = None
         self._woken, self._stopping = threading.Event(), False
@@ -129,7 +127,6 @@ class Worker:
                 self._woken.clear()
                 if not self._step():
                     self._busy_since = math.inf
-                    self.idle_rounds += 1
                     self._woken.wait(_POLL_SECONDS)
             self._hold(None)
         except BaseException as error:  # The node ends the process with it.

@@ -6,10 +6,11 @@ import os
 import sys
 import warnings
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, partial
 from timeit import timeit
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -145,13 +146,14 @@ class OpenVino(CachingBackend):
         array, openvino = np.frombuffer(serialised, np.uint8), self._openvino
         blob = openvino.Tensor(array, openvino.Shape(array.shape), openvino.Type.u8)
         compiled = self._core.import_model(blob, "CPU", self._settings)
-        return _Engine(serialised, compiled.create_infer_request())
+        return _Engine(compiled.create_infer_request(), serialised)
 
 
-class _Engine(NamedTuple):
+@dataclass(frozen=True)
+class _Engine:
+    request: Any
     serialised: bytes | memoryview
     """The compiled model reads its weights from here, and does not keep them alive."""
-    request: Any
 
     def __call__(self, *inputs: Tensor) -> Tensors:
         arrays = [tensor.numpy() for tensor in inputs]
