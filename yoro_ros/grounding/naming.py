@@ -248,7 +248,10 @@ class Namer:
         }
         every = list(dict.fromkeys(chain(*aliases.values())))
         chances = yield from self._chances(things, every, FULL)
-        named = {key: np.max([chances[one] for one in some], 0) for key, some in aliases.items()}
+        named = {  # The things of a format 1 file answer as they did.
+            key: np.maximum(chances[some[0]], chances[some[-1]] * things["has_kinship"])
+            for key, some in aliases.items()
+        }
         inspected = names_inspected(reading)
         embeddings = dict(zip(inspected, (yield from self.embed(inspected)), strict=True))
         attributes = (claim.attribute for one in reading.walk() for claim in one.claims)

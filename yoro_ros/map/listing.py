@@ -41,10 +41,13 @@ def distinct(
 
 
 def _is_repeat(ranked: np.ndarray) -> np.ndarray:
-    """Whether each is a better one again, under another label. What a user has named never is."""
+    """Whether each is a better one again, under another label.
+
+    What a user has named never is, and a file of format 1 lists what it did.
+    """
     absent, repeats = is_absent(ranked), np.zeros(len(ranked), bool)
     for start in range(0, len(ranked), _AT_ONCE):
         some, so_far = slice(start, start + _AT_ONCE), slice(start + _AT_ONCE)
         twins = are_twins(ranked[some], ranked[so_far]) & (absent[some, None] == absent[so_far])
         repeats[some] = np.tril(twins, start - 1).any(1)
-    return repeats & ~is_named(ranked)
+    return repeats & ~is_named(ranked) & ranked["has_kinship"]
