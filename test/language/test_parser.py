@@ -386,6 +386,7 @@ def test_nearly_all_of_peoples_sentences_are_read_whole():
     [
         ("the light blue book", "book blue light blue", "light blue book"),
         ("the pale-green cup", "cup green light green", "light green cup"),
+        ("the light blue plastic cup", "cup blue plastic light blue", "light blue plastic cup"),
         ("the red or dark blue cup", "cup red|blue", "red blue cup"),
         ("the cup, not the dark blue one", "cup not blue", "cup"),
         ("the light switch", "light switch", "light switch"),

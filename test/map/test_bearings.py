@@ -1,4 +1,4 @@
-"""Things that depth cannot measure are placed from two views."""
+"""Things that depth cannot measure are placed from several views."""
 
 import numpy as np
 import pytest
@@ -20,52 +20,67 @@ KIND = thing_type(4, 4)
 NO_OBJECTS = np.zeros(0, object_type(KIND))
 
 
-def sighted(bearings, camera, place, side=0.1, look=0, objects=NO_OBJECTS):
-    """A camera with no depth at all sees a square. Its axes are the world's."""
-    x, y, z = np.subtract(place, camera)
-    thing, middle = np.zeros(1, KIND), INTRINSICS[:2, 2] + FOCAL * np.array([x, y]) / z
-    thing["box"] = [*(middle - FOCAL * side / z / 2), *(middle + FOCAL * side / z / 2)]
-    thing["look"] = np.eye(4)[look]
+LEFT, MIDDLE, RIGHT = (-0.35, 0, 0), (0.0, 0, 0), (0.35, 0, 0.05)
+
+
+def sighted(bearings, camera, *places, side=0.1, look=0, objects=NO_OBJECTS):
+    """A camera with no depth at all sees some squares. Its axes are the world's."""
+    things, offsets = np.zeros(len(places), KIND), np.subtract(places, camera)
+    middles = INTRINSICS[:2, 2] + FOCAL * offsets[:, :2] / offsets[:, 2:]
+    halves = FOCAL * side / offsets[:, 2:] / 2
+    things["box"], things["look"] = np.hstack([middles - halves, middles + halves]), np.eye(4)[look]
     depth = DepthView(np.zeros((48, 64)), 1.0, CameraModel(INTRINSICS, np.zeros(4)), SIZE)
-    return bearings.sightings(
-        thing, View(depth, Transform(np.eye(3), np.array(camera)), 0), objects
-    )
+    view = View(depth, Transform(np.eye(3), np.array(camera)), 0)
+    return bearings.sightings(things, view, objects)
 
 
-@given(st.floats(-0.1, 0.1), st.floats(-0.2, 0.2), st.floats(0.8, 2), st.floats(-1e6, 1e6))
-def test_two_lines_of_sight_meet_at_the_thing(x, y, z, origin):
-    bearings, place = Bearings(), (origin + x, y, z)
-    assert not len(sighted(bearings, (origin - 0.2, 0, 0), place))
-    (thing,) = sighted(bearings, (origin + 0.2, 0, 0.05), place)
+def after_two_views(*places, origin=(0, 0, 0)):
+    bearings = Bearings()
+    for camera in (LEFT, MIDDLE):
+        assert not len(sighted(bearings, np.add(camera, origin), *places))
+    return bearings
+
+
+@given(st.floats(-0.1, 0.1), st.floats(-0.2, 0.2), st.floats(1, 2), st.floats(-1e6, 1e6))
+def test_three_lines_of_sight_meet_at_the_thing(x, y, z, far):
+    place, origin = (far + x, y, z), (far, 0, 0)
+    (thing,) = sighted(after_two_views(place, origin=origin), np.add(RIGHT, origin), place)
     assert thing["position"] - place == pytest.approx(0, abs=1e-3)
     assert (thing["high"] - thing["low"])[:2] == pytest.approx(0.1, abs=0.01)
 
 
+@given(st.lists(st.tuples(st.floats(-0.3, 0.3), st.floats(1.3, 2)), min_size=2, max_size=3))
+def test_like_things_on_one_table_are_never_placed_where_none_is(spots):
+    places = np.array([(x, 0.1, z) for x, z in spots])
+    for one in sighted(after_two_views(*places), RIGHT, *places):
+        assert np.linalg.norm(places - one["position"], axis=1).min() < 0.25
+
+
 @pytest.mark.parametrize(
-    "second",
+    ("camera", "place", "changes"),
     [
-        {"camera": (-0.15, 0, 0)},  # From almost the same place.
-        {"look": 1},
-        {"side": 0.2},
-        {"place": (0, 0.15, 1)},  # It was lifted, or is another.
+        ((0.05, 0, 0), (0, 0, 1), {}),  # From almost where it last was.
+        (RIGHT, (0, 0, 1), {"look": 1}),
+        (RIGHT, (0, 0, 1), {"side": 0.2}),
+        (RIGHT, (0, 0.15, 1), {}),  # It was lifted.
+        (RIGHT, (0.2, 0, 1), {}),  # It is another, beside the first.
     ],
 )
-def test_nothing_is_placed_unless_both_views_agree_on_it(second):
-    sighted(bearings := Bearings(), (-0.2, 0, 0), (0, 0, 1))
-    assert not len(sighted(bearings, **{"camera": (0.2, 0, 0), "place": (0, 0, 1), **second}))
+def test_nothing_is_placed_unless_the_views_agree_on_it(camera, place, changes):
+    assert not len(sighted(after_two_views((0, 0, 1)), camera, place, **changes))
 
 
-def test_an_object_of_the_map_serves_as_the_other_view():
-    sighted(bearings := Bearings(), (-0.2, 0, 0), (0, 0, 1))
-    known = sighted(bearings, (0.2, 0, 0), (0, 0, 1))
+def test_an_object_of_the_map_is_seen_again_unless_it_has_moved():
+    known = sighted(after_two_views((0, 0, 1)), RIGHT, (0, 0, 1))
     (near,) = sighted(Bearings(), (0.05, 0, 0.7), (0, 0, 1), objects=known)
     assert near["position"] == pytest.approx((0, 0, 1), abs=1e-3)
-    assert not len(sighted(Bearings(), (0, 0, 0), (0, 0, 0.5), objects=known))  # It has moved.
+    for metres in (0.7, 1.4):
+        assert not len(sighted(Bearings(), MIDDLE, (0, 0, metres), objects=known))
 
 
 def test_a_cup_with_no_depth_on_it_or_around_it_is_mapped():
     with ObjectMap(grounder(), second_opinion=False) as objects:
-        for stamp, y in enumerate((0.0, 0.5)):
+        for stamp, y in enumerate((0.0, 0.3, 0.6)):
             assert not objects.where(["the cup"])[0].found
             rgb, metres, *geometry = shot(CUP, y=y)
             objects.add(rgb, np.where((metres == AHEAD).any(0), 0, metres), *geometry, stamp)

@@ -33,8 +33,9 @@ def test_a_name_is_not_outdone_by_a_broader_one():
         objects.add(poster, np.full(poster.shape[:2], 2.0), lens, shot()[3])
         woman, elephant = objects.where(["the woman", "the elephant"])
         dressed = objects.where(
-            [f"the woman in the {one}" for one in ("orange suit", "green suit", "skirt")]
+            [f"the woman in the {one}" for one in ("orange suit", "green suit", "orange skirt")]
         )
+        assert not objects.where(["the flag next to the orange shirt"])[0].found
     assert woman.found and not elephant.found
     assert [one.found for one in dressed] == [True, False, False]
     assert woman.box == pytest.approx((20, 15, 370, 510), abs=30)

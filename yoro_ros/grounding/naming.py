@@ -34,7 +34,7 @@ from yoro_ros.grounding.sight import Sight
 from yoro_ros.grounding.things import CROP_SCALE, note_find, thing_type
 from yoro_ros.image.colours import colour_shares
 from yoro_ros.image.images import Pixels, size_of
-from yoro_ros.language.lexicon import is_garment
+from yoro_ros.language.lexicon import is_about_a_top
 from yoro_ros.language.queries import check_query
 from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.model.config import FULL
@@ -240,8 +240,10 @@ class Namer:
 
     def fits(self, things: np.ndarray, reading: Reading) -> Passes["Fits"]:
         """For things from passes at `FULL`."""
+        claims = [claim for one in reading.walk() for claim in one.claims]
+        worn = [claim.landmarks[0] for claim in claims if is_about_a_top(claim)]
         aliases = {
-            (one, name): _aliases(name, one.label)
+            (one, name): _aliases(name, one.label, one in worn)
             for one in reading.walk()
             for name in one.any_of
             if not name.is_id
@@ -254,7 +256,7 @@ class Namer:
         }
         inspected = names_inspected(reading)
         embeddings = dict(zip(inspected, (yield from self.embed(inspected)), strict=True))
-        attributes = (claim.attribute for one in reading.walk() for claim in one.claims)
+        attributes = (claim.attribute for claim in claims)
         qualities = {}
         for attribute in filter(None, attributes) if self._is_checked(things).any() else ():
             qualities[attribute] = yield from self._embed_for_crops(rivals_unnamed(attribute))
@@ -337,11 +339,11 @@ class Fits:
         )
 
 
-def _aliases(name: Phrase, label: str) -> list[Phrase]:
+def _aliases(name: Phrase, label: str, is_worn: bool) -> list[Phrase]:
     """A "blue bin" may be recognised where no "bin" is, and a "red shirt" only as its wearer."""
     if name.is_shown or not label.endswith(f" {name.text}"):
         return [name]
-    return [name, name._replace(text="person" if is_garment(name) else label)]
+    return [name, name._replace(text="person" if is_worn else label)]
 
 
 def _cues(things: np.ndarray, fits: np.ndarray, cosines: np.ndarray) -> Cues:

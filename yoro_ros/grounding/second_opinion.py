@@ -39,7 +39,7 @@ class SecondOpinion:
     """It downloads and loads nothing until it is used."""
 
     def __init__(self, dispatcher: Dispatcher) -> None:
-        self._dispatcher, self._is_warm = dispatcher, False
+        self._dispatcher = dispatcher
         self._embed_name = lru_cache(maxsize=1024)(self._embed_new_name)
 
     @cached_property
@@ -58,7 +58,6 @@ class SecondOpinion:
         for tower in (self._text_engine, self._crop_engine):
             self._dispatcher.build(tower)
             trim_heap()
-        self._is_warm = True
 
     def embed_names(self, names: Sequence[str]) -> np.ndarray:
         """Unit vectors [N, 768]."""
@@ -77,8 +76,7 @@ class SecondOpinion:
         def embed(runner: Runner) -> np.ndarray:
             return np.array(tower(runner.engines)(inputs)[0][0].float().cpu().numpy())
 
-        if not self._is_warm:
-            self.warm_up()
+        self._dispatcher.build(tower)  # It is there already, unless the back end has changed.
         embedding = self._dispatcher.run(embed)
         return np.asarray(embedding / np.linalg.norm(embedding))
 

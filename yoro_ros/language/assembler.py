@@ -166,9 +166,8 @@ def _attributes(group: Group, name: Phrase, is_plural: bool) -> tuple[list[Claim
             claims.append(claim)
         elif word.role is Role.ORDER and word.text not in ORDERS or _is_left_over(word, name):
             claims.append(claim)
-    if len(shades) == 1 and len(checked := [one for one in claims if one.attribute]) == 1:
-        ((colour, shade),) = shades.items()
-        if checked[0].attribute == (colour.text,):
+    for colour, shade in shades.items():
+        if any(one.attribute == (colour.text,) for one in claims):  # Not in "red or dark blue".
             claims.append(Claim(typed([shade, colour]), (both := _shaded(shade, colour),)))
             label = [both if one == colour.text else one for one in label]
     return claims, label

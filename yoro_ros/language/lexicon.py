@@ -5,7 +5,7 @@ In the tables, spaces part the entries.
 
 import re
 
-from yoro_ros.language.reading import Measure, Order, Phrase
+from yoro_ros.language.reading import Claim, Measure, Order, Relation
 
 
 def _words(text: str) -> frozenset[str]:
@@ -98,10 +98,12 @@ HARD_TO_SEE = _words("""
     position layer stuff trick focus
 """)
 """Landmarks that have no outline. That the model does not see one says nothing."""
-GARMENTS = _words("""
-    shirt tshirt tee top blouse sweater sweatshirt hoodie jersey jacket coat suit dress
-    skirt pants trousers jeans shorts outfit uniform clothes
+TOPS = _words("""
+    shirt tshirt tee top blouse sweater sweatshirt hoodie jersey jacket coat suit outfit uniform
+    clothes
 """)
+"""The garments that give a person as a whole their colour."""
+GARMENTS = TOPS | _words("dress skirt pants trousers jeans shorts")
 """Everybody wears some, so a faint one counts. It is their colour that tells people apart."""
 ON_THE_HEAD = _words(
     "hat cap helmet beanie glasses sunglasses eyeglasses spectacle goggles headband"
@@ -131,9 +133,10 @@ def singular(noun: str) -> str:
     return noun[:-2] if re.search(r"(?:[^a]x|ch|sh|ss)es$", noun) else noun[:-1]
 
 
-def is_garment(phrase: Phrase) -> bool:
-    """Whether it is what somebody may be said to wear."""
-    return phrase.is_landmark and phrase.name.split()[-1] in GARMENTS
+def is_about_a_top(claim: Claim) -> bool:
+    """As "in the white shirt" is."""
+    landmarks = claim.landmarks[0].any_of if claim.relation is Relation.WITH else ()
+    return any(one.is_landmark and one.name.split()[-1] in TOPS for one in landmarks[:1])
 
 
 def rivals_of(attribute: tuple[str, ...]) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from yoro_ros.answer import Answer, Detection
-from yoro_ros.language.lexicon import is_garment
+from yoro_ros.language.lexicon import is_about_a_top
 from yoro_ros.language.reading import Claim, Measure, Phrase, Reading, Relation
 from yoro_ros.map import relations
 from yoro_ros.map.listing import distinct, listed
@@ -105,7 +105,7 @@ class Known:
         else:
             trust = landmarks[0].scores[sure[0]] / landmarks[0].scores.max()
             lies = relations.nearness(claim.relation, ours, theirs[0])
-            if claim.relation is Relation.WITH and is_garment(claim.landmarks[0].any_of[0]):
+            if is_about_a_top(claim):
                 # A person stands for their own clothes, and for nobody else's.
                 is_person = self.objects["label"][rows[0]] == b"person"
                 lies = np.maximum(lies * ~is_person, ours.rows == theirs[0].rows)

@@ -132,7 +132,7 @@ class Candidates:
         return 1 - passing(holds) if claim.negated or claim.relation is Relation.SAME else holds
 
     def _all_checks(self) -> np.ndarray | float:
-        """In an image, a long description's relations are weighed together, as are its colours."""
+        """A thing's colours are weighed together. In an image, so are its relations."""
         groups: dict[object, list[np.ndarray]] = {}
         for claim, chance in self.chances.items():
             if not (claim.negated or self._is_checkable(claim)):

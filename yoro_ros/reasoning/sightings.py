@@ -10,7 +10,7 @@ import numpy as np
 from yoro_ros.answer import Box, Detection
 from yoro_ros.geometry.boxes import SAME_OBJECT_IOU, area, intersection, iou, nms
 from yoro_ros.geometry.detections import Detections, joined
-from yoro_ros.language.lexicon import GARMENTS, is_garment
+from yoro_ros.language.lexicon import GARMENTS
 from yoro_ros.language.reading import Claim, Measure, Phrase, Reading, Relation
 from yoro_ros.reasoning.orders import FAINT
 from yoro_ros.reasoning.relations import Layout, between
@@ -60,12 +60,13 @@ class Sightings:
         sentence, first = reading.sentence, reading.any_of[0]
         names = [*reading.any_of, *([sentence] if sentence and sentence.is_name else [])]
         named, labels = self._named(names)
+        is_garment = first.name.split()[-1] in GARMENTS
         if not sentence or sentence.is_name:
-            sure = _FAINT_GARMENT if is_garment(first) else 1
+            sure = _FAINT_GARMENT if is_garment and first.is_landmark else 1
             return Things(named.boxes, np.minimum(named.scores / sure, 1), labels)
         described = self.seen[sentence]
         is_same = iou(described.boxes[:, None], named.boxes) > SAME_OBJECT_IOU
-        if first.name.split()[-1] in GARMENTS:  # "Blue shirt" means its wearer.
+        if is_garment:  # "Blue shirt" means its wearer.
             shared = intersection(described.boxes[:, None], named.boxes)
             is_same |= shared > _WORN * area(named.boxes)
         others = np.flatnonzero(~is_same.any(0))
