@@ -49,11 +49,11 @@ def test_three_lines_of_sight_meet_at_the_thing(x, y, z, far):
     assert (thing["high"] - thing["low"])[:2] == pytest.approx(0.1, abs=0.01)
 
 
-@given(st.lists(st.tuples(st.floats(-0.3, 0.3), st.floats(1.3, 2)), min_size=2, max_size=3))
-def test_like_things_on_one_table_are_never_placed_where_none_is(spots):
-    places = np.array([(x, 0.1, z) for x, z in spots])
-    for one in sighted(after_two_views(*places), RIGHT, *places):
-        assert np.linalg.norm(places - one["position"], axis=1).min() < 0.25
+@pytest.mark.parametrize(("looks", "placed"), [([0, 1], 2), ([0, 0], 0)])
+def test_two_things_on_one_table_are_placed_only_if_they_can_be_told_apart(looks, placed):
+    bearings, places = Bearings(), np.array([(-0.15, 0.1, 1.5), (0.15, 0.1, 1.5)])
+    *_, last = (sighted(bearings, one, *places, look=looks) for one in (LEFT, MIDDLE, RIGHT))
+    assert last["position"] == pytest.approx(places[:placed], abs=1e-3)
 
 
 @pytest.mark.parametrize(

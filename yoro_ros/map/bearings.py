@@ -17,6 +17,7 @@ _ASIDE = 0.35  # Of a thing's size, by which two lines of sight may miss each ot
 _DRIFT = 0.03  # and metres besides, by which poses may disagree.
 _SAME_SIZE = 1.5  # The ratio of a thing's sizes, as seen from two sides.
 _UNMOVED = 1.2  # And as seen now and last. Nothing else shows a move along the line of sight.
+_OTHER_THING = 0.5  # Of a box's diagonal, from its middle to that of one on another thing.
 _SAME_RANGE = 0.12  # The share by which two ranges may differ.
 
 
@@ -28,6 +29,7 @@ def _bearing_type(look: np.dtype) -> np.dtype:
             ("direction", "f8", 3),  # Of unit length, to the middle of its box.
             ("angle", "f8"),  # The box's diagonal, in radians.
             ("look", look),
+            ("has_twin", "?"),  # Its view shows another like it, so its lines could be mixed up.
         ]
     )
 
@@ -48,8 +50,8 @@ class Bearings:
         with suppress(InputError):  # A wide lens's calibration may not hold in its corners.
             ours = _of_things(things[whole], view)
             ranges = _ranges_to_objects(ours, objects, view)
-            crossings = _ranges_to_crossings(ours, np.concatenate([ours[:0], *self._recent]))
-            ranges = np.where(np.isnan(ranges), crossings, ranges)
+            is_new, earlier = np.isnan(ranges), np.concatenate([ours[:0], *self._recent])
+            ranges[is_new] = _ranges_to_crossings(ours[is_new], earlier)
             depths[whole] = ranges * (ours["direction"] @ view.pose.rotation[:, 2])
             self._recent.append(ours[np.isnan(ranges)])
         return depths
@@ -64,6 +66,10 @@ def _of_things(things: np.ndarray, view: View) -> np.ndarray:
         bearings["direction"] = middles / lengths[:, None] @ view.pose.rotation.T
         bearings["angle"] = np.linalg.norm(corners[:, 1] - corners[:, 0], axis=1) / lengths
     bearings["origin"], bearings["look"] = view.pose.translation, things["look"]
+    angles, directions = bearings["angle"], bearings["direction"]
+    is_other = directions @ directions.T < np.cos(_OTHER_THING * np.maximum.outer(angles, angles))
+    is_other &= np.maximum.outer(angles, angles) < _SAME_SIZE * np.minimum.outer(angles, angles)
+    bearings["has_twin"] = (is_other & look_alike(bearings, bearings)).any(1)
     return bearings
 
 
@@ -93,7 +99,7 @@ def _ranges_to_crossings(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     ranges = along_ours + their_ranges * cosine
     offsets = baseline + their_ranges[..., None] * theirs["direction"]
     is_it = _meet(ours, ranges, offsets, their_ranges * theirs["angle"], _SAME_SIZE)
-    is_it &= look_alike(ours, theirs)
+    is_it &= look_alike(ours, theirs) & ~ours["has_twin"][:, None] & ~theirs["has_twin"]
     is_apart = theirs["direction"] @ theirs["direction"].T < np.cos(_LEAST_PARALLAX / 2)
     for own, is_partner in zip(ranges, is_it, strict=True):
         some = np.flatnonzero(is_partner)
