@@ -42,7 +42,7 @@ class Toy(CachingBackend):
         return stream.getvalue()
 
     def load(self, serialised):
-        if not serialised.startswith(b"\x93NUMPY"):
+        if not bytes(serialised).startswith(b"\x93NUMPY"):
             raise RuntimeError("not an engine")
         factor = torch.from_numpy(np.load(io.BytesIO(serialised)))
         return lambda x: (x * factor,)

@@ -106,6 +106,10 @@ class MapFeed:
     def named(self) -> dict[str, str]:
         return objects.named if (objects := self._mapper.map) else {}
 
+    @property
+    def last_look(self) -> float:
+        return self._stream.last_look
+
     def task(self, grounder: "Grounder", objects: ObjectMap, worker: Worker) -> Task:
         self._is_prepared = False
         while True:
@@ -144,7 +148,7 @@ class MapFeed:
         return _SHARE_BESIDE_STREAM if is_streaming else _SHARE
 
     def _has_time_for_crop(self, worker: Worker) -> bool:
-        last_look = max(one._stream.last_look for one in self._mapper.feeds)
+        last_look = max(one.last_look for one in self._mapper.feeds)
         return worker.is_free and self._mapper.crop_times.allows(time.monotonic(), last_look)
 
     def _encode_crop(self, objects: ObjectMap, worker: Worker) -> bool:

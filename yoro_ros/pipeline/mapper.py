@@ -8,7 +8,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from yoro_ros.errors import FatalDeviceError
 from yoro_ros.grounding.passes import Passes
@@ -19,7 +19,6 @@ from yoro_ros.pipeline.worker import IDLE, Task, Worker
 
 if TYPE_CHECKING:
     from yoro_ros.grounding.grounder import Grounder
-    from yoro_ros.pipeline.map_feed import MapFeed
 
 Result = TypeVar("Result")
 
@@ -49,12 +48,24 @@ class Refusal(Exception):
         self.reason = reason
 
 
+class Feed(Protocol):
+    """What the mapper knows of a camera's `MapFeed`."""
+
+    problem: tuple[Reason, str] | None
+    finds: deque[Any]
+
+    @property
+    def last_look(self) -> float: ...
+
+    def task(self, grounder: "Grounder", objects: ObjectMap, worker: Worker) -> Task: ...
+
+
 class Mapper:
     """One map, which each camera's `MapFeed` adds to. Any thread may call it."""
 
     def __init__(self, worker: Worker) -> None:
         self.map: ObjectMap | None = None
-        self.feeds: list[MapFeed] = []
+        self.feeds: list[Feed] = []
         self.due = -math.inf
         """When the map may have its next pass."""
         self.crop_times = CropTimes()
