@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from yoro_ros.errors import InputError
-from yoro_ros.map.objects import is_absent, look_alike
+from yoro_ros.map.objects import are_as_large, is_absent, look_alike
 from yoro_ros.map.view import FARTHEST, View
 
 _VIEWS = 12  # How many views back a direction is kept.
@@ -68,7 +68,7 @@ def _of_things(things: np.ndarray, view: View) -> np.ndarray:
     bearings["origin"], bearings["look"] = view.pose.translation, things["look"]
     angles, directions = bearings["angle"], bearings["direction"]
     is_other = directions @ directions.T < np.cos(_OTHER_THING * np.maximum.outer(angles, angles))
-    is_other &= np.maximum.outer(angles, angles) < _SAME_SIZE * np.minimum.outer(angles, angles)
+    is_other &= are_as_large(angles[:, None], angles, _SAME_SIZE)
     bearings["has_twin"] = (is_other & look_alike(bearings, bearings)).any(1)
     return bearings
 
@@ -114,7 +114,7 @@ def _meet(
     """[ours, theirs]: at that range ours is at their offset from the camera, and of their size."""
     aside = np.linalg.norm(offsets - ranges[..., None] * ours["direction"][:, None], axis=-1)
     our_sizes = ranges * ours["angle"][:, None]
-    is_as_large = np.maximum(our_sizes, sizes) < ratio * np.minimum(our_sizes, sizes)
+    is_as_large = are_as_large(our_sizes, sizes, ratio)
     return np.asarray(is_as_large & (ranges > _LEAST_RANGE) & (aside < _ASIDE * our_sizes + _DRIFT))
 
 

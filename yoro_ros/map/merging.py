@@ -15,6 +15,7 @@ from yoro_ros.map.objects import (
     cosines,
     diagonals,
     is_absent,
+    is_named,
     may_have_become,
 )
 from yoro_ros.map.store import Change
@@ -89,11 +90,11 @@ def merge(
     is_changed = known != objects[near]
     # One sighting that is never repeated was a false box.
     is_false = (known["misses_in_a_row"] >= 2) & (known["first_view"] == known["last_view"])
-    is_false &= known["name"] == ""
+    is_false &= ~is_named(known)
     kept = np.ones(len(objects), bool)
     kept[near[is_changed]] = False
     written = np.concatenate([known[is_changed & ~is_false], new])
-    _drop_oldest(objects, kept, is_absent(objects) & (objects["name"] == ""), MAX_ABSENT)
+    _drop_oldest(objects, kept, is_absent(objects) & ~is_named(objects), MAX_ABSENT)
     _drop_oldest(objects, kept, np.ones(len(objects), bool), MAX_OBJECTS - len(written))
     return Change(written, kept)
 

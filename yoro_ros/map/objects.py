@@ -130,7 +130,7 @@ def may_have_become(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """[old, new]: they look the same, and the new one was first seen after the old one last was."""
     return np.asarray(
         np.less.outer(old["last_view"], new["first_view"])
-        & _are_as_large(diagonals(old)[:, None], diagonals(new))
+        & are_as_large(diagonals(old)[:, None], diagonals(new))
         & look_alike(old, new)
         & (cosines(old, new, "colours") > _SAME_COLOURS)
     )
@@ -145,7 +145,7 @@ def are_twins(some: np.ndarray, others: np.ndarray) -> np.ndarray:
     a, b = (one.astype(np.float32) for one in (some["look"][rows], others["look"][columns]))
     lengths = np.sqrt(np.einsum("ne,ne->n", a, a) * np.einsum("ne,ne->n", b, b))
     twins[rows, columns] = np.einsum("ne,ne->n", a, b) > _SAME_LOOK * lengths
-    twins[rows, columns] &= _are_as_large(diagonals(some)[rows], diagonals(others)[columns])
+    twins[rows, columns] &= are_as_large(diagonals(some)[rows], diagonals(others)[columns])
     return np.asarray(twins)
 
 
@@ -153,8 +153,8 @@ def look_alike(some: np.ndarray, others: np.ndarray) -> np.ndarray:
     return cosines(some, others, "look") > _SAME_LOOK
 
 
-def _are_as_large(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    return np.asarray(np.maximum(ours, theirs) < _SAME_SIZE * np.minimum(ours, theirs))
+def are_as_large(ours: np.ndarray, theirs: np.ndarray, ratio: float = _SAME_SIZE) -> np.ndarray:
+    return np.asarray(np.maximum(ours, theirs) < ratio * np.minimum(ours, theirs))
 
 
 def location_of(one: np.void) -> Location:
