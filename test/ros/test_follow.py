@@ -64,6 +64,18 @@ def test_a_frame_with_nothing_to_carry_gets_the_models_own_answer(robot):
     assert box_of(robot.show(scene()).detections[0]) == pytest.approx(BLUE, abs=2)
 
 
+def test_so_does_one_that_came_while_the_model_looked_at_an_older_frame(robot):
+    robot.start(query="blue").model.gate.clear()
+    robot.send(panned(0))
+    wait_for(lambda: robot.model.runs)
+    header = robot.send(scene())
+    robot.wait_for_frames(2)
+    robot.model.gate.set()
+    assert box_of(robot.result(robot.detections, header).detections[0]) == pytest.approx(
+        BLUE, abs=2
+    )
+
+
 def test_a_model_that_is_faster_than_the_flow_loses_no_3d(robot):
     robot.start(query="red")
     for _ in range(20):

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from yoro_ros.answer import Answer, Box
 from yoro_ros.errors import FatalDeviceError
+from yoro_ros.grounding.passes import Passes
 from yoro_ros.model.config import FULL
 from yoro_ros.options import LookOptions, Reason
 from yoro_ros.pipeline.frame import Frame, RecentFrames
@@ -115,7 +116,10 @@ class Stream:
                     plan = self._owner.post(ask).result()
                 if request and plan:
                     with self._worker.working():
-                        yield from self._look(request, plan, grounder)
+                        seen = yield from self._look(request, plan, grounder)
+                    # Not sooner: a frame that follows these answers must find the model free.
+                    take = self._health.guarded(self._on_answers)
+                    self._owner.post(self._event(take, request, plan, *seen))
             except FatalDeviceError:
                 raise
             except Exception as error:  # Such as a GPU that is short of memory for a moment.
@@ -140,7 +144,10 @@ class Stream:
             self._unseen, self._not_before, self._awaited = 0, frame.arrived, awaited
         return plan
 
-    def _look(self, request: Standing, plan: Plan, grounder: "Grounder") -> Task:
+    def _look(
+        self, request: Standing, plan: Plan, grounder: "Grounder"
+    ) -> Passes[tuple[list[Answer], float, float]]:
+        """The answers, their threshold, and the seconds that they took."""
         frame, options, started = plan.frame, request.options, time.monotonic()
         threshold = grounder.threshold if options.threshold is None else options.threshold
         listener = self.map if FULL in plan.presets and not plan.target else None
@@ -163,8 +170,7 @@ class Stream:
         self.last_look = now = time.monotonic()
         self._health.model_runs.mark(now, now - started)
         self._health.warn_of_unread(answers)
-        take = self._health.guarded(self._on_answers)
-        self._owner.post(self._event(take, request, plan, answers, threshold, now - started))
+        return answers, threshold, now - started
 
     def _asks_for_ids(self, request: Standing, grounder: "Grounder") -> bool:
         if not self.map:
@@ -186,8 +192,9 @@ class Stream:
         self._health.frames_looked_at.mark(now := time.monotonic(), now - frame.arrived)
         if not request.follow:
             self._unpublished.append(frame)
-        if self._awaited is frame:
-            self._awaited = None
+        # A newer frame that is still waiting is the model's next, so it waits for its own answer.
+        newest = self._unpublished[-1] if self._unpublished else frame
+        self._awaited = None if newest is frame else newest
 
     # 3. After every `_event`: the one place where boxes are published.
 
