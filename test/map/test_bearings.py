@@ -23,13 +23,15 @@ NO_OBJECTS = np.zeros(0, object_type(KIND))
 LEFT, MIDDLE, RIGHT = (-0.35, 0, 0), (0.0, 0, 0), (0.35, 0, 0.05)
 
 
-def sighted(bearings, camera, *places, side=0.1, look=0, objects=NO_OBJECTS):
-    """A camera with no depth at all sees some squares. Its axes are the world's."""
+def sighted(bearings, camera, *places, side=0.1, look=0, objects=NO_OBJECTS, measured=0.0):
+    """A camera sees some squares, by default with no depth at all. Its axes are the world's."""
     things, offsets = np.zeros(len(places), KIND), np.subtract(places, camera)
     middles = INTRINSICS[:2, 2] + FOCAL * offsets[:, :2] / offsets[:, 2:]
     halves = FOCAL * side / offsets[:, 2:] / 2
     things["box"], things["look"] = np.hstack([middles - halves, middles + halves]), np.eye(4)[look]
-    depth = DepthView(np.zeros((48, 64)), 1.0, CameraModel(INTRINSICS, np.zeros(4)), SIZE)
+    depth = DepthView(
+        np.zeros((48, 64)) + measured, 1.0, CameraModel(INTRINSICS, np.zeros(4)), SIZE
+    )
     view = View(depth, Transform(np.eye(3), np.array(camera)), 0)
     return bearings.sightings(things, view, objects)
 
@@ -64,10 +66,17 @@ def test_two_things_on_one_table_are_placed_only_if_they_can_be_told_apart(looks
         (RIGHT, (0, 0, 1), {"side": 0.2}),
         (RIGHT, (0, 0.15, 1), {}),  # It was lifted.
         (RIGHT, (0.2, 0, 1), {}),  # It is another, beside the first.
+        (RIGHT, (0, 0, 1), {"measured": 12.0}),  # It is a larger one, far behind the first.
     ],
 )
 def test_nothing_is_placed_unless_the_views_agree_on_it(camera, place, changes):
     assert not len(sighted(after_two_views((0, 0, 1)), camera, place, **changes))
+
+
+@pytest.mark.parametrize(("nearest", "placed"), [(0.2, 0), (1.0, 1)])
+def test_nothing_is_placed_behind_what_depth_shows_in_its_box(nearest, placed):
+    rough = nearest * np.random.default_rng(0).choice([1, 3.5], (48, 64))  # It shows no object.
+    assert len(sighted(after_two_views((0, 0, 1)), RIGHT, (0, 0, 1), measured=rough)) == placed
 
 
 def test_an_object_of_the_map_is_seen_again_unless_it_has_moved():

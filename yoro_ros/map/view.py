@@ -29,6 +29,7 @@ _LEVEL = 0.95  # The cosine between up and a level surface's normal,
 _FACES_UP = 0.3  # and between that normal and the up of a tilted camera's image.
 _ROLL_STEP = 30  # Degrees.
 _HOLLOW = 0.75  # The share of holes from which depth does not measure a thing.
+_IN_FRONT = 0.8  # The share of a thing's depth, short of which a surface is another thing's.
 _STRIP = 0.15  # Of a box's height, below it. Its depths may differ by the same share.
 _EDGE = 0.01  # Of the image. A box that comes so near to its edge is cut off by it.
 _THINNEST, _WELL_MEASURED = 0.01, 5.0  # Metres.
@@ -70,10 +71,12 @@ class View:
         for n, one in enumerate(sightings):
             with suppress(InputError):  # A wide lens's calibration may not hold in its corners.
                 is_placed[n] = self._lift(one)
-        if otherwise and len(rest := np.flatnonzero(~is_placed)):
-            for n, depth in zip(rest.tolist(), otherwise(things[rest]), strict=True):
+        rest = [n for n, box in enumerate(things["box"]) if not (is_placed[n] or self._is_far(box))]
+        if otherwise and rest:
+            for n, depth in zip(rest, otherwise(things[rest]), strict=True):
+                is_possible = depth > 0 and not self._would_hide(things["box"][n], depth)
                 with suppress(InputError):
-                    is_placed[n] = depth > 0 and self._lift(sightings[n], depth)
+                    is_placed[n] = is_possible and self._lift(sightings[n], depth)
         sightings = sightings[is_placed]
         sightings["is_cut_off"] = self.cuts_off(sightings["box"])
         sightings["viewpoint"] = self.pose.translation - sightings["position"]
@@ -176,6 +179,17 @@ class View:
         sighting["low"], sighting["high"] = low - _THINNEST / 2, high + _THINNEST / 2
         sighting["points"] = central[np.linspace(0, len(central) - 1, POINTS).astype(int)]
         return True
+
+    def _is_far(self, box: np.ndarray) -> bool:
+        """Depth has measured it, as too far away to be mapped."""
+        return bool((self._middle(box) > FARTHEST).mean() > _HOLLOW)
+
+    def _would_hide(self, box: np.ndarray, depth: float) -> bool:
+        """What depth has measured in the box stands in front of a thing at that depth."""
+        return bool((self._middle(box) < _IN_FRONT * depth).mean() > _HOLLOW)
+
+    def _middle(self, box: np.ndarray) -> np.ndarray:
+        return self._metres(box[:2] + _GRID[_IS_CENTRAL] * (box[2:] - box[:2]))
 
     def _support(self, box: Box) -> float | None:
         """The depth of what a thing stands or hangs on, for a black or shiny one that has none."""
