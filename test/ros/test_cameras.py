@@ -145,5 +145,8 @@ def test_a_slow_model_skips_to_the_newest_frame(robot):
 
 def test_a_looping_bag_stalls_nothing_and_starts_a_new_track(robot):
     robot.start(query="red", max_rate=50)
-    ids = [robot.show(scene(), header_at(t)).detections[0].id for t in (500.0, 500.1, 20.0, 20.1)]
+    ids = []
+    for seconds in (500.0, 500.1, 20.0, 20.1):
+        time.sleep(2 / 50)  # A frame that comes faster than `max_rate` is not looked at.
+        ids.append(robot.show(scene(), header_at(seconds)).detections[0].id)
     assert ids[0] == ids[1] != ids[2] == ids[3]

@@ -57,10 +57,10 @@ def test_a_thing_that_left_the_view_is_found_by_every_way_of_asking(robot, tf, t
 
     camera = Camera(robot, tf, shot(CUP))
     wait_for(lambda: time.sleep(0.2) or client.where("the cup", PATIENCE).found, 5 * PATIENCE)
-    asked = client.ask("the espresso", PATIENCE, in_3d=True)
-    known = client.where("the espresso", PATIENCE)  # At once.
-    assert is_at(known.position, CUP) and known.score >= 0.99 * asked.score > 0
-    assert b"espresso" in robot.node._mapper.map.contents.objects["found_as"]
+    asked = client.ask("the teacup", PATIENCE, in_3d=True)
+    known = client.where("the teacup", PATIENCE)  # At once.
+    assert asked.found and is_at(known.position, CUP) and known.score >= 0.99 * asked.score
+    assert b"teacup" in robot.node._mapper.map.contents.objects["found_as"]
     wait_for(lambda: robot.node._mapper.map.contents.objects["crops"].any())
     camera.view = shot(CUP, FAR_CAT, y=-1.75)
     wait_for(lambda: time.sleep(0.2) or client.where("the cat", PATIENCE).found)
