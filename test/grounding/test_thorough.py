@@ -75,6 +75,12 @@ def test_a_stream_gets_a_turn_after_each_pass(grounder, monkeypatch):
     assert steps.count("p") >= 3 and "pp" not in "".join(steps)
 
 
+def test_and_after_each_name_that_the_second_model_has_not_met(grounder):
+    names = ["walrus", "sextant", "walrus"]
+    turns = [len(list(grounder.second_opinion.name_passes(names))) for _ in range(2)]
+    assert turns == [2, 0]
+
+
 def score(grounder, text="the cup", **options):
     return grounder.ground(skimage.data.coffee(), [text], **options)[0].score
 

@@ -200,7 +200,7 @@ def test_what_stands_on_a_table_is_not_on_the_counter_that_runs_round_it():
 
 def test_a_thing_that_has_two_labels_is_listed_once():
     objects = made_up([TABLE, TABLE, TABLE, small("cup", 0, 0, 0.75), small("cup", 2, 0)])
-    objects["look"], objects["has_kinship"] = np.eye(4)[[0, 0, 1, 0, 0]], True
+    objects["look"] = np.eye(4)[[0, 0, 1, 0, 0]]
     labels, scores = ["desk", "table", "cloth", "cup", "cup"], np.array([0.6, 0.9, 0.8, 0.7, 0.5])
     assert listed(objects, labels, scores, 0.4) == [1, 2, 3, 4]
     objects["name"][0] = "my desk"

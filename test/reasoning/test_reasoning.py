@@ -21,7 +21,7 @@ class Inspector:
     def __init__(self, looks):
         self._looks = looks
 
-    def attribute_cues(self, name, attribute, boxes):
+    def attribute_cues(self, name, attribute, boxes, second):
         return {"share": self._lead(attribute, boxes)}
 
     def compound_cues(self, halves, boxes):

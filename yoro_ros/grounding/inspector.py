@@ -21,11 +21,9 @@ from yoro_ros.language.lexicon import rivals_of
 from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.model.open.candidates import ImageFeatures
 from yoro_ros.reasoning.sightings import phrases_sought
-from yoro_ros.reasoning.weights import Cues, Weights
+from yoro_ros.reasoning.weights import JOINT, Cues, Weights
 
 ANY_NOUN = "object"
-SecondLogits = Callable[[tuple[str, ...], np.ndarray], np.ndarray | None]
-"""An attribute and boxes [N, 4] -> the second model's logits for its rivals."""
 
 _NAMES_A_BUCKET = 16  # Names are padded to a multiple of this, so that few graphs serve all.
 _SHORTLIST = 32  # Patches that are considered for a landmark.
@@ -33,7 +31,6 @@ _MOST_LANDMARKS = 10
 _CLEAR_LEAD = 3.0  # In logits. A larger lead says no more.
 _USUAL_PATCHES = 256
 _SECOND_SAY = 0.5  # In an attribute, beside the detector's 1.
-_JOINT_LEAD = 0.55  # So scaled, both models refuse as many false colours as the detector alone.
 
 
 class Names:
@@ -85,8 +82,6 @@ class Inspector:
         self._logits, centred = output
         self._boxes = np.minimum(np.maximum(corners_of(centred), 0), 1) * self._scale
         self._rows = {name: row for row, name in enumerate(names)}
-        self.second_logits: SecondLogits | None = None
-        """Set once the second model has seen some of the boxes."""
 
     def landmarks(self, names: Sequence[str], weights: Weights) -> list[Detections]:
         boxes, cues, kept = self.landmark_cues(names)
@@ -112,9 +107,10 @@ class Inspector:
         }
         return boxes, cues, kept & (kept.cumsum(1) <= _MOST_LANDMARKS)
 
-    def attribute_cues(self, name: Phrase, attribute: tuple[str, ...], boxes: np.ndarray) -> Cues:
+    def attribute_cues(
+        self, name: Phrase, attribute: tuple[str, ...], boxes: np.ndarray, second: np.ndarray | None
+    ) -> Cues:
         fits = self._fits(rivals_named(name, attribute), boxes)
-        second = self.second_logits(attribute, boxes) if self.second_logits else None
         return attribute_cues(
             attribute, fits, second, lambda: colour_shares(self._rgb, boxes / self._scale)
         )
@@ -140,17 +136,20 @@ def attribute_cues(
 ) -> Cues:
     """From each thing's logits for `rivals_named`, and its `colour_shares`.
 
-    The `second` model's logits are NaN for a thing that it has not seen.
+    The `second` model's logits are NaN for a thing that it has not seen, and so is its `JOINT`.
     """
-    scale = 1.0 if second is None else np.where(np.isnan(second[:, 0]), 1, _JOINT_LEAD)
-    logits = logits if second is None else logits + _SECOND_SAY * np.nan_to_num(second)
     rivals = rivals_of(attribute)
     is_meant = np.array([rival in attribute for rival in rivals])
-    if rivals != COLOURS:
-        lead = logits[:, is_meant].max(1) - logits[:, ~is_meant].max(1, initial=-30)
-        return {"lead": scale * lead}
-    odds = colour_odds(shares(), logits)
-    return {"share": scale * np.log(odds[:, is_meant].max(1) / odds.max(1))}
+    pixels = shares() if rivals == COLOURS else None
+
+    def lead(logits: np.ndarray) -> np.ndarray:
+        if pixels is None:
+            return np.asarray(logits[:, is_meant].max(1) - logits[:, ~is_meant].max(1, initial=-30))
+        odds = colour_odds(pixels, logits)
+        return np.asarray(np.log(odds[:, is_meant].max(1) / odds.max(1)))
+
+    joint = {} if second is None else {JOINT: lead(logits + _SECOND_SAY * second)}
+    return {"lead" if pixels is None else "share": lead(logits), **joint}
 
 
 def compound_cues(logits: np.ndarray) -> Cues:

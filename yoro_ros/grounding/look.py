@@ -10,7 +10,6 @@ import numpy as np
 from yoro_ros.answer import Answer
 from yoro_ros.geometry.detections import Detections
 from yoro_ros.grounding import closer
-from yoro_ros.grounding.inspector import Inspector
 from yoro_ros.grounding.naming import Namer
 from yoro_ros.grounding.passes import Passes
 from yoro_ros.grounding.sight import Sight, Wanted, is_placeless
@@ -126,9 +125,8 @@ class Look:
         for phrase in Wanted.by(readings.values()).phrases:
             if self._has_time():
                 seen[phrase] = yield from second.rescored(phrase, seen[phrase])
-        self._scene.seen = seen
-        if isinstance(inspector := self._scene.inspector, Inspector):
-            inspector.second_logits = second.attribute_logits
+        yield from second.embed_attributes(readings.values())
+        self._scene.seen, self._scene.second_logits = seen, second.attribute_logits
 
     def _for_cheap_pass(self, readings: Mapping[str, Reading]) -> dict[str, Reading]:
         """It misses some of many, is sure of look-alikes, and is loose in a long image."""

@@ -40,12 +40,12 @@ from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.model.config import FULL
 from yoro_ros.model.open.colours import WHOLE_BOX
 from yoro_ros.model.open.stem import OwlStem
-from yoro_ros.reasoning.weights import Cues
+from yoro_ros.reasoning.weights import Cues, checked
 
 MOST_THINGS = 64
-ALONE, CHECKED = "map", "map second opinion"
+ALONE, CHECKED = "map", checked("map")
 """The kinds of weights for a name that is asked for: without a crop, and with one."""
-CHECKED_LABEL = "map label second opinion"
+CHECKED_LABEL = checked("map label")
 """For the label of a thing with a crop. As every thing has a label, that must be surer."""
 FORMAT_1 = "map format 1"
 """For what has not been seen since such a file was written."""
@@ -161,7 +161,6 @@ class Namer:
         for one in finds:
             note_find(things[iou(one.box, things["box"]).argmax()], one.label.encode(), one.score)
         things["shares"] = colour_shares(rgb, things["box"] / (*size, *size))
-        things["has_kinship"] = True
         return np.asarray(things)
 
     def set_rivals(self, things: np.ndarray) -> None:
@@ -182,7 +181,7 @@ class Namer:
         embeddings = yield from self.embed(names)
         cosines = np.zeros((len(names), len(things)), np.float32)
         if names and self._is_checked(things).any():
-            cosines = (yield from self._embed_for_crops(names)) @ _crops(things["crop"]).T
+            cosines = (yield from self._second.name_passes(names)) @ _crops(things["crop"]).T
         # Names have much in common, so they are compared less their mean.
         ours, labels = (
             unit(one - self._vocabulary.mean(0)) for one in (embeddings, self._vocabulary)
@@ -211,8 +210,8 @@ class Namer:
         self, things: np.ndarray, cues: Cues, kind: str, is_checked: np.ndarray
     ) -> np.ndarray:
         """`kind` is that of the weights for the things that are checked."""
-        checked, alone, old = (self._weights.chance(one, cues) for one in (kind, ALONE, FORMAT_1))
-        return np.select([is_checked, things["has_kinship"]], [checked, alone], old)
+        both, alone, old = (self._weights.chance(one, cues) for one in (kind, ALONE, FORMAT_1))
+        return np.select([is_checked, things["is_of_format_1"]], [both, old], alone)
 
     def phrases_beside_vocabulary(self, names: Sequence[str]) -> list[Phrase]:
         """The remembered names, and a user's own."""
@@ -251,7 +250,7 @@ class Namer:
         every = list(dict.fromkeys(chain(*aliases.values())))
         chances = yield from self._chances(things, every, FULL)
         named = {  # The things of a format 1 file answer as they did.
-            key: np.maximum(chances[some[0]], chances[some[-1]] * things["has_kinship"])
+            key: np.maximum(chances[some[0]], chances[some[-1]] * ~things["is_of_format_1"])
             for key, some in aliases.items()
         }
         inspected = names_inspected(reading)
@@ -259,7 +258,7 @@ class Namer:
         attributes = (claim.attribute for claim in claims)
         qualities = {}
         for attribute in filter(None, attributes) if self._is_checked(things).any() else ():
-            qualities[attribute] = yield from self._embed_for_crops(rivals_unnamed(attribute))
+            qualities[attribute] = yield from self._second.name_passes(rivals_unnamed(attribute))
         return Fits(things, named, embeddings, qualities)
 
     def _chances(
@@ -293,13 +292,6 @@ class Namer:
                 yield
             rows[start : start + _NAMES_A_PASS, :-1] = self._names(names[start:][:_NAMES_A_PASS])
         return rows
-
-    def _embed_for_crops(self, names: Sequence[str]) -> Passes[np.ndarray]:
-        rows = []
-        for name in names:
-            yield
-            rows.append(self._second.embed_names([name]))
-        return np.vstack(rows)
 
     @property
     def _stem(self) -> OwlStem:

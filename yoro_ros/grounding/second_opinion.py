@@ -19,6 +19,7 @@ from yoro_ros.engines.references import cached_reference
 from yoro_ros.engines.runners import Runner
 from yoro_ros.engines.stages import feature_error
 from yoro_ros.errors import YoroError
+from yoro_ros.grounding.passes import Passes
 from yoro_ros.image.crop import Crop
 from yoro_ros.image.images import Pixels, size_of
 from yoro_ros.model.hub import weights_stamp
@@ -62,6 +63,15 @@ class SecondOpinion:
     def embed_names(self, names: Sequence[str]) -> np.ndarray:
         """Unit vectors [N, 768]."""
         return np.array([self._embed_name(name) for name in names])
+
+    def name_passes(self, names: Sequence[str]) -> Passes[np.ndarray]:
+        """`embed_names`, where each new name is a pass."""
+        for name in names:
+            encoded = self._embed_name.cache_info().misses
+            self._embed_name(name)
+            if self._embed_name.cache_info().misses > encoded:
+                yield
+        return self.embed_names(names)
 
     def embed_crop(self, rgb: Pixels, box: Box | np.ndarray, margin: float = 1.15) -> np.ndarray:
         """A unit vector [768], of a window whose sides are `margin` times the box's."""

@@ -31,7 +31,7 @@ def thing_type(embedding: int, colours: int) -> np.dtype:
             ("look", "<f2", embedding),  # What tells it from others of its kind.
             ("colours", "<f2", colours),
             ("shares", "<f2", len(COLOURS)),  # Of its pixels, by the names of their colours.
-            ("has_kinship", "?"),  # False in a file of format 1, whose scores lacked that cue.
+            ("is_of_format_1", "?"),  # From such a file, and not seen since: it answers as it did.
             # The second model's mean embedding of its best views, and zeros until it has seen one.
             ("crop", "<i2", _CROP_EMBEDDING),
             ("crops", "u1"),

@@ -1,5 +1,7 @@
 """The thorough look: the second model sees a phrase's best detections, which are scored anew."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from yoro_ros.geometry.boxes import iou
@@ -10,7 +12,7 @@ from yoro_ros.grounding.passes import Passes
 from yoro_ros.grounding.second_opinion import LOGITS_A_COSINE
 from yoro_ros.grounding.sight import Sight
 from yoro_ros.image.images import Pixels
-from yoro_ros.language.reading import Phrase
+from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.reasoning.weights import log_odds, logistic
 
 THOROUGH = "thorough"
@@ -48,10 +50,17 @@ class SecondLook:
         most, crops = _MOST_LANDMARKS_SEEN if phrase.is_landmark else _MOST_SEEN, []
         boxes, scores = seen.take(slice(np.clip(np.sum(seen.scores >= _LEAST_SEEN), 1, most)))
         for box in boxes:
-            crops.append((yield from self._crop(box)))
+            crops.append((yield from self.crop(box)))
         fit = _COSINE_GAIN * (np.einsum("ne,me->nm", crops, meanings).max(1) - _USUAL_COSINE)
         cues = {"odds": log_odds(scores), "fit": fit, "fit behind": fit - fit.max()}
         return Evidence(boxes, scores, cues)
+
+    def embed_attributes(self, readings: Iterable[Reading]) -> Passes[None]:
+        """Beforehand, as `attribute_logits` cannot give the stream a turn between new names."""
+        parts = (part for reading in readings for part in reading.walk())
+        for claim in (claim for part in parts for claim in part.claims):
+            if claim.attribute and self._crops:
+                yield from self._sight.second_opinion.name_passes(rivals_unnamed(claim.attribute))
 
     def attribute_logits(self, attribute: tuple[str, ...], boxes: np.ndarray) -> np.ndarray | None:
         """[boxes, rivals], by the crops so far. NaN for a thing that none of them shows."""
@@ -63,7 +72,7 @@ class SecondLook:
         is_shown = overlaps.max(1, keepdims=True) > _SAME_THING
         return np.where(is_shown, LOGITS_A_COSINE * cosines, np.nan)
 
-    def _crop(self, box: np.ndarray) -> Passes[np.ndarray]:
+    def crop(self, box: np.ndarray) -> Passes[np.ndarray]:
         if self._boxes and (overlaps := iou(box, self._boxes)).max() > _SAME_CROP:
             return self._crops[overlaps.argmax()]
         yield

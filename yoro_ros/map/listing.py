@@ -50,4 +50,4 @@ def _is_repeat(ranked: np.ndarray) -> np.ndarray:
         some, so_far = slice(start, start + _AT_ONCE), slice(start + _AT_ONCE)
         twins = are_twins(ranked[some], ranked[so_far]) & (absent[some, None] == absent[so_far])
         repeats[some] = np.tril(twins, start - 1).any(1)
-    return repeats & ~is_named(ranked) & ranked["has_kinship"]
+    return repeats & ~is_named(ranked) & ~ranked["is_of_format_1"]

@@ -179,7 +179,7 @@ def _join(known: np.void, sighting: np.void, has_moved: bool) -> None:
     if has_moved or sighting["best_view"] > known["best_view"]:
         known["seen_from"], known["best_view"] = sighting["seen_from"], sighting["best_view"]
         known["seen_from"][:, 3] += sighting["position"] - known["position"]
-    for name in ("box", "last_seen", "last_view", "run", "travel", "has_kinship"):
+    for name in ("box", "last_seen", "last_view", "run", "travel", "is_of_format_1"):
         known[name] = sighting[name]
 
 

@@ -68,7 +68,8 @@ def belief(objects: np.ndarray) -> np.ndarray:
     """From 0 to 1: how steadily each is found when the camera looks at it."""
     steady = (objects["hits"] + 1) / (objects["hits"] + 1 + objects["misses"])
     is_glimpse = (objects["first_view"] == objects["last_view"]) & (objects["status"] != SEEN)
-    is_glimpse &= objects["has_kinship"] & ~objects["found_score"].any(1) & objects["crops"].any()
+    is_glimpse &= ~objects["is_of_format_1"] & ~objects["found_score"].any(1)
+    is_glimpse &= objects["crops"].any()
     return np.asarray(np.where(is_glimpse, _GLIMPSED, 1) * steady)
 
 

@@ -114,6 +114,7 @@ def _from_format_1(rows: list[tuple], kind: np.dtype) -> np.ndarray:
     ahead -= right * (ahead * right).sum(1, keepdims=True)
     ahead /= np.linalg.norm(ahead, axis=1, keepdims=True) + 1e-9
     objects["seen_from"] = np.dstack([right, np.cross(ahead, right), ahead, objects["viewpoint"]])
+    objects["is_of_format_1"] = True
     return objects
 
 

@@ -10,7 +10,7 @@ from yoro_ros.language.reading import Claim, Measure, Reading, Relation
 from yoro_ros.language.selection import is_side
 from yoro_ros.reasoning import orders
 from yoro_ros.reasoning.scene import Landmarks, Scene, Things
-from yoro_ros.reasoning.weights import LEAST, Cues, log_odds, passing
+from yoro_ros.reasoning.weights import JOINT, LEAST, Cues, checked, log_odds, passing
 
 _NOT_SEEN = 0.7  # The chance of a claim that the scene neither bears out nor contradicts.
 _SWAY = 6.0  # How fast a score falls with the distance from a region, such as "the top".
@@ -129,6 +129,9 @@ class Candidates:
             holds = (self._support[claim] / named).clip(max=1)
         else:
             holds = self._scene.weights.chance(kind_of(claim), cues)
+        if JOINT in cues:
+            joint = self._scene.weights.chance(checked(kind_of(claim)), cues)
+            holds = np.where(np.isnan(joint), holds, joint)
         return 1 - passing(holds) if claim.negated or claim.relation is Relation.SAME else holds
 
     def _all_checks(self) -> np.ndarray | float:

@@ -19,6 +19,8 @@ from yoro_ros.reasoning.weights import Cues, Weights, passing
 
 Distance = Callable[[Box], float | None]
 """Metres from the camera to the object in a box, where that was measured."""
+SecondLogits = Callable[[tuple[str, ...], np.ndarray], np.ndarray | None]
+"""An attribute and boxes [N, 4] -> the second model's logits for its rivals."""
 Seen = Mapping[Phrase, Detections]
 """The objects that each phrase may mean: best first, and at least one."""
 TABLE = Phrase("table", "table", is_name=True, is_landmark=True)
@@ -34,7 +36,7 @@ class Inspector(Protocol):
     """Looks into boxes [N, 4] of the image."""
 
     def attribute_cues(
-        self, name: Phrase, attribute: tuple[str, ...], boxes: np.ndarray
+        self, name: Phrase, attribute: tuple[str, ...], boxes: np.ndarray, second: np.ndarray | None
     ) -> Cues: ...
 
     def compound_cues(self, halves: tuple[str, str], boxes: np.ndarray) -> Cues: ...
@@ -51,6 +53,8 @@ class Sightings:
     is_exact: bool = False
     inventory: Sequence[Detection] = ()
     """All that has a name, if a reading asks for contents."""
+    second_logits: SecondLogits | None = None
+    """Once the second model has seen some of the boxes."""
 
     def things(self, reading: Reading) -> Things:
         if reading.contents and self.inventory:
@@ -91,7 +95,9 @@ class Sightings:
             return {}
         likely = things.likely
         is_read = likely >= _WORTH_READING * likely.max()
-        cues = self.inspector.attribute_cues(name, attribute, things.keys[is_read])
+        boxes = things.keys[is_read]
+        second = self.second_logits(attribute, boxes) if self.second_logits else None
+        cues = self.inspector.attribute_cues(name, attribute, boxes, second)
         rows = is_read.cumsum() - 1
         return {cue: np.where(is_read, values[rows], values.min()) for cue, values in cues.items()}
 

@@ -13,6 +13,9 @@ Cues = Mapping[str, np.ndarray]
 Table = Mapping[str, Mapping[str, float]]
 """For each kind of chance: a weight for each of its cues, and a `constant`."""
 
+JOINT = "joint"
+"""The cue of an attribute by both models. It has weights of its own: see `checked`."""
+
 LEAST = 0.002
 """Any lower score says no more."""
 
@@ -32,6 +35,11 @@ class Weights:
 
     def chance(self, kind: str, cues: Cues) -> np.ndarray:
         return weighed(cues, self.of(kind))
+
+
+def checked(kind: str) -> str:
+    """The kind of weights that stands in for another, where the second model has seen the thing."""
+    return f"{kind} second opinion"
 
 
 @cache

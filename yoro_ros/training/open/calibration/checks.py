@@ -11,21 +11,26 @@ from tqdm import tqdm
 from yoro_ros.geometry.boxes import CORRECT_IOU, iou
 from yoro_ros.geometry.detections import Detections
 from yoro_ros.grounding.grounder import Grounder
+from yoro_ros.grounding.look import CHEAP
+from yoro_ros.grounding.passes import finish
 from yoro_ros.grounding.sight import Wanted
+from yoro_ros.grounding.thorough import SecondLook
 from yoro_ros.image.images import read_image
 from yoro_ros.language.lexicon import rivals_of
 from yoro_ros.language.reading import Claim, Phrase, Reading, Relation
+from yoro_ros.model.config import FULL
 from yoro_ros.reasoning.candidates import Candidates, kind_of
 from yoro_ros.reasoning.scene import is_hard_to_see
 from yoro_ros.reasoning.sightings import Seen, Sightings
+from yoro_ros.reasoning.weights import JOINT, checked
 from yoro_ros.training.open.calibration.fitting import Fitted, Trial, fit, keeping, refusing
 from yoro_ros.training.open.calibration.photographs import Photograph, on_target
 
-_LOOKS = ("balanced", "full")
+_LOOKS = (CHEAP, FULL)
 _MOST_PHOTOGRAPHS = 700
 _LANDMARK_IOU = 0.3  # A landmark has only to be in the right place.
 _SHARE = 0.9  # Of a check's false twins that it refuses or, if it is lenient, true claims it keeps.
-_LENIENT = ("compound", "attribute")
+_LENIENT = ("compound", "attribute", checked("attribute"))
 _OTHER_SIDE = {Relation.LEFT: Relation.RIGHT, Relation.RIGHT: Relation.LEFT}
 _LAST_NOUNS = ("stand", "case", "cover", "box", "bag", "rack", "brush", "poster", "toy", "tray")
 
@@ -63,7 +68,12 @@ class _Pass:
         ]
         readings = [one[1] for one in self._claims] + [one[1] for one in self._choices]
         wanted = Wanted.by([*readings, Reading((*self._listed, _landmark("thing")))])
-        (self._gathered,) = self._sight.gather(read_image(photograph.path), {look: wanted})
+        (self._gathered,) = self._sight.gather(rgb := read_image(photograph.path), {look: wanted})
+        self._second = SecondLook(self._sight, rgb)
+        for row, reading, _ in self._claims if look == FULL else ():  # A thorough look ends on it.
+            has_attribute = any(claim.attribute for claim in reading.claims)
+            if has_attribute and grounder.second_opinion.is_available:
+                finish(self._second.crop(np.array(row.box)))
 
     def _parts(self, reading: Reading) -> Iterator[tuple[Reading, bool]]:
         """Readings that each make one claim about its subject, and whether that is true."""
@@ -98,11 +108,15 @@ class _Pass:
         for row, reading, is_true in self._claims:
             subject = dict.fromkeys(reading.any_of, Detections(np.array([row.box]), np.ones(1)))
             candidates = Candidates(reading, scene := self._scene({**seen, **subject}))
+            scene.second_logits = self._second.attribute_logits
             if reading.compound:
                 kind, cues = "compound", scene.compound_cues(reading.compound, candidates.things)
             else:
                 kind, cues = kind_of(reading.claims[0]), candidates.cues(reading.claims[0])
-            yield Trial(kind, cues, np.array([is_true]), not is_true)
+            alone = {name: cue for name, cue in cues.items() if name != JOINT}
+            yield Trial(kind, alone, right := np.array([is_true]), not is_true)
+            if JOINT in cues:
+                yield Trial(checked(kind), {JOINT: cues[JOINT]}, right, not is_true)
 
     def choices(self) -> Iterator[Trial]:
         scene = self._scene(self._sight.scored(self._gathered))
