@@ -394,3 +394,19 @@ def test_nearly_all_of_peoples_sentences_are_read_whole():
 )
 def test_a_shade_is_checked_beside_its_colour(query, read, label):
     assert (outline(parse(query)), parse(query).label) == (read, label)
+
+
+@pytest.mark.parametrize(
+    ("query", "read"),
+    [
+        ("the light blue cup, not the dark blue one", "cup blue light blue not dark blue"),
+        ("the big red cup, not the small red one", "big cup red ?not the small red one"),
+        ("the red cup on the table, not the red one on the bed", "cup red ON(table) not ON(bed)"),
+        (
+            "the clean cup on the tray, not the dirty one on the tray",
+            "clean cup ON(tray) ?not the dirty one on the tray",
+        ),
+    ],
+)
+def test_a_contrast_denies_nothing_that_both_things_have(query, read):
+    assert outline(parse(query)) == read

@@ -100,6 +100,7 @@ def test_the_label_is_the_name_with_its_attributes():
         ("Don't touch the knife.", "not wanted"),
         ("Do not touch the left cup", "not wanted"),
         ("Don't touch the dirty cup. Bring the other one.", "leave alone"),
+        ("Don't touch the dirty red cup. Bring the red cup.", "leave alone"),
         ("turn left", "no object"),
         ("Hello!", "no object"),
         ("get me something to drink", "no object"),

@@ -1,5 +1,6 @@
 """From a group of tagged words to the `Reading` of its thing."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -49,7 +50,7 @@ class Assembler:
                 if (excluded := excluded_by(link)) and not claim.landmarks[0].claims:
                     orders, selecting = _without(orders, excluded), selecting + link.words
                     continue
-                claim = _contrast(claim, link, group)
+                claim = _contrast(claim, link, group, claims)
             elif claim.relation is Relation.PART and not (name.is_shown or other.is_shown):
                 names.append(name._replace(text=f"{other.name.split()[-1]} {name.text}"))
             claims.append(claim)
@@ -208,19 +209,27 @@ def _joined(claim: Claim, landmark: Reading, link: Group) -> Claim | None:
     return None
 
 
-def _contrast(claim: Claim, excluded: Group, group: Group) -> Claim:
-    """Of a thing of the same name: "not the red one" is "not red"."""
+def _contrast(claim: Claim, excluded: Group, group: Group, own: list[Claim]) -> Claim:
+    """Of a thing of the same name: "not the red one" is "not red". `own` are the subject's."""
     other = claim.landmarks[0]
-    # A shade is seen too faintly to let a thing of the forbidden colour pass.
-    checked = [one for one in other.claims if one.relation or one.attribute and not _is_shade(one)]
+    marks = _besides([one for one in other.claims if one.relation or one.attribute], own)
+    # A shade is seen too faintly to let a thing of the forbidden colour pass, unless both have it.
+    checked = [one for one in marks if one.relation or not _is_shade(one)] or marks
     if len(checked) == 1 and not other.orders:
         return replace(checked[0], words=claim.words, negated=not checked[0].negated)
     if checked or other.orders:
         return claim
     # Nothing can tell "the dirty one" from the others, so the subject must have a mark of its own.
-    if excluded.of(Role.AVOID) and not (orders_of(group) or group.has(*ATTRIBUTES)):
+    has_mark = any(one.attribute for one in _besides(own, other.claims))
+    if excluded.of(Role.AVOID) and not (orders_of(group) or has_mark):
         raise Doubt("it cannot tell which one to leave alone; give a colour or a side")
     return Claim(claim.words)
+
+
+def _besides(claims: Sequence[Claim], others: Sequence[Claim]) -> list[Claim]:
+    """What two things share tells neither from the other, whatever the words for it."""
+    shared = [replace(one, words="") for one in others]
+    return [one for one in claims if replace(one, words="") not in shared]
 
 
 def _is_shade(claim: Claim) -> bool:
