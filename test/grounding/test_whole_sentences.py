@@ -50,6 +50,21 @@ def test_one_false_part_is_refused_and_named(grounder, photograph, true, false):
         assert iou(answers[query].box, answers[true[0]].box) > 0.5
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_shade_tells_two_blue_cups_apart(grounder, step):
+    def painted(rgb):
+        cup, inside = THREE_CUPS[:, :400].copy(), np.zeros((400, 400), np.uint8)
+        inside = cv2.ellipse(inside, (200, 160), (125, 150), 0, 0, 360, 1, -1) > 0
+        cup[inside] = (0.6 + 0.4 * cup[inside].max(1, keepdims=True) / 255) * rgb
+        return cup
+
+    row = np.hstack([painted((160, 215, 255)), painted((10, 30, 125))][::step])
+    queries = ["the light blue cup", "the light blue cup, not the dark blue one", "dark blue cup"]
+    answers = grounder.ground(row, queries)
+    assert all(one.found for one in answers)
+    assert [(one.box[0] < 400) == (step == 1) for one in answers] == [True, True, False]
+
+
 def test_a_compound_means_its_last_noun(grounder):
     others = ["the cat bowl", "cat food", "a cat bed", "cat carrier"]
     answers = grounder.ground(data.chelsea(), ["the cat", *others])

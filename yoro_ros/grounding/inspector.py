@@ -4,7 +4,7 @@ Each takes a product with a few names' embeddings, so no check adds a pass.
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,9 @@ from yoro_ros.engines.dispatcher import Dispatcher
 from yoro_ros.engines.runners import Arrays, Head, portable
 from yoro_ros.geometry.boxes import Overlaps, corners_of, iou
 from yoro_ros.geometry.detections import Detections
-from yoro_ros.image.colours import COLOURS, colour_odds, colour_shares
+from yoro_ros.image.colours import COLOURS, colour_odds, colour_shares, shades
 from yoro_ros.image.images import Pixels, size_of
-from yoro_ros.language.lexicon import rivals_of
+from yoro_ros.language.lexicon import is_shade, rivals_of
 from yoro_ros.language.reading import Phrase, Reading
 from yoro_ros.model.open.candidates import ImageFeatures
 from yoro_ros.reasoning.sightings import phrases_sought
@@ -30,6 +30,7 @@ _SHORTLIST = 32  # Patches that are considered for a landmark.
 _MOST_LANDMARKS = 10
 _CLEAR_LEAD = 3.0  # In logits. A larger lead says no more.
 _USUAL_PATCHES = 256
+_LOGITS_A_SHADE = 3.0  # The detector alone hardly tells light from dark.
 _SECOND_SAY = 0.5  # In an attribute, beside the detector's 1.
 
 
@@ -111,9 +112,8 @@ class Inspector:
         self, name: Phrase, attribute: tuple[str, ...], boxes: np.ndarray, second: np.ndarray | None
     ) -> Cues:
         fits = self._fits(rivals_named(name, attribute), boxes)
-        return attribute_cues(
-            attribute, fits, second, lambda: colour_shares(self._rgb, boxes / self._scale)
-        )
+        pixels = (partial(one, self._rgb, boxes / self._scale) for one in (colour_shares, shades))
+        return attribute_cues(attribute, fits, second, *pixels)
 
     def compound_cues(self, halves: tuple[str, str], boxes: np.ndarray) -> Cues:
         return compound_cues(self._fits(halves_and_whole(halves), boxes))
@@ -133,14 +133,17 @@ def attribute_cues(
     logits: np.ndarray,
     second: np.ndarray | None,
     shares: Callable[[], Any],
+    shade: Callable[[], Any],
 ) -> Cues:
-    """From each thing's logits for `rivals_named`, and its `colour_shares`.
+    """From each thing's logits for `rivals_named`, and its `colour_shares` or its shade.
 
     The `second` model's logits are NaN for a thing that it has not seen, and so is its `JOINT`.
     """
     rivals = rivals_of(attribute)
     is_meant = np.array([rival in attribute for rival in rivals])
     pixels = shares() if rivals == COLOURS else None
+    if is_shade(attribute):  # Its rivals are the light one and the dark one.
+        logits = logits + _LOGITS_A_SHADE * np.outer(shade(), (0.5, -0.5))
 
     def lead(logits: np.ndarray) -> np.ndarray:
         if pixels is None:

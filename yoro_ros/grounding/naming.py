@@ -32,7 +32,7 @@ from yoro_ros.grounding.recogniser import FEATURES, Features
 from yoro_ros.grounding.second_opinion import LOGITS_A_COSINE
 from yoro_ros.grounding.sight import Sight
 from yoro_ros.grounding.things import CROP_SCALE, note_find, thing_type
-from yoro_ros.image.colours import colour_shares
+from yoro_ros.image.colours import colour_shares, shades
 from yoro_ros.image.images import Pixels, size_of
 from yoro_ros.language.lexicon import is_about_a_top
 from yoro_ros.language.queries import check_query
@@ -160,7 +160,8 @@ class Namer:
         things = things[nms(things["box"])]
         for one in finds:
             note_find(things[iou(one.box, things["box"]).argmax()], one.label.encode(), one.score)
-        things["shares"] = colour_shares(rgb, things["box"] / (*size, *size))
+        boxes = things["box"] / (*size, *size)
+        things["shares"], things["shade"] = colour_shares(rgb, boxes), shades(rgb, boxes)
         return np.asarray(things)
 
     def set_rivals(self, things: np.ndarray) -> None:
@@ -320,7 +321,8 @@ class Fits:
         if attribute in self.qualities:
             second = _crops(self.things["crop"][rows]) @ self.qualities[attribute].T
             second[self.things["crops"][rows] == 0] = np.nan
-        return attribute_cues(attribute, logits, second, lambda: self.things["shares"][rows])
+        shares, shade = (self.things[name][rows] for name in ("shares", "shade"))
+        return attribute_cues(attribute, logits, second, lambda: shares, lambda: shade)
 
     def compound_cues(self, halves: tuple[str, str], rows: np.ndarray) -> Cues:
         return compound_cues(self._logits(halves_and_whole(halves), rows))

@@ -7,7 +7,7 @@ import numpy as np
 from yoro_ros.image.colours import COLOURS
 from yoro_ros.image.crop import Crop
 
-FEATURES = ("meaning", "look", "colours", "shares")
+FEATURES = ("meaning", "look", "colours", "shares", "shade")
 CROP_MARGIN = 1.3
 """A crop's sides, in those of its box: a small thing is known by what is around it."""
 CROP_SCALE = 2**15 - 1
@@ -31,6 +31,7 @@ def thing_type(embedding: int, colours: int) -> np.dtype:
             ("look", "<f2", embedding),  # What tells it from others of its kind.
             ("colours", "<f2", colours),
             ("shares", "<f2", len(COLOURS)),  # Of its pixels, by the names of their colours.
+            ("shade", "<f4"),  # How much lighter than usual they are.
             ("is_of_format_1", "?"),  # From such a file, and not seen since: it answers as it did.
             # The second model's mean embedding of its best views, and zeros until it has seen one.
             ("crop", "<i2", _CROP_EMBEDDING),

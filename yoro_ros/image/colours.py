@@ -19,6 +19,7 @@ _BELL = np.exp(-((_CENTRES - 0.5) ** 2) / (2 * 0.24**2))
 _WEIGHTS = np.outer(_BELL, _BELL) / _BELL.sum() ** 2
 # Shadows, skin and background put black, gray and brown in every box: they name it less readily.
 _SALIENCE = np.array([0, 0.3, -0.6, 0.8, 0.5, 0.9, 0.2, 0.4, 0.2, 0.3, -0.4])
+_USUAL_LIGHTNESS = 0.3  # In photographs, between the things that people call light and dark.
 
 
 def colour_odds(shares: NDArray[np.float64], logits: NDArray[np.float32]) -> NDArray[np.float64]:
@@ -34,6 +35,13 @@ def colour_odds(shares: NDArray[np.float64], logits: NDArray[np.float32]) -> NDA
 def colour_shares(rgb: NDArray[np.uint8], boxes: np.ndarray) -> NDArray[np.float64]:
     """[N, COLOURS]: the share of each colour in boxes [N, 4], which are fractions of the image."""
     return _shares(_samples(rgb, boxes), np.broadcast_to(_WEIGHTS, (len(boxes), _GRID, _GRID)))
+
+
+def shades(rgb: NDArray[np.uint8], boxes: np.ndarray) -> NDArray[np.float64]:
+    """[N]: how much lighter than usual each of those boxes is, where white less black is 1."""
+    pixels = _samples(rgb, boxes)
+    lightness = (pixels.max(-1) / 255 + pixels.min(-1) / 255) / 2
+    return np.asarray((lightness * _WEIGHTS).sum((1, 2)) - _USUAL_LIGHTNESS)
 
 
 def uncovered_colours(

@@ -214,7 +214,7 @@ def _contrast(claim: Claim, excluded: Group, group: Group, own: list[Claim]) -> 
     other = claim.landmarks[0]
     marks = _besides([one for one in other.claims if one.relation or one.attribute], own)
     # A shade is seen too faintly to let a thing of the forbidden colour pass, unless both have it.
-    checked = [one for one in marks if one.relation or not _is_shade(one)] or marks
+    checked = [one for one in marks if not lexicon.is_shade(one.attribute)] or marks
     if len(checked) == 1 and not other.orders:
         return replace(checked[0], words=claim.words, negated=not checked[0].negated)
     if checked or other.orders:
@@ -230,10 +230,6 @@ def _besides(claims: Sequence[Claim], others: Sequence[Claim]) -> list[Claim]:
     """What two things share tells neither from the other, whatever the words for it."""
     shared = [replace(one, words="") for one in others]
     return [one for one in claims if replace(one, words="") not in shared]
-
-
-def _is_shade(claim: Claim) -> bool:
-    return claim.attribute[0].split()[0] in SHADES
 
 
 def _without(orders: tuple[Order, ...], denied: tuple[Order, ...]) -> tuple[Order, ...]:

@@ -139,5 +139,9 @@ def is_about_a_top(claim: Claim) -> bool:
     return any(one.is_landmark and one.name.split()[-1] in TOPS for one in landmarks[:1])
 
 
+def is_shade(attribute: tuple[str, ...]) -> bool:
+    return bool(attribute) and attribute[0].split()[0] in SHADES
+
+
 def rivals_of(attribute: tuple[str, ...]) -> tuple[str, ...]:
     return next(group for group in RIVALS if attribute[0] in group)

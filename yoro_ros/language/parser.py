@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from yoro_ros.language.assembler import ANYTHING, Assembler, Doubt
 from yoro_ros.language.groups import DENYING, NOUNS, QUALIFYING, Group, Role, grouped, typed
+from yoro_ros.language.lexicon import is_shade
 from yoro_ros.language.names import folded
 from yoro_ros.language.reading import Phrase, Reading, Relation
 from yoro_ros.language.selection import is_side, number_in
@@ -124,7 +125,9 @@ def _is_exact(reading: Reading) -> bool:
         return True
     is_described = reading.claims or reading.orders
     is_placed = any(claim.relation for claim in reading.claims)
-    return not is_described or reading.every and not is_placed
+    # To the encoder, "the light blue cup" is the bluest one.
+    is_shaded = any(is_shade(claim.attribute) for claim in reading.claims) and not reading.orders
+    return not is_described or (reading.every or is_shaded) and not is_placed
 
 
 def _with_label(reading: Reading) -> Reading:
