@@ -6,6 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from yoro_ros.engines.backends.openvino import OpenVino
+
+from .passes import remembering
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, which some tests send.
@@ -27,6 +31,15 @@ def memory_is_returned():
     yield
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def passes_are_remembered(request):
+    """But not where the engines themselves are tested, or timed."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.parent.name not in ("engines", "bench"):
+            patch.setattr(OpenVino, "compile", remembering(OpenVino.compile))
+        yield
 
 
 def pytest_collection_modifyitems(items):

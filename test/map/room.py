@@ -19,16 +19,7 @@ _OPTICAL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 
 @cache
 def grounder():
-    """The default model. It makes the pass over a picture only once."""
-    loaded, passes = Grounder.load(), {}
-    features = loaded.namer.features
-
-    def kept(rgb, *preset):
-        key = (rgb.tobytes(), preset)
-        passes[key] = passes.get(key) or features(rgb, *preset)
-        return passes[key]
-
-    loaded.namer.features = kept
+    loaded = Grounder.load()
     loaded.second_opinion.is_available = False  # For speed. test_naming.py turns it on.
     return loaded
 
