@@ -42,6 +42,11 @@ def passes_are_remembered(request):
         yield
 
 
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()  # Or each later collection would walk all that torch has imported.
+
+
 def pytest_collection_modifyitems(items):
     on_gpu = [item for item in items if item.get_closest_marker("gpu")]
     if on_gpu:

@@ -50,24 +50,16 @@ def test_wording_around_the_noun_changes_nothing(grounder):
         assert (*other.box, other.score) == pytest.approx((*first.box, first.score), abs=0.01)
 
 
-@pytest.mark.parametrize(
-    ("query", "place", "margin"),
-    [
-        ("the left cup", 0, 250),
-        ("the cup in the middle", 1, 250),
-        ("cup on the right", 2, 250),
-        ("second cup from left", 1, 250),
-        ("the left cup", 0, 0),
-        ("the cup in the middle", 1, 0),
-        ("cup on the right", 2, 0),
-    ],
-)
-def test_it_tells_like_objects_apart_by_place(grounder, query, place, margin):
+@pytest.mark.parametrize("margin", [250, 0])
+def test_it_tells_like_objects_apart_by_place(grounder, margin):
     """Three cups in a row. With the margins the image is 4:3, and without them 3:1."""
+    places = {"the left cup": 0, "the cup in the middle": 1, "cup on the right": 2}
+    places |= {"second cup from left": 1} if margin else {}
     row = np.hstack([skimage.data.coffee()[:, 90:490]] * 3)
-    (answer,) = grounder.ground(np.pad(row, ((margin, margin), (0, 0), (0, 0)), "edge"), [query])
-    assert answer.found
-    assert iou(answer.box, np.add(CUP, [400 * place - 90, margin] * 2)) > 0.5
+    row = np.pad(row, ((margin, margin), (0, 0), (0, 0)), "edge")
+    for answer in grounder.ground(row, list(places)):
+        cup = np.add(CUP, [400 * places[answer.query] - 90, margin] * 2)
+        assert answer.found and iou(answer.box, cup) > 0.5, answer.query
 
 
 @pytest.mark.parametrize("photograph", PHOTOGRAPHS)
