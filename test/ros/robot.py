@@ -208,6 +208,7 @@ class Robot:
 
     def wait_for_frames(self, count):
         wait_for(lambda: self.node.channels[0].health.frames_in.count == count)
+        wait_for(self.node.executor.create_task(lambda: None).done)  # Its callback has ended too.
 
     def reply(self, token, heard=None):
         heard = self.answers if heard is None else heard

@@ -7,7 +7,7 @@ from std_msgs.msg import String
 from vision_msgs.msg import Detection3DArray
 
 from yoro_ros.pipeline.pipeline import MAX_PENDING
-from yoro_ros.ros.messages import box_of
+from yoro_ros.ros.messages import box_of, stamp_ns
 from yoro_ros.ros.protocol import QUEUED
 
 from ..image.cameras import encoded
@@ -39,7 +39,8 @@ def test_one_reply_with_every_question_in_order_and_the_standing_queries_untouch
         "no_depth",
         "no_depth",
     ]
-    assert queries_in(robot.result(robot.detections, reply.header)) == ["white"]
+    wait_for(lambda: stamp_ns(robot.detections[-1].header) > stamp_ns(reply.header))
+    assert {tuple(queries_in(one)) for one in robot.detections} == {("white",)}
     assert robot.active_queries[-1].data == "white"
 
 

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from yoro_ros.answer import Answer, Box
@@ -63,13 +64,14 @@ class Stream:
         """When the model last finished a look for it."""
         self._worker, self._locator, self._health = worker, locator, health
         self._owner = Stage("stream", _MOST_FRAMES_BEHIND)
+        self._numbers = count(1)
         # All below is the owner's alone.
         self._tracks = Tracks(known_id=lambda *seen: self.map.id_at(*seen) if self.map else "")
         self._schedule, self._recent = Schedule(), RecentFrames()
         self._unpublished: deque[Frame] = deque()
         self._awaited: Frame | None = None
         """The frame whose boxes wait for the model's own answer."""
-        self._unseen = 0
+        self._unseen = self._number = 0
         self._not_before = self._published_until = -math.inf
 
     def _event(self, handle: Callable[..., Result], *arguments: Any) -> Callable[[], Result]:
@@ -87,16 +89,18 @@ class Stream:
 
     def put_frame(self, frame: Frame) -> None:
         if self.standing:
-            self._owner.offer(self._event(self._health.guarded(self._on_frame), frame))
+            take = self._health.guarded(self._on_frame)
+            self._owner.offer(self._event(take, frame, next(self._numbers)))
 
-    def _on_frame(self, frame: Frame) -> None:
+    def _on_frame(self, frame: Frame, number: int) -> None:
+        arrivals, self._number = number - self._number, number  # When behind, it skips frames.
         if not (request := self.standing):
             return
         if request.follow or not request.queries:
             self._unpublished.append(frame)
         # A model that is free takes this very frame, and its own answer is worth the wait.
         self._awaited = frame if request.queries and self._worker.is_free else None
-        self._unseen += bool(request.queries)
+        self._unseen += arrivals if request.queries else 0
         self._recent.put(frame)
         self._schedule.note_frame(frame)
         self._worker.wake()
