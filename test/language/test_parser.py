@@ -406,7 +406,16 @@ def test_a_shade_is_checked_beside_its_colour(query, read, label):
             "the clean cup on the tray, not the dirty one on the tray",
             "clean cup ON(tray) ?not the dirty one on the tray",
         ),
+        (
+            "Don't touch the blue cup on the tray. Bring the red cup on the tray.",
+            "cup red not blue ON(tray)",
+        ),
     ],
 )
 def test_a_contrast_denies_nothing_that_both_things_have(query, read):
     assert outline(parse(query)) == read
+
+
+def test_words_that_cannot_be_checked_do_not_make_two_things_the_same():
+    reading = parse("the man sitting, not the one standing")
+    assert texts(reading) == ["man"] and not reading.problem

@@ -44,13 +44,15 @@ class Assembler:
         claims, label = _attributes(group, name, is_plural)
         selecting = group.of(Role.COUNT, Role.RANK, Role.ORDER)
         # The landmark from which an order is counted comes first.
-        for link, claim in sorted(self._claims(group), key=lambda one: not one[0].of(Role.FROM)):
+        linked = sorted(self._claims(group), key=lambda one: not one[0].of(Role.FROM))
+        own = [*claims, *(claim for _, claim in linked)]
+        for link, claim in linked:
             other = claim.landmarks[0].any_of[0] if claim.landmarks else ANYTHING
             if claim.relation is Relation.SAME and other.name == name.name:
                 if (excluded := excluded_by(link)) and not claim.landmarks[0].claims:
                     orders, selecting = _without(orders, excluded), selecting + link.words
                     continue
-                claim = _contrast(claim, link, group, claims)
+                claim = _contrast(claim, link, group, own)
             elif claim.relation is Relation.PART and not (name.is_shown or other.is_shown):
                 names.append(name._replace(text=f"{other.name.split()[-1]} {name.text}"))
             claims.append(claim)
@@ -220,15 +222,18 @@ def _contrast(claim: Claim, excluded: Group, group: Group, own: list[Claim]) -> 
     if checked or other.orders:
         return claim
     # Nothing can tell "the dirty one" from the others, so the subject must have a mark of its own.
-    has_mark = any(one.attribute for one in _besides(own, other.claims))
-    if excluded.of(Role.AVOID) and not (orders_of(group) or has_mark):
+    attributes = (one.attribute for one in _besides(own, other.claims) if one.attribute)
+    has_mark = orders_of(group) or not all(map(lexicon.is_shade, attributes))
+    name = other.any_of[0]
+    is_itself = other.claims and name.text == name.name and not _besides(other.claims, own)
+    if is_itself or excluded.of(Role.AVOID) and not has_mark:
         raise Doubt("it cannot tell which one to leave alone; give a colour or a side")
     return Claim(claim.words)
 
 
 def _besides(claims: Sequence[Claim], others: Sequence[Claim]) -> list[Claim]:
     """What two things share tells neither from the other, whatever the words for it."""
-    shared = [replace(one, words="") for one in others]
+    shared = [replace(one, words="") for one in others if one.attribute or one.relation]
     return [one for one in claims if replace(one, words="") not in shared]
 
 

@@ -125,9 +125,14 @@ def _is_exact(reading: Reading) -> bool:
         return True
     is_described = reading.claims or reading.orders
     is_placed = any(claim.relation for claim in reading.claims)
-    # To the encoder, "the light blue cup" is the bluest one.
-    is_shaded = any(is_shade(claim.attribute) for claim in reading.claims) and not reading.orders
-    return not is_described or (reading.every or is_shaded) and not is_placed
+    return not is_described or reading.every and not is_placed or _is_only_shaded(reading)
+
+
+def _is_only_shaded(reading: Reading) -> bool:
+    """As "the light blue cup" is. To the encoder, that is the bluest one."""
+    attributes = [claim.attribute for claim in reading.claims]
+    is_shaded = any(is_shade(one) and one[0] in reading.label for one in attributes)
+    return is_shaded and all(attributes) and not reading.orders
 
 
 def _with_label(reading: Reading) -> Reading:
