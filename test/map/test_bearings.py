@@ -67,6 +67,7 @@ def test_two_things_on_one_table_are_placed_only_if_they_can_be_told_apart(looks
         (RIGHT, (0, 0.15, 1), {}),  # It was lifted.
         (RIGHT, (0.2, 0, 1), {}),  # It is another, beside the first.
         (RIGHT, (0, 0, 1), {"measured": 12.0}),  # It is a larger one, far behind the first.
+        (RIGHT, (0, 0, 1), {"measured": 12.0 * (np.random.default_rng(0).random((48, 64)) > 0.5)}),
     ],
 )
 def test_nothing_is_placed_unless_the_views_agree_on_it(camera, place, changes):

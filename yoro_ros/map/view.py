@@ -29,6 +29,7 @@ _LEVEL = 0.95  # The cosine between up and a level surface's normal,
 _FACES_UP = 0.3  # and between that normal and the up of a tilted camera's image.
 _ROLL_STEP = 30  # Degrees.
 _HOLLOW = 0.75  # The share of holes from which depth does not measure a thing.
+_MOSTLY = 0.75  # Of the depths that are measured.
 _IN_FRONT = 0.8  # The share of a thing's depth, short of which a surface is another thing's.
 _STRIP = 0.15  # Of a box's height, below it. Its depths may differ by the same share.
 _EDGE = 0.01  # Of the image. A box that comes so near to its edge is cut off by it.
@@ -182,14 +183,18 @@ class View:
 
     def _is_far(self, box: np.ndarray) -> bool:
         """Depth has measured it, as too far away to be mapped."""
-        return bool((self._middle(box) > FARTHEST).mean() > _HOLLOW)
+        return self._is_mostly(box, FARTHEST, np.inf)
 
     def _would_hide(self, box: np.ndarray, depth: float) -> bool:
         """What depth has measured in the box stands in front of a thing at that depth."""
-        return bool((self._middle(box) < _IN_FRONT * depth).mean() > _HOLLOW)
+        return self._is_mostly(box, 0, _IN_FRONT * depth)
 
-    def _middle(self, box: np.ndarray) -> np.ndarray:
-        return self._metres(box[:2] + _GRID[_IS_CENTRAL] * (box[2:] - box[:2]))
+    def _is_mostly(self, box: np.ndarray, near: float, far: float) -> bool:
+        """Whether the box's middle is measured, and what is measured lies between those depths."""
+        metres = self._metres(box[:2] + _GRID[_IS_CENTRAL] * (box[2:] - box[:2]))
+        is_within = (metres > near) & (metres < far)
+        holes = np.isnan(metres).mean()
+        return bool(holes <= _HOLLOW and is_within.mean() > _MOSTLY * (1 - holes))
 
     def _support(self, box: Box) -> float | None:
         """The depth of what a thing stands or hangs on, for a black or shiny one that has none."""
