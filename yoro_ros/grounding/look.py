@@ -125,7 +125,9 @@ class Look:
         for phrase in Wanted.by(readings.values()).phrases:
             if self._has_time():
                 seen[phrase] = yield from second.rescored(phrase, seen[phrase])
-        yield from second.embed_attributes(readings.values())
+        for _ in second.embed_attributes(readings.values()):
+            if self._has_time():  # Otherwise the stream must wait.
+                yield
         self._scene.seen, self._scene.second_logits = seen, second.attribute_logits
 
     def _for_cheap_pass(self, readings: Mapping[str, Reading]) -> dict[str, Reading]:
