@@ -48,10 +48,11 @@ def test_the_other_parts_ask_for_boxes(capsys):
 @pytest.mark.long
 def test_the_other_parts_mend_weights_that_pass_everything(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_data(tmp_path, held_out=10)
+    write_data(tmp_path, held_out=16)  # A kind needs 30 rows, and each has two of a colour.
     folder = shutil.copytree(find_model("yoro-open"), tmp_path / "model")
     config = load_model(folder, released=True).config
     kinds = ("landmark", "relation", "colour", "compound", "choice", "remembered", "map")
+    kinds += ("colour second opinion",)
     passing = {k: dict.fromkeys(config.calibration[k], 0.0) | {"constant": 5.0} for k in kinds}
     save_config(replace(config, calibration=config.calibration | passing), folder)
     coffee = skimage.data.coffee()
@@ -76,3 +77,4 @@ def test_the_other_parts_mend_weights_that_pass_everything(tmp_path, monkeypatch
     assert found == [False, False, True, True] and is_recognised and faintest < 0.5
     after = load_model(folder, released=True).config.calibration
     assert after["remembered"]["likeness"] > 1 and after["map"]["fit"] > 0.3
+    assert after["colour second opinion"]["joint"] > 0.2
