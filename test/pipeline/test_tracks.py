@@ -168,10 +168,17 @@ def test_a_stated_count_is_not_exceeded_when_the_best_two_change(slipped):
         assert len(held.limited(0).instances) == 2
 
 
-@pytest.mark.parametrize("step", [14, 28])
-def test_a_thing_that_passes_behind_a_pillar_keeps_its_id(step):
-    tracks, ids, pillar = Tracks(), [], (250, 250 + 8 * step)
-    for number, x in enumerate(range(40, 580, step)):
+@pytest.mark.parametrize(
+    ("places", "pillar"),
+    [
+        (range(40, 580, 14), (250, 362)),
+        (range(40, 580, 28), (250, 474)),
+        ([*range(158, 230, 7), *range(240, 380, 24), 382, 400, 420], (250, 410)),  # It speeds up.
+    ],
+)
+def test_a_thing_that_passes_behind_a_pillar_keeps_its_id(places, pillar):
+    tracks, ids = Tracks(), []
+    for number, x in enumerate(places):
         frame = frame_of([x], number)
         frame.rgb[:, slice(*pillar)] = 60
         left, right = (x, min(x + 50, pillar[0])) if x < pillar[0] else (max(x, pillar[1]), x + 50)

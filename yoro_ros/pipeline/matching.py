@@ -39,7 +39,8 @@ def matches(
         is_pair = is_strong & (near >= _VERY_NEAR) & (alike >= _VERY_ALIKE)
     else:
         is_lost = np.array([[one.is_lost(then) and not one.place] for one in tracks])
-        leap = np.abs(guesses[:, :1] - boxes).max(2) / np.sqrt(area(guesses[:, :1]) + 1e-9)
+        sizes = np.sqrt(area(guesses).max(1, keepdims=True) + 1e-9)  # The last box may be a sliver.
+        leap = np.abs(guesses[:, :1] - boxes).max(2) / sizes
         is_pair = (near >= _NEAR) & (alike >= _ALIKE)
         is_pair |= is_lost & (alike > _VERY_ALIKE) & (leap < _LEAP)
     merit = (overlaps * _TRUST).max(1) + alike + [one.detection.score / 2 for one in seen]
