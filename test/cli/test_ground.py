@@ -45,6 +45,7 @@ def test_it_finds_the_cup_and_draws_it_and_its_attention(capsys):
     assert Image.open("heat.png").size == (600, 2 * 400)
 
 
+@pytest.mark.long
 def test_a_query_gets_as_many_instances_as_it_means_from_a_turned_camera(capsys, monkeypatch):
     Image.fromarray(np.rot90(np.hstack([data.coffee()] * 2))).save("turned.png")
     cups = [(15, 1200 - left - 412, 310, 1200 - left - 170) for left in (0, 600)]

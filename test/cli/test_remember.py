@@ -77,6 +77,7 @@ def test_a_mistake_gets_one_line_and_leaves_no_file(yoro, tmp_path, command, cau
 
 
 @pytest.mark.parametrize("out", ["boxes.mp4", "boxes.GIF"])
+@pytest.mark.long
 def test_a_video_is_tracked_and_drawn(yoro, out):
     lines = yoro(f"ground pan.avi the+cup the+giraffe --json --draw {out}").splitlines()
     frames = [json.loads(line) for line in lines]
@@ -93,6 +94,7 @@ def test_a_video_is_tracked_and_drawn(yoro, out):
     )
 
 
+@pytest.mark.long
 def test_a_folder_with_masks_and_an_unreadable_picture(yoro, tmp_path, caplog):
     (tmp_path / "broken.jpg").write_text("no picture")
     (line,) = yoro("ground . the+cup --masks --json").splitlines()

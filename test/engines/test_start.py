@@ -36,6 +36,7 @@ def released():
     return load_model("yoro-open", released=True).requires_grad_(False)
 
 
+@pytest.mark.long
 def test_the_second_start_needs_neither_the_tower_nor_torchs_compiler():
     with closing(Grounder.load(backend="openvino")) as grounder:
         (first,) = grounder.ground(data.coffee(), ["the cup"])

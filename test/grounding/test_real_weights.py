@@ -31,6 +31,7 @@ def job(model):
     return Engines(model, Strict()).fuse_job(canvas, (8, 32))
 
 
+@pytest.mark.long
 def test_fp16_moves_no_box_by_a_pixel(model):
     eager, texts = Grounder(model, preset="balanced"), ["the cup", "the saucer"]
     rgb = data.coffee()
@@ -39,6 +40,7 @@ def test_fp16_moves_no_box_by_a_pixel(model):
     assert 0 < gaps[:, :4].max() < 1 and gaps[:, 4].max() < 0.01
 
 
+@pytest.mark.long
 def test_by_default_a_frame_is_one_upload_one_launch_one_small_read_back_and_one_wait(
     model, monkeypatch
 ):

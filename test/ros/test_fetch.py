@@ -99,6 +99,7 @@ def test_the_example_asks_back_drives_and_confirms(robot, scene, monkeypatch):
     assert len(goals) == len(bodies) == 1
 
 
+@pytest.mark.long
 def test_an_agent_can_do_the_same(robot, tf, scene):
     _, _, id = scene
     base = Transform(np.array([[0, -1.0, 0], [1, 0, 0], [0, 0, 1]]), np.array([0.5, 2, 0]))

@@ -51,6 +51,7 @@ def taught(tmp_path_factory):
     return Grounder.load(recipe.out, backend="eager")
 
 
+@pytest.mark.long
 def test_teaching_gives_a_thing_a_new_name(taught):
     queries = ["the widget", "the cup", "the zebra"]
     before = Grounder.load(backend="eager").ground(skimage.data.coffee(), queries)
@@ -131,6 +132,7 @@ def test_refining_saves_the_pruned_tower_that_it_trained(tmp_path):
     assert torch.equal(resumed.model.stem.pruning.kept, task.model.stem.pruning.kept)
 
 
+@pytest.mark.long
 def test_the_teachers_boxes_follow_their_photograph_into_a_mirror(tmp_path):
     recipe = refining(tmp_path, "distil.prune=0", "distil.max_crop=0", "distil.sides=[192,352]")
     task = DistilTask(recipe, torch.device("cpu"))

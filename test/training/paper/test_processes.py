@@ -63,6 +63,7 @@ def test_two_processes_learn_what_one_does_and_score_each_row_once(few_scenes, t
     torch.testing.assert_close(two, one, atol=5e-5, rtol=0)
 
 
+@pytest.mark.long
 def test_a_killed_run_resumes_to_the_very_same_weights(few_scenes, tmp_path):
     common = (*QUIET, "epochs=3", "batch_size=2", "checkpoint_every=7", "paper.dropout=0.1")
     assert main(scenes.train_arguments(few_scenes, tmp_path / "unbroken", *common)) == 0
