@@ -72,8 +72,8 @@ class View:
         for n, one in enumerate(sightings):
             with suppress(InputError):  # A wide lens's calibration may not hold in its corners.
                 is_placed[n] = self._lift(one)
-        rest = [n for n, box in enumerate(things["box"]) if not (is_placed[n] or self._is_far(box))]
-        if otherwise and rest:
+        unplaced = np.flatnonzero(~is_placed).tolist()
+        if otherwise and (rest := [n for n in unplaced if not self._is_far(things["box"][n])]):
             for n, depth in zip(rest, otherwise(things[rest]), strict=True):
                 is_possible = depth > 0 and not self._would_hide(things["box"][n], depth)
                 with suppress(InputError):
